@@ -1,0 +1,1 @@
+//! The JNI library that the Spark shim loads.

@@ -1,0 +1,154 @@
+//! Table values in Arrow arrays.
+//!
+//! An array has the type in which its values are stored, and the table's schema gives the meaning:
+//! a date is an `Int32`, a short decimal an `Int64`. Strings are binary views, because Spark's
+//! strings need not be UTF-8 and a view can point into a decoded page.
+
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::*;
+use arrow_array::*;
+use arrow_buffer::{NullBuffer, OffsetBuffer};
+use arrow_schema::{ArrowError, DataType as Arrow, FieldRef, Fields};
+
+use crate::protocol::scalar::float_of_rank;
+use crate::protocol::{DataType, Field, Scalar};
+
+type Built<T> = Result<T, ArrowError>;
+
+pub fn arrow_type(data_type: &DataType) -> Arrow {
+    match data_type {
+        // Void has no values; a column of null booleans stands in for it.
+        DataType::Boolean | DataType::Void => Arrow::Boolean,
+        DataType::Byte => Arrow::Int8,
+        DataType::Short => Arrow::Int16,
+        DataType::Integer | DataType::Date | DataType::Decimal { precision: ..=9, .. } => Arrow::Int32,
+        DataType::Long | DataType::Timestamp | DataType::TimestampNtz => Arrow::Int64,
+        DataType::Decimal { precision: ..=18, .. } => Arrow::Int64,
+        DataType::Decimal { .. } => Decimal128Type::DATA_TYPE,
+        DataType::Float => Arrow::Float32,
+        DataType::Double => Arrow::Float64,
+        DataType::String | DataType::Binary => Arrow::BinaryView,
+        DataType::Variant => arrow_type(&DataType::Struct(DataType::variant_fields())),
+        DataType::Struct(fields) => {
+            Arrow::Struct(unnamed(fields.iter().map(|field| arrow_type(&field.data_type))))
+        }
+        DataType::Array(element) => Arrow::List(child(arrow_type(element))),
+        // A list of key and value structs has the layout of a map, and needs no code of its own.
+        DataType::Map(key, value) => {
+            Arrow::List(child(Arrow::Struct(unnamed([arrow_type(key), arrow_type(value)]))))
+        }
+    }
+}
+
+/// Children go by position, so logical and physical schemas share their Arrow types.
+fn child(data_type: Arrow) -> FieldRef {
+    Arc::new(arrow_schema::Field::new("", data_type, true))
+}
+
+fn unnamed(types: impl IntoIterator<Item = Arrow>) -> Fields {
+    types.into_iter().map(child).collect()
+}
+
+pub fn structure(children: Vec<ArrayRef>, nulls: Option<NullBuffer>, rows: usize) -> Built<StructArray> {
+    let fields = unnamed(children.iter().map(|child| child.data_type().clone()));
+    StructArray::try_new_with_length(fields, children, nulls, rows)
+}
+
+pub fn list(offsets: OffsetBuffer<i32>, elements: ArrayRef, nulls: Option<NullBuffer>) -> Built<ArrayRef> {
+    Ok(Arc::new(ListArray::try_new(child(elements.data_type().clone()), offsets, elements, nulls)?))
+}
+
+pub fn nulls(data_type: &DataType, rows: usize) -> ArrayRef {
+    new_null_array(&arrow_type(data_type), rows)
+}
+
+pub fn row_type(fields: &[Field]) -> Arrow {
+    arrow_type(&DataType::Struct(fields.to_vec()))
+}
+
+/// Follows child positions down through structs. The result is null wherever a parent is.
+pub fn descend(array: &ArrayRef, positions: impl IntoIterator<Item = usize>) -> Built<ArrayRef> {
+    positions.into_iter().try_fold(array.clone(), |parent, position| {
+        let child = parent.as_struct().column(position);
+        match parent.nulls().filter(|nulls| nulls.null_count() > 0) {
+            Some(nulls) => arrow_select::nullif::nullif(child, &BooleanArray::new(!nulls.inner(), None)),
+            None => Ok(child.clone()),
+        }
+    })
+}
+
+/// One row of a primitive column.
+pub fn scalar_at(array: &dyn Array, row: usize) -> Option<Scalar<'_>> {
+    if array.is_null(row) {
+        return None;
+    }
+    Some(match array.data_type() {
+        Arrow::Boolean => Scalar::Number(array.as_boolean().value(row).into()),
+        Arrow::Int8 => Scalar::Number(array.as_primitive::<Int8Type>().value(row).into()),
+        Arrow::Int16 => Scalar::Number(array.as_primitive::<Int16Type>().value(row).into()),
+        Arrow::Int32 => Scalar::Number(array.as_primitive::<Int32Type>().value(row).into()),
+        Arrow::Int64 => Scalar::Number(array.as_primitive::<Int64Type>().value(row).into()),
+        Arrow::Float32 => Scalar::float(array.as_primitive::<Float32Type>().value(row).into()),
+        Arrow::Float64 => Scalar::float(array.as_primitive::<Float64Type>().value(row)),
+        Arrow::BinaryView => Scalar::Bytes(array.as_binary_view().value(row).into()),
+        _ => Scalar::Number(array.as_primitive::<Decimal128Type>().value(row)),
+    })
+}
+
+pub fn long_at(array: &dyn Array, row: usize) -> Option<i64> {
+    scalar_at(array, row)?.number().map(|number| number as i64)
+}
+
+pub fn text_at(array: &dyn Array, row: usize) -> Option<&str> {
+    array.is_valid(row).then(|| str::from_utf8(array.as_binary_view().value(row)).ok())?
+}
+
+pub fn from_scalars(values: &[Option<Scalar>], data_type: &DataType) -> ArrayRef {
+    fn numbers<T: ArrowPrimitiveType>(
+        values: &[Option<Scalar>],
+        narrow: impl Fn(i128) -> T::Native,
+    ) -> ArrayRef {
+        Arc::new(
+            values.iter().map(|value| value.as_ref()?.number().map(&narrow)).collect::<PrimitiveArray<T>>(),
+        )
+    }
+    match arrow_type(data_type) {
+        Arrow::Boolean => {
+            Arc::new(values.iter().map(|v| Some(v.as_ref()?.number()? != 0)).collect::<BooleanArray>())
+        }
+        Arrow::Int8 => numbers::<Int8Type>(values, |n| n as i8),
+        Arrow::Int16 => numbers::<Int16Type>(values, |n| n as i16),
+        Arrow::Int32 => numbers::<Int32Type>(values, |n| n as i32),
+        Arrow::Int64 => numbers::<Int64Type>(values, |n| n as i64),
+        Arrow::Float32 => numbers::<Float32Type>(values, |n| float_of_rank(n as i64) as f32),
+        Arrow::Float64 => numbers::<Float64Type>(values, |n| float_of_rank(n as i64)),
+        Arrow::Decimal128(..) => numbers::<Decimal128Type>(values, |n| n),
+        Arrow::BinaryView => {
+            Arc::new(values.iter().map(|value| value.as_ref()?.bytes()).collect::<BinaryViewArray>())
+        }
+        other => new_null_array(&other, values.len()),
+    }
+}
+
+/// The first row of `array`, `rows` times.
+pub fn repeat(array: &dyn Array, rows: usize) -> Built<ArrayRef> {
+    arrow_select::take::take(array, &UInt32Array::from(vec![0; rows]), None)
+}
+
+/// A copy whose strings hold no more memory than they use.
+pub fn compact(array: &ArrayRef) -> Built<ArrayRef> {
+    Ok(match array.data_type() {
+        Arrow::BinaryView => Arc::new(array.as_binary_view().gc()),
+        Arrow::Struct(_) => {
+            let children = array.as_struct().columns().iter().map(compact).collect::<Built<_>>()?;
+            Arc::new(structure(children, array.nulls().cloned(), array.len())?)
+        }
+        Arrow::List(_) => {
+            let lists = array.as_list::<i32>();
+            list(lists.offsets().clone(), compact(lists.values())?, array.nulls().cloned())?
+        }
+        _ => array.clone(),
+    })
+}

@@ -1,0 +1,135 @@
+//! Failures, each with the condition under which users know it.
+
+use std::fmt::{self, Display};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+macro_rules! conditions {
+    ($($variant:ident = $name:literal,)*) => {
+        /// What went wrong. The shim picks an exception class by [`Condition::name`].
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Condition { $($variant,)* }
+
+        impl Condition {
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+        }
+    };
+}
+
+conditions! {
+    Internal = "FERROLAKE_INTERNAL",
+    Unsupported = "FERROLAKE_UNSUPPORTED",
+    Cancelled = "FERROLAKE_CANCELLED",
+    Storage = "FERROLAKE_STORAGE",
+    FileNotFound = "FERROLAKE_FILE_NOT_FOUND",
+    Corrupt = "FERROLAKE_CORRUPT_FILE",
+    CommitUnknown = "FERROLAKE_COMMIT_STATE_UNKNOWN",
+    DataFileMissing = "FAILED_READ_FILE.FILE_NOT_EXIST",
+    DataFileUnreadable = "FAILED_READ_FILE.NO_HINT",
+    ColumnTypeMismatch = "FAILED_READ_FILE.PARQUET_COLUMN_DATA_TYPE_MISMATCH",
+    ReadAncientDatetime = "INCONSISTENT_BEHAVIOR_CROSS_VERSION.READ_ANCIENT_DATETIME",
+    WriteAncientDatetime = "INCONSISTENT_BEHAVIOR_CROSS_VERSION.WRITE_ANCIENT_DATETIME",
+    AppendOnly = "DELTA_CANNOT_MODIFY_APPEND_ONLY",
+    AllColumnsPartition = "DELTA_CANNOT_USE_ALL_COLUMNS_FOR_PARTITION",
+    ChangeFeedSchema = "DELTA_CHANGE_DATA_FEED_INCOMPATIBLE_DATA_SCHEMA",
+    ChangeFeedStartAfterLatest = "DELTA_CDC_START_VERSION_AFTER_LATEST",
+    ColumnNotFound = "DELTA_COLUMN_NOT_FOUND_IN_SCHEMA",
+    ConcurrentAppend = "DELTA_CONCURRENT_APPEND.WITHOUT_HINT",
+    ConcurrentDeleteDelete = "DELTA_CONCURRENT_DELETE_DELETE.WITHOUT_HINT",
+    ConcurrentDeleteRead = "DELTA_CONCURRENT_DELETE_READ.WITHOUT_HINT",
+    ConcurrentTransaction = "DELTA_CONCURRENT_TRANSACTION",
+    ConcurrentWrite = "DELTA_CONCURRENT_WRITE",
+    DeletionVectorChecksum = "DELTA_DELETION_VECTOR_CHECKSUM_MISMATCH",
+    DuplicateColumns = "DELTA_DUPLICATE_COLUMNS_FOUND.DATA",
+    EmptySchema = "DELTA_EMPTY_DATA",
+    InvalidChangeRange = "DELTA_INVALID_CDC_RANGE",
+    InvalidColumnName = "DELTA_INVALID_CHARACTERS_IN_COLUMN_NAMES",
+    InvalidPartitionType = "DELTA_INVALID_PARTITION_COLUMN_TYPE",
+    InvalidProperty = "DELTA_VIOLATE_TABLE_PROPERTY_VALIDATION_FAILED",
+    InvalidProtocolVersion = "DELTA_INVALID_PROTOCOL_VERSION",
+    ManualFeature = "DELTA_FEATURES_REQUIRE_MANUAL_ENABLEMENT",
+    MetadataChanged = "DELTA_METADATA_CHANGED",
+    MissingChangeData = "DELTA_MISSING_CHANGE_DATA",
+    MultipleMatches = "DELTA_MULTIPLE_SOURCE_ROW_MATCHING_TARGET_ROW_IN_MERGE",
+    NotNullViolated = "DELTA_NOT_NULL_CONSTRAINT_VIOLATED",
+    PartitionColumnNotFound = "DELTA_PARTITION_COLUMN_NOT_FOUND",
+    PartitionValue = "DELTA_PARTITION_COLUMN_CAST_FAILED",
+    ProtocolChanged = "DELTA_PROTOCOL_CHANGED",
+    StateRecovery = "DELTA_STATE_RECOVER_ERROR",
+    TableNotFound = "DELTA_TABLE_NOT_FOUND",
+    TimeTravelBeyondRetention = "DELTA_UNSUPPORTED_TIME_TRAVEL_BEYOND_DELETED_FILE_RETENTION_DURATION",
+    TimestampAfterLatest = "DELTA_TIMESTAMP_GREATER_THAN_COMMIT",
+    TimestampBeforeEarliest = "DELTA_TIMESTAMP_EARLIER_THAN_COMMIT_RETENTION",
+    TruncatedLog = "DELTA_TRUNCATED_TRANSACTION_LOG",
+    UnknownProperty = "DELTA_UNKNOWN_CONFIGURATION",
+    UnsupportedReadFeatures = "DELTA_UNSUPPORTED_FEATURES_FOR_READ",
+    UnsupportedTypeChange = "DELTA_UNSUPPORTED_TYPE_CHANGE_IN_SCHEMA",
+    UnsupportedWriteFeatures = "DELTA_UNSUPPORTED_FEATURES_FOR_WRITE",
+    VersionNotFound = "DELTA_VERSION_NOT_FOUND",
+    VersionsNotContiguous = "DELTA_VERSIONS_NOT_CONTIGUOUS",
+}
+
+impl Condition {
+    pub fn error(self, message: impl Display) -> Error {
+        Error { condition: self, message: message.to_string(), path: None }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Error {
+    pub condition: Condition,
+    pub message: String,
+    /// The file that the failure is about.
+    pub path: Option<String>,
+}
+
+impl Error {
+    /// Names the file, unless a more specific one is named already.
+    pub fn in_file(mut self, path: &str) -> Self {
+        self.path.get_or_insert_with(|| path.to_owned());
+        self
+    }
+}
+
+pub fn corrupt(problem: impl Display) -> Error {
+    Condition::Corrupt.error(problem)
+}
+
+pub fn internal(problem: impl Display) -> Error {
+    Condition::Internal.error(problem)
+}
+
+pub fn unsupported(feature: impl Display) -> Error {
+    Condition::Unsupported.error(format!("Ferrolake does not support {feature}."))
+}
+
+impl Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match &self.path {
+            Some(path) => write!(out, "{path}: {}", self.message),
+            None => out.write_str(&self.message),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<arrow_schema::ArrowError> for Error {
+    fn from(error: arrow_schema::ArrowError) -> Self {
+        internal(error)
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        match error.downcast::<Error>() {
+            Ok(ours) => ours,
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
+                Condition::FileNotFound.error(error)
+            }
+            Err(error) => Condition::Storage.error(error),
+        }
+    }
+}

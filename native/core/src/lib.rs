@@ -1,0 +1,16 @@
+//! Delta Lake tables without a JVM: the log, scans, writes and commits.
+//!
+//! Dependencies point one way: `transaction` → `write` → `scan` → `log` → `parquet` → `predicate` →
+//! `protocol`, `storage`.
+#![forbid(unsafe_code)]
+
+pub mod arrays;
+pub mod deletion_vector;
+pub mod environment;
+pub mod error;
+pub mod predicate;
+pub mod protocol;
+pub mod storage;
+
+pub use environment::{Environment, Host};
+pub use error::{Condition, Error, Result};

@@ -1,0 +1,102 @@
+//! Evaluating a predicate on decoded rows.
+
+use std::ops::Bound::{Excluded, Included, Unbounded};
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::*;
+use arrow_array::{Array, ArrayRef};
+use arrow_buffer::BooleanBuffer;
+use arrow_schema::DataType as Arrow;
+
+use super::{Node, Test};
+use crate::arrays;
+use crate::protocol::Scalar;
+use crate::protocol::scalar::float_rank;
+
+impl Node {
+    /// The rows that pass, given the values of each of the predicate's columns.
+    pub fn evaluate(&self, columns: &[ArrayRef], rows: usize) -> BooleanBuffer {
+        match self {
+            Self::All(nodes) => {
+                nodes.iter().fold(BooleanBuffer::new_set(rows), |all, n| &all & &n.evaluate(columns, rows))
+            }
+            Self::Any(nodes) => {
+                nodes.iter().fold(BooleanBuffer::new_unset(rows), |any, n| &any | &n.evaluate(columns, rows))
+            }
+            Self::Test(column, test) => test.evaluate(&columns[*column]),
+        }
+    }
+}
+
+impl Test {
+    pub fn evaluate(&self, column: &dyn Array) -> BooleanBuffer {
+        let valid = column
+            .nulls()
+            .map_or_else(|| BooleanBuffer::new_set(column.len()), |nulls| nulls.inner().clone());
+        let passing = match (self, column.data_type()) {
+            (Self::IsNull, _) => return !&valid,
+            (Self::IsNotNull, _) => return valid,
+            (_, Arrow::Int32) => self.on_numbers(column.as_primitive::<Int32Type>().values(), i64::from),
+            (_, Arrow::Int64) => self.on_numbers(column.as_primitive::<Int64Type>().values(), |value| value),
+            (_, Arrow::Float64) => self.on_numbers(column.as_primitive::<Float64Type>().values(), float_rank),
+            (_, Arrow::BinaryView) => {
+                let strings = column.as_binary_view();
+                BooleanBuffer::collect_bool(strings.len(), |row| {
+                    self.accepts(&Scalar::Bytes(strings.value(row).into()))
+                })
+            }
+            _ => BooleanBuffer::collect_bool(column.len(), |row| {
+                arrays::scalar_at(column, row).is_some_and(|value| self.accepts(&value))
+            }),
+        };
+        &passing & &valid
+    }
+
+    /// One branch-free pass for the test's span, then a look at its list only for rows inside.
+    fn on_numbers<T: Copy>(&self, values: &[T], rank: impl Fn(T) -> i64) -> BooleanBuffer {
+        let (low, high) = self.span();
+        let (low, high) = (low.max(i64::MIN.into()), high.min(i64::MAX.into()));
+        if low > high {
+            return BooleanBuffer::new_unset(values.len());
+        }
+        let (start, width) = (low as i64, (high - low) as u64);
+        let word = |chunk: &[T]| {
+            let mut inside = [0u8; 64];
+            for (flag, value) in inside.iter_mut().zip(chunk) {
+                *flag = u8::from(rank(*value).wrapping_sub(start) as u64 <= width);
+            }
+            // The multiplication gathers the low bit of eight bytes into the top byte.
+            let pack = |flags: &[u8; 8]| u64::from_le_bytes(*flags).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+            inside.as_chunks().0.iter().rfold(0, |word, flags| word << 8 | pack(flags))
+        };
+        let inside =
+            BooleanBuffer::new(values.chunks(64).map(word).collect::<Vec<u64>>().into(), 0, values.len());
+        let span_is_exact = match self {
+            Self::In(list) => list.len() as u128 == u128::from(width) + 1,
+            other => matches!(other, Self::Range(..)),
+        };
+        if span_is_exact || inside.count_set_bits() == 0 {
+            return inside;
+        }
+        BooleanBuffer::collect_bool(values.len(), |row| {
+            inside.value(row) && self.accepts(&Scalar::Number(rank(values[row]).into()))
+        })
+    }
+
+    /// The least and greatest number that can pass.
+    fn span(&self) -> (i128, i128) {
+        let number = |value: &Scalar| value.number().expect("a literal has its column's type");
+        match self {
+            Self::Range(low, high) => {
+                let end = |bound: &_, step: i128, open| match bound {
+                    Included(value) => number(value),
+                    Excluded(value) => number(value).saturating_add(step),
+                    Unbounded => open,
+                };
+                (end(low, 1, i128::MIN), end(high, -1, i128::MAX))
+            }
+            Self::In(list) => (list.first().map_or(1, number), list.last().map_or(0, number)),
+            _ => (i128::MIN, i128::MAX),
+        }
+    }
+}

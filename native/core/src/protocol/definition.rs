@@ -1,0 +1,228 @@
+//! A table's location, protocol and metadata, checked and with its schema parsed.
+
+use serde::{Deserialize, Serialize};
+
+use super::schema::{self, DataType, Field};
+use super::{Metadata, Protocol, properties};
+use crate::error::{corrupt, unsupported};
+use crate::{Condition, Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ColumnMapping {
+    None,
+    Name,
+    Id,
+}
+
+/// All that an executor needs to know about a table. Holding one means that we can read the table.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Unchecked")]
+pub struct Definition {
+    pub location: String,
+    pub protocol: Protocol,
+    pub metadata: Metadata,
+    /// The columns as users name them.
+    #[serde(skip)]
+    pub schema: Vec<Field>,
+    /// The same columns as files, statistics and partition values name them.
+    #[serde(skip)]
+    pub physical: Vec<Field>,
+    /// The positions of the partition columns in the schema, in partitioning order.
+    #[serde(skip)]
+    pub partitioning: Vec<usize>,
+    #[serde(skip)]
+    pub mapping: ColumnMapping,
+}
+
+#[derive(Deserialize)]
+struct Unchecked {
+    location: String,
+    protocol: Protocol,
+    metadata: Metadata,
+}
+
+impl TryFrom<Unchecked> for Definition {
+    type Error = Error;
+
+    fn try_from(parts: Unchecked) -> Result<Self> {
+        Self::new(parts.location, parts.protocol, parts.metadata)
+    }
+}
+
+/// A column that holds one value per row: primitive, and inside nothing but structs.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Leaf {
+    /// The physical field at each level.
+    pub path: Vec<Step>,
+    pub data_type: DataType,
+    pub is_partition: bool,
+    /// The column was a float once, so its older bounds were rounded as floats.
+    pub was_float: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Step {
+    pub name: String,
+    pub id: Option<i32>,
+}
+
+impl Leaf {
+    pub fn at(names: &[&str], data_type: DataType) -> Self {
+        let path = names.iter().map(|name| Step { name: name.to_string(), id: None }).collect();
+        Self { path, data_type, is_partition: false, was_float: false }
+    }
+
+    /// The top-level field, pruned to this leaf alone.
+    pub fn field(&self) -> Field {
+        let named = |step: &Step, data_type| Field { id: step.id, ..Field::new(&step.name, data_type) };
+        let (last, parents) = self.path.split_last().expect("a path has a step");
+        let innermost = named(last, self.data_type.clone());
+        parents.iter().rfold(innermost, |child, step| named(step, DataType::Struct(vec![child])))
+    }
+}
+
+impl Definition {
+    pub fn new(location: String, protocol: Protocol, metadata: Metadata) -> Result<Self> {
+        protocol.check_readable(&location)?;
+        if !metadata.format.provider.eq_ignore_ascii_case("parquet") {
+            return Err(unsupported(format!("tables of {} files", metadata.format.provider)));
+        }
+        let schema = metadata.schema_string.as_deref().map(schema::parse).transpose()?.unwrap_or_default();
+        check_type_changes(&schema)?;
+        let mode = metadata.property(properties::COLUMN_MAPPING).filter(|_| protocol.has("columnMapping"));
+        let mapping = match mode.map(str::to_lowercase).as_deref() {
+            None | Some("none") => ColumnMapping::None,
+            Some("name") => ColumnMapping::Name,
+            Some("id") => ColumnMapping::Id,
+            Some(other) => return Err(unsupported(format!("the column mapping mode {other}"))),
+        };
+        let physical = physical_fields(&schema, &schema, mapping)?;
+        let find = |name: &String| {
+            let missing = || {
+                Condition::PartitionColumnNotFound
+                    .error(format!("The partition column {name} is not in the schema."))
+            };
+            schema::position(&schema, name).ok_or_else(missing)
+        };
+        let partitioning = metadata.partition_columns.iter().map(find).collect::<Result<_>>()?;
+        Ok(Self { location, protocol, metadata, schema, physical, partitioning, mapping })
+    }
+
+    /// Whether a property is on, and backed by its feature.
+    pub fn enables(&self, property: &str, feature: &str) -> bool {
+        self.metadata.flag(property) == Some(true) && self.protocol.has(feature)
+    }
+
+    pub fn partition_fields(&self) -> impl Iterator<Item = &Field> {
+        self.partitioning.iter().map(|&column| &self.physical[column])
+    }
+
+    /// The physical form of a column that may be pruned to some of its nested fields.
+    pub fn physical_field(&self, pruned: &Field) -> Result<Field> {
+        Ok(physical_fields(std::slice::from_ref(pruned), &self.schema, self.mapping)?.remove(0))
+    }
+
+    /// Finds a column by its logical names. `None` if there is no such [`Leaf`].
+    pub fn leaf(&self, names: &[String]) -> Option<Leaf> {
+        let (mut logical, mut physical) = (&self.schema[..], &self.physical[..]);
+        let (mut path, mut found) = (Vec::new(), None);
+        for name in names {
+            let position = schema::position(logical, name)?;
+            let (field, stored) = (&logical[position], &physical[position]);
+            found = Some((field, path.is_empty() && self.partitioning.contains(&position)));
+            path.push(Step { name: stored.name.clone(), id: stored.id });
+            (logical, physical) = match (&field.data_type, &stored.data_type) {
+                (DataType::Struct(logical), DataType::Struct(physical)) => (&logical[..], &physical[..]),
+                _ => (&[][..], &[][..]),
+            };
+        }
+        let (field, is_partition) = found.filter(|(field, _)| field.data_type.is_primitive())?;
+        let was_float = type_changes(field).any(|(from, _)| from == "float");
+        Some(Leaf { path, data_type: field.data_type.clone(), is_partition, was_float })
+    }
+
+    /// Refuses a table whose rules for new rows we cannot keep.
+    pub fn check_writable(&self) -> Result<()> {
+        self.protocol.check_writable(&self.location)?;
+        let mut rules = Vec::new();
+        schema::walk(&self.schema, &mut |field| {
+            let keys = [
+                ("delta.invariants", "invariants"),
+                ("delta.generationExpression", "generated columns"),
+                ("delta.identity.start", "identity columns"),
+                ("CURRENT_DEFAULT", "column defaults"),
+            ];
+            rules.extend(
+                keys.iter().filter(|(key, _)| field.metadata.contains_key(*key)).map(|(_, rule)| *rule),
+            );
+        });
+        if self.metadata.configuration.keys().any(|key| key.to_lowercase().starts_with("delta.constraints."))
+        {
+            rules.push("CHECK constraints");
+        }
+        if self.metadata.flag("delta.compatibility.symlinkFormatManifest.enabled") == Some(true) {
+            rules.push("symlink manifests");
+        }
+        rules.first().map_or(Ok(()), |rule| Err(unsupported(format!("writing to tables with {rule}"))))
+    }
+}
+
+fn physical_fields(wanted: &[Field], table: &[Field], mapping: ColumnMapping) -> Result<Vec<Field>> {
+    let physical = |(index, field): (usize, &Field)| {
+        // Searching every time would take quadratic time on a wide schema.
+        let in_place = table.get(index).filter(|known| known.name == field.name);
+        let known = in_place.or_else(|| Some(&table[schema::position(table, &field.name)?]));
+        let known = known.ok_or_else(|| {
+            Condition::ColumnNotFound.error(format!("The table has no column {}.", field.name))
+        })?;
+        let data_type = physical_type(&field.data_type, &known.data_type, mapping)?;
+        if mapping == ColumnMapping::None {
+            return Ok(Field { nullable: known.nullable, ..Field::new(&known.name, data_type) });
+        }
+        let name = known.metadata.get("delta.columnMapping.physicalName").and_then(|name| name.as_str());
+        let id = known.metadata.get("delta.columnMapping.id").and_then(|id| i32::try_from(id.as_i64()?).ok());
+        match (name, id) {
+            (Some(name), Some(_)) => {
+                Ok(Field { nullable: known.nullable, id, ..Field::new(name, data_type) })
+            }
+            _ => Err(corrupt(format!("the column {} lacks its column mapping name or id", known.name))),
+        }
+    };
+    wanted.iter().enumerate().map(physical).collect()
+}
+
+fn physical_type(wanted: &DataType, table: &DataType, mapping: ColumnMapping) -> Result<DataType> {
+    let inner = |wanted, table| physical_type(wanted, table, mapping).map(Box::new);
+    Ok(match (wanted, table) {
+        (DataType::Struct(wanted), DataType::Struct(table)) => {
+            DataType::Struct(physical_fields(wanted, table, mapping)?)
+        }
+        (DataType::Array(wanted), DataType::Array(table)) => DataType::Array(inner(wanted, table)?),
+        (DataType::Map(key, value), DataType::Map(table_key, table_value)) => {
+            DataType::Map(inner(key, table_key)?, inner(value, table_value)?)
+        }
+        _ => wanted.clone(),
+    })
+}
+
+fn type_changes(field: &Field) -> impl Iterator<Item = (&str, &str)> {
+    let changes = field.metadata.get("delta.typeChanges").and_then(|changes| changes.as_array());
+    changes.into_iter().flatten().map(|change| {
+        (change["fromType"].as_str().unwrap_or_default(), change["toType"].as_str().unwrap_or_default())
+    })
+}
+
+fn check_type_changes(schema: &[Field]) -> Result<()> {
+    let allowed = |from, to| matches!((DataType::named(from), DataType::named(to)), (Ok(a), Ok(b)) if a == b || a.widens_to(&b));
+    let mut checked = Ok(());
+    schema::walk(schema, &mut |field| {
+        if let Some((from, to)) = type_changes(field).find(|(from, to)| !allowed(from, to)) {
+            let message = format!(
+                "The column {} was changed from {from} to {to}, which is not a widening.",
+                field.name
+            );
+            checked = Err(Condition::UnsupportedTypeChange.error(message));
+        }
+    });
+    checked
+}

@@ -1,0 +1,17 @@
+//! The Delta protocol's vocabulary: actions, schemas, features, properties and values as text.
+
+pub mod actions;
+pub mod definition;
+pub mod features;
+pub mod new_table;
+pub mod partition;
+pub mod properties;
+pub mod scalar;
+pub mod schema;
+pub mod statistics;
+pub mod text;
+
+pub use actions::{Action, Add, Metadata, Protocol, Remove};
+pub use definition::Definition;
+pub use scalar::Scalar;
+pub use schema::{DataType, Field};

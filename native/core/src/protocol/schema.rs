@@ -1,0 +1,247 @@
+//! Table schemas, in Spark's JSON form.
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+
+use crate::Result;
+use crate::error::{corrupt, unsupported};
+
+/// Types nest at most this deep, which bounds every recursion over a schema.
+pub const MAX_NESTING: usize = 100;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum DataType {
+    Boolean,
+    Byte,
+    Short,
+    Integer,
+    Long,
+    Float,
+    Double,
+    Decimal { precision: u8, scale: u8 },
+    String,
+    Binary,
+    Date,
+    Timestamp,
+    TimestampNtz,
+    Variant,
+    Void,
+    Struct(Vec<Field>),
+    Array(Box<DataType>),
+    Map(Box<DataType>, Box<DataType>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Field {
+    pub name: String,
+    pub data_type: DataType,
+    pub nullable: bool,
+    pub metadata: Map<String, Value>,
+    /// The Parquet field id. Only the fields of a physical schema have one.
+    pub id: Option<i32>,
+}
+
+impl Field {
+    pub fn new(name: impl Into<String>, data_type: DataType) -> Self {
+        Self { name: name.into(), data_type, nullable: true, metadata: Map::new(), id: None }
+    }
+}
+
+/// Whether Spark takes two names for the same.
+pub fn same_name(a: &str, b: &str) -> bool {
+    if a.is_ascii() && b.is_ascii() {
+        a.eq_ignore_ascii_case(b)
+    } else {
+        a.to_lowercase() == b.to_lowercase()
+    }
+}
+
+pub fn position(fields: &[Field], name: &str) -> Option<usize> {
+    let exact = fields.iter().position(|field| field.name == name);
+    exact.or_else(|| fields.iter().position(|field| same_name(&field.name, name)))
+}
+
+/// Calls `visit` on each field at any depth, parents first.
+pub fn walk<'a>(fields: &'a [Field], visit: &mut dyn FnMut(&'a Field)) {
+    for field in fields {
+        visit(field);
+        field.data_type.for_each_struct(&mut |inner| walk(inner, visit));
+    }
+}
+
+pub fn parse(json: &str) -> Result<Vec<Field>> {
+    match parse_type(json, 0)? {
+        DataType::Struct(fields) => Ok(fields),
+        _ => Err(corrupt("the schema is not a struct")),
+    }
+}
+
+/// One level of a nested type. Its children stay text so that we, not the JSON parser, count depth.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Level<'a> {
+    #[serde(rename = "type")]
+    kind: String,
+    #[serde(borrow, default)]
+    fields: Vec<RawField<'a>>,
+    element_type: Option<&'a RawValue>,
+    key_type: Option<&'a RawValue>,
+    value_type: Option<&'a RawValue>,
+    sql_type: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct RawField<'a> {
+    name: String,
+    #[serde(borrow, rename = "type")]
+    data_type: &'a RawValue,
+    nullable: Option<bool>,
+    metadata: Option<Map<String, Value>>,
+}
+
+fn parse_type(json: &str, depth: usize) -> Result<DataType> {
+    let invalid = |error| corrupt(format!("invalid schema: {error}"));
+    if json.starts_with('"') {
+        return DataType::named(&serde_json::from_str::<String>(json).map_err(invalid)?);
+    }
+    if depth > MAX_NESTING {
+        return Err(unsupported(format!("types nested more than {MAX_NESTING} deep")));
+    }
+    let level: Level = serde_json::from_str(json).map_err(invalid)?;
+    let child = |json: Option<&RawValue>| {
+        parse_type(
+            json.ok_or_else(|| corrupt("invalid schema: a nested type is incomplete"))?.get(),
+            depth + 1,
+        )
+    };
+    let field = |raw: RawField| {
+        let (nullable, metadata) = (raw.nullable.unwrap_or(true), raw.metadata.unwrap_or_default());
+        Ok(Field { name: raw.name, data_type: child(Some(raw.data_type))?, nullable, metadata, id: None })
+    };
+    match level.kind.as_str() {
+        "struct" => Ok(DataType::Struct(level.fields.into_iter().map(field).collect::<Result<_>>()?)),
+        "array" => Ok(DataType::Array(child(level.element_type)?.into())),
+        "map" => Ok(DataType::Map(child(level.key_type)?.into(), child(level.value_type)?.into())),
+        "udt" => child(level.sql_type),
+        other => Err(unsupported(format!("the type {other}"))),
+    }
+}
+
+impl DataType {
+    pub fn named(name: &str) -> Result<Self> {
+        let (base, arguments) = name.split_once('(').unwrap_or((name, ""));
+        Ok(match base {
+            "boolean" => Self::Boolean,
+            "byte" => Self::Byte,
+            "short" => Self::Short,
+            "integer" => Self::Integer,
+            "long" => Self::Long,
+            "float" => Self::Float,
+            "double" => Self::Double,
+            "string" | "char" | "varchar" => Self::String,
+            "binary" => Self::Binary,
+            "date" => Self::Date,
+            "timestamp" | "timestamp_ltz" => Self::Timestamp,
+            "timestamp_ntz" => Self::TimestampNtz,
+            "variant" => Self::Variant,
+            "void" | "null" => Self::Void,
+            "decimal" if arguments.is_empty() => Self::Decimal { precision: 10, scale: 0 },
+            "decimal" => {
+                let numbers: Vec<_> =
+                    arguments.trim_end_matches(')').split(',').map(|n| n.trim().parse()).collect();
+                match numbers[..] {
+                    [Ok(precision @ 1..=38), Ok(scale)] if scale <= precision => {
+                        Self::Decimal { precision, scale }
+                    }
+                    _ => return Err(unsupported(format!("the type {name}"))),
+                }
+            }
+            _ => return Err(unsupported(format!("the type {name}"))),
+        })
+    }
+
+    pub fn structure<const N: usize>(fields: [(&str, DataType); N]) -> Self {
+        Self::Struct(fields.into_iter().map(|(name, data_type)| Field::new(name, data_type)).collect())
+    }
+
+    /// How a variant is laid out in Arrow, and in the Parquet files that we write.
+    pub fn variant_fields() -> Vec<Field> {
+        vec![Field::new("value", Self::Binary), Field::new("metadata", Self::Binary)]
+    }
+
+    /// Whether a value is one [`super::Scalar`].
+    pub fn is_primitive(&self) -> bool {
+        !matches!(self, Self::Struct(_) | Self::Array(_) | Self::Map(..) | Self::Variant | Self::Void)
+    }
+
+    pub fn is_floating(&self) -> bool {
+        matches!(self, Self::Float | Self::Double)
+    }
+
+    /// Whether this type, or one inside it, passes `test`.
+    pub fn contains(&self, test: &dyn Fn(&DataType) -> bool) -> bool {
+        test(self)
+            || match self {
+                Self::Struct(fields) => fields.iter().any(|field| field.data_type.contains(test)),
+                Self::Array(element) => element.contains(test),
+                Self::Map(key, value) => key.contains(test) || value.contains(test),
+                _ => false,
+            }
+    }
+
+    fn for_each_struct<'a>(&'a self, visit: &mut dyn FnMut(&'a [Field])) {
+        match self {
+            Self::Struct(fields) => visit(fields),
+            Self::Array(element) => element.for_each_struct(visit),
+            Self::Map(key, value) => [key, value].into_iter().for_each(|side| side.for_each_struct(visit)),
+            _ => {}
+        }
+    }
+
+    /// Whether the type widening feature allows a column to change from this type to `wider`.
+    pub fn widens_to(&self, wider: &Self) -> bool {
+        use DataType::*;
+        match (self, wider) {
+            (Byte, Short) | (Byte | Short, Integer) | (Byte | Short | Integer, Long | Double) => true,
+            (Float, Double) | (Date, TimestampNtz) => true,
+            (Byte | Short | Integer, Decimal { precision, scale }) => precision - scale >= 10,
+            (Long, Decimal { precision, scale }) => precision - scale >= 20,
+            (Decimal { precision: p, scale: s }, Decimal { precision, scale }) => {
+                scale >= s && precision - scale >= p - s
+            }
+            _ => false,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Condition;
+
+    fn nested(depth: usize) -> String {
+        let open = r#"{"type":"struct","fields":[{"name":"a","nullable":true,"metadata":{},"type":"#;
+        format!("{}\"long\"{}", open.repeat(depth), "}]}".repeat(depth))
+    }
+
+    #[test]
+    fn nesting_is_accepted_up_to_the_limit_and_refused_past_it() {
+        assert!(parse(&nested(MAX_NESTING + 1)).is_ok());
+        assert_eq!(parse(&nested(MAX_NESTING + 2)).unwrap_err().condition, Condition::Unsupported);
+    }
+
+    #[test]
+    fn a_user_defined_type_is_its_sql_type() {
+        let json =
+            r#"{"type":"struct","fields":[{"name":"v","type":{"type":"udt","sqlType":"decimal(5, 2)"}}]}"#;
+        assert_eq!(parse(json).unwrap()[0].data_type, DataType::Decimal { precision: 5, scale: 2 });
+    }
+
+    #[test]
+    fn impossible_decimals_are_refused() {
+        for name in ["decimal(39,0)", "decimal(5,6)", "decimal(5,-1)", "decimal(0,0)", "decimal(x)"] {
+            assert!(DataType::named(name).is_err(), "{name}");
+        }
+    }
+}

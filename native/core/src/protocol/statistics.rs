@@ -1,0 +1,373 @@
+//! File statistics as JSON.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::definition::{Leaf, Step};
+use super::scalar::float_of_rank;
+use super::text::{self, Parsed};
+use super::{DataType, Definition, Field, Scalar, properties, schema};
+
+/// Longer string bounds are cut to this many characters.
+pub const STRING_PREFIX_LENGTH: usize = 32;
+
+/// What a file's statistics say of one column. `None` is unknown.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ColumnStatistics<'a> {
+    pub min: Option<Scalar<'a>>,
+    pub max: Option<Scalar<'a>>,
+    pub null_count: Option<i64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct FileStatistics<'a> {
+    pub num_records: Option<i64>,
+    pub tight_bounds: Option<bool>,
+    pub columns: Vec<ColumnStatistics<'a>>,
+}
+
+/// Booleans, binaries and nested values have a null count only.
+pub fn has_bounds(data_type: &DataType) -> bool {
+    data_type.is_primitive() && !matches!(data_type, DataType::Boolean | DataType::Binary)
+}
+
+/// A column that can have statistics, with its child positions from the top of the schema.
+pub struct StatisticsColumn {
+    pub leaf: Leaf,
+    pub positions: Vec<usize>,
+}
+
+/// Every column outside the partitioning, with structs opened, in schema order.
+pub fn all_columns(table: &Definition) -> Vec<StatisticsColumn> {
+    fn collect(fields: &[Field], path: &[Step], positions: &[usize], found: &mut Vec<StatisticsColumn>) {
+        for (position, field) in fields.iter().enumerate() {
+            let path = [path, &[Step { name: field.name.clone(), id: field.id }]].concat();
+            let positions = [positions, &[position]].concat();
+            match &field.data_type {
+                DataType::Struct(inner) => collect(inner, &path, &positions, found),
+                DataType::Void => {}
+                other => {
+                    let leaf = Leaf { path, data_type: other.clone(), is_partition: false, was_float: false };
+                    found.push(StatisticsColumn { leaf, positions });
+                }
+            }
+        }
+    }
+    let mut found = Vec::new();
+    collect(&table.physical, &[], &[], &mut found);
+    found.retain(|column| !table.partitioning.contains(&column.positions[0]));
+    found
+}
+
+/// The columns for which the table's properties ask for statistics.
+pub fn indexed_columns(table: &Definition) -> Vec<StatisticsColumn> {
+    let mut columns = all_columns(table);
+    if let Some(list) = table.metadata.property(properties::STATISTICS_COLUMNS) {
+        let named: Vec<_> =
+            split_names(list).iter().filter_map(|names| positions_of(&table.schema, names)).collect();
+        columns.retain(|column| named.iter().any(|prefix| column.positions.starts_with(prefix)));
+    } else if let Ok(count) = table.metadata.number(properties::INDEXED_COLUMN_COUNT).unwrap_or(32).try_into()
+    {
+        columns.truncate(count);
+    }
+    columns
+}
+
+fn positions_of(fields: &[Field], names: &[String]) -> Option<Vec<usize>> {
+    let position = schema::position(fields, &names[0])?;
+    match (&fields[position].data_type, &names[1..]) {
+        (_, []) => Some(vec![position]),
+        (DataType::Struct(inner), rest) => Some([vec![position], positions_of(inner, rest)?].concat()),
+        _ => None,
+    }
+}
+
+/// Splits ``a, s.`b c` `` into columns and their name parts.
+fn split_names(list: &str) -> Vec<Vec<String>> {
+    let (mut columns, mut parts, mut name) = (Vec::new(), Vec::new(), String::new());
+    let (mut characters, mut quoted) = (list.chars().chain([',']).peekable(), false);
+    while let Some(character) = characters.next() {
+        match character {
+            '`' if quoted && characters.next_if_eq(&'`').is_some() => name.push('`'),
+            '`' => quoted = !quoted,
+            '.' | ',' if !quoted => {
+                parts.push(std::mem::take(&mut name));
+                if character == ',' {
+                    columns.push(std::mem::take(&mut parts));
+                }
+            }
+            _ if character.is_whitespace() && !quoted => {}
+            _ => name.push(character),
+        }
+    }
+    columns
+}
+
+/// Columns nested as the statistics nest them.
+pub enum ColumnTree {
+    Column(usize),
+    Group(Vec<(String, ColumnTree)>),
+}
+
+impl ColumnTree {
+    /// Arranges the leaves that pass `include`. Each keeps its position in `leaves`.
+    pub fn new(leaves: &[Leaf], include: impl Fn(&Leaf) -> bool) -> Self {
+        let mut root = Self::Group(Vec::new());
+        for (index, leaf) in leaves.iter().enumerate().filter(|(_, leaf)| include(leaf)) {
+            root.insert(&leaf.path, index);
+        }
+        root
+    }
+
+    fn insert(&mut self, path: &[Step], index: usize) {
+        match (path.split_first(), &mut *self) {
+            (Some((step, rest)), Self::Group(children)) => {
+                let position =
+                    children.iter().rposition(|(name, _)| *name == step.name).unwrap_or_else(|| {
+                        children.push((step.name.clone(), Self::Group(Vec::new())));
+                        children.len() - 1
+                    });
+                children[position].1.insert(rest, index);
+            }
+            _ => *self = Self::Column(index),
+        }
+    }
+
+    /// `None` if no column below has a value.
+    fn to_json(&self, value: &dyn Fn(usize) -> Option<String>) -> Option<String> {
+        match self {
+            Self::Column(index) => value(*index),
+            Self::Group(children) => {
+                object(children.iter().map(|(name, child)| (name.as_str(), child.to_json(value))))
+            }
+        }
+    }
+}
+
+fn object<'a>(entries: impl IntoIterator<Item = (&'a str, Option<String>)>) -> Option<String> {
+    let entries: Vec<_> =
+        entries.into_iter().filter_map(|(name, value)| Some(format!("{}:{}", quote(name), value?))).collect();
+    (!entries.is_empty()).then(|| format!("{{{}}}", entries.join(",")))
+}
+
+fn quote(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+/// Reads and writes the statistics of a fixed list of columns.
+pub struct StatisticsJson<'l> {
+    leaves: &'l [Leaf],
+    tree: ColumnTree,
+}
+
+impl<'l> StatisticsJson<'l> {
+    pub fn new(leaves: &'l [Leaf]) -> Self {
+        Self { leaves, tree: ColumnTree::new(leaves, |_| true) }
+    }
+
+    /// Whatever cannot be understood is unknown, which only costs a read of the file.
+    pub fn parse<'a>(&self, json: &'a str) -> FileStatistics<'a> {
+        let unknown = FileStatistics {
+            columns: vec![ColumnStatistics::default(); self.leaves.len()],
+            ..Default::default()
+        };
+        let mut found = unknown.clone();
+        let parsed = serde_json::Deserializer::from_str(json).deserialize_map(FileVisitor(self, &mut found));
+        if parsed.is_ok() { found } else { unknown }
+    }
+
+    pub fn format(&self, file: &FileStatistics) -> Option<String> {
+        let bounds = |is_max: bool| {
+            self.tree.to_json(&|index| {
+                let (column, data_type) = (&file.columns[index], &self.leaves[index].data_type);
+                format_bound(if is_max { &column.max } else { &column.min }.as_ref()?, data_type, is_max)
+            })
+        };
+        object([
+            ("numRecords", file.num_records.map(|count| count.to_string())),
+            ("minValues", bounds(false)),
+            ("maxValues", bounds(true)),
+            ("nullCount", self.tree.to_json(&|index| Some(file.columns[index].null_count?.to_string()))),
+            ("tightBounds", file.tight_bounds.map(|tight| tight.to_string())),
+        ])
+    }
+}
+
+fn format_bound(value: &Scalar, data_type: &DataType, is_max: bool) -> Option<String> {
+    let number = match value {
+        _ if !has_bounds(data_type) => return None,
+        Scalar::Bytes(bytes) => return string_bound(bytes, is_max).map(|bound| quote(&bound)),
+        Scalar::Number(number) => *number,
+    };
+    Some(match data_type {
+        DataType::Timestamp | DataType::TimestampNtz => {
+            // Readers add a millisecond to the maximum, which must not overflow.
+            let micros =
+                Some(number as i64).filter(|micros| micros.unsigned_abs() < i64::MAX as u64 - 1_000_000)?;
+            let (seconds, fraction) = text::format_seconds(micros, 'T');
+            format!(
+                "\"{seconds}.{:03}{}\"",
+                fraction / 1000,
+                if *data_type == DataType::Timestamp { "Z" } else { "" }
+            )
+        }
+        DataType::Date => quote(&text::format_number(number, data_type)),
+        DataType::Float | DataType::Double if !float_of_rank(number as i64).is_finite() => {
+            quote(&text::format_number(number, data_type))
+        }
+        _ => text::format_number(number, data_type),
+    })
+}
+
+/// A short string on the same side of the value. `None` if there is no such text.
+fn string_bound(bytes: &[u8], is_max: bool) -> Option<String> {
+    let valid = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+    let mut characters = valid.chars();
+    let mut prefix: String = characters.by_ref().take(STRING_PREFIX_LENGTH).collect();
+    if is_max && prefix.len() < bytes.len() {
+        let first_dropped = characters.next().filter(|dropped| *dropped < char::MAX)?;
+        prefix.push(if first_dropped < '\u{7f}' { '\u{7f}' } else { char::MAX });
+    }
+    Some(prefix)
+}
+
+fn parse_bound<'a>(json: &'a str, data_type: &DataType) -> Option<Scalar<'a>> {
+    let text = match serde_json::from_str::<Text>(json) {
+        Ok(Text(text)) => text,
+        Err(_) if *data_type == DataType::String => return None,
+        Err(_) => json.into(),
+    };
+    match data_type {
+        _ if !has_bounds(data_type) => None,
+        DataType::String => Some(Scalar::Bytes(match text {
+            Cow::Borrowed(text) => text.as_bytes().into(),
+            Cow::Owned(text) => text.into_bytes().into(),
+        })),
+        _ => match text::parse(&text, data_type)? {
+            Parsed::Value(value) => Some(value.into_owned()),
+            Parsed::LocalMicros(_) => None,
+        },
+    }
+}
+
+#[derive(serde::Deserialize)]
+struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+struct FileVisitor<'v, 'a>(&'v StatisticsJson<'v>, &'v mut FileStatistics<'a>);
+
+impl<'a> Visitor<'a> for FileVisitor<'_, 'a> {
+    type Value = ();
+
+    fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str("file statistics")
+    }
+
+    fn visit_map<A: MapAccess<'a>>(self, mut entries: A) -> Result<(), A::Error> {
+        let Self(StatisticsJson { leaves, tree }, found) = self;
+        while let Some(Text(key)) = entries.next_key()? {
+            match &*key {
+                "numRecords" => found.num_records = entries.next_value()?,
+                "tightBounds" => found.tight_bounds = entries.next_value()?,
+                "minValues" | "maxValues" | "nullCount" if !leaves.is_empty() => {
+                    let mut store = |index: usize, json: &'a str| match &*key {
+                        "minValues" => found.columns[index].min = parse_bound(json, &leaves[index].data_type),
+                        "maxValues" => found.columns[index].max = parse_bound(json, &leaves[index].data_type),
+                        _ => found.columns[index].null_count = json.parse().ok(),
+                    };
+                    entries.next_value_seed(TreeVisitor(tree, &mut store))?;
+                }
+                _ => drop(entries.next_value::<IgnoredAny>()?),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Hands over the JSON of each wanted column, and passes over the rest without building it.
+struct TreeVisitor<'v, 'a>(&'v ColumnTree, &'v mut dyn FnMut(usize, &'a str));
+
+impl<'a> DeserializeSeed<'a> for TreeVisitor<'_, 'a> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'a>>(self, input: D) -> Result<(), D::Error> {
+        match self.0 {
+            ColumnTree::Column(index) => {
+                <&RawValue as serde::Deserialize>::deserialize(input).map(|json| self.1(*index, json.get()))
+            }
+            ColumnTree::Group(_) => input.deserialize_any(self),
+        }
+    }
+}
+
+impl<'a> Visitor<'a> for TreeVisitor<'_, 'a> {
+    type Value = ();
+
+    fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str("statistics by column")
+    }
+
+    fn visit_unit<E>(self) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_map<A: MapAccess<'a>>(self, mut entries: A) -> Result<(), A::Error> {
+        let ColumnTree::Group(children) = self.0 else { return Ok(()) };
+        while let Some(Text(key)) = entries.next_key()? {
+            match children.iter().find(|(name, _)| *name == key) {
+                Some((_, child)) => entries.next_value_seed(TreeVisitor(child, self.1))?,
+                None => drop(entries.next_value::<IgnoredAny>()?),
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cut_string_still_bounds_its_value() {
+        let long = |tail: &str| format!("{}{tail}", "é".repeat(32)).into_bytes();
+        for value in [long("a"), long("\u{7f}z"), long("😀"), b"short".to_vec()] {
+            assert!(string_bound(&value, false).unwrap().as_bytes() <= &value[..]);
+            assert!(string_bound(&value, true).unwrap().as_bytes() >= &value[..]);
+        }
+        assert_eq!(string_bound(&long("\u{10ffff}x"), true), None);
+        assert_eq!(string_bound(b"a\xff", true), None);
+        assert_eq!(string_bound(b"a\xff", false).unwrap(), "a");
+    }
+
+    #[test]
+    fn nested_statistics_come_back_without_passing_through_a_double() {
+        let leaves = [
+            Leaf::at(&["s", "big"], DataType::Decimal { precision: 38, scale: 2 }),
+            Leaf::at(&["s", "a\"b"], DataType::String),
+            Leaf::at(&["f"], DataType::Double),
+        ];
+        let column = |min, max| ColumnStatistics { min: Some(min), max: Some(max), null_count: Some(1) };
+        let columns = vec![
+            column(Scalar::Number(-1), Scalar::Number(10i128.pow(38) - 1)),
+            column(Scalar::Bytes(b"\n".into()), Scalar::Bytes(b"z".into())),
+            column(Scalar::float(f64::NEG_INFINITY), Scalar::NAN),
+        ];
+        let file = FileStatistics { num_records: Some(3), tight_bounds: None, columns };
+        let json = StatisticsJson::new(&leaves);
+        assert_eq!(json.parse(&json.format(&file).unwrap()), file);
+    }
+
+    #[test]
+    fn broken_statistics_are_unknown() {
+        let leaves = [Leaf::at(&["id"], DataType::Long)];
+        let cut = StatisticsJson::new(&leaves).parse(r#"{"numRecords":3,"minValues":{"id":12"#);
+        assert_eq!((cut.num_records, &cut.columns[0].min), (None, &None));
+    }
+
+    #[test]
+    fn column_lists_split_outside_quotes() {
+        assert_eq!(split_names("a, s.`b,c``.d`"), [vec!["a"], vec!["s", "b,c`.d"]]);
+    }
+}

@@ -1,0 +1,160 @@
+//! Local and mounted file systems.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{CreateMode, FileInfo, Sink, Source, Storage, paths};
+use crate::error::unsupported;
+use crate::{Error, Result};
+
+pub struct LocalStorage;
+
+fn local(path: &str) -> Result<&Path> {
+    match path.strip_prefix("file:") {
+        Some(rest) if !rest.starts_with("//") => Ok(Path::new(rest)),
+        Some(_) => Err(unsupported("file: paths with a host name")),
+        None => Err(unsupported(format!("the storage scheme {}", paths::scheme(path).unwrap_or_default()))),
+    }
+}
+
+fn named<T>(path: &str, result: io::Result<T>) -> Result<T> {
+    result.map_err(|error| Error::from(error).in_file(path))
+}
+
+fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+fn describe(path: String, found: &Metadata) -> FileInfo {
+    // A copy can keep size and modification time, but not the time at which its inode changed.
+    let changed = found.ctime().wrapping_mul(1_000_000_000).wrapping_add(found.ctime_nsec());
+    FileInfo {
+        path,
+        size: found.len(),
+        modified_millis: found.mtime() * 1000 + found.mtime_nsec() / 1_000_000,
+        tag: u128::from(found.ino()) << 64 | u128::from(changed as u64),
+    }
+}
+
+impl Storage for LocalStorage {
+    fn list_from(&self, folder: &str, first: &str) -> Result<Vec<FileInfo>> {
+        let mut files = Vec::new();
+        for entry in named(folder, unless_missing(fs::read_dir(local(folder)?)))?.into_iter().flatten() {
+            if let Some(name) = named(folder, entry)?.file_name().to_str().filter(|name| *name >= first) {
+                files.extend(self.info(&paths::join(folder, name))?);
+            }
+        }
+        files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        Ok(files)
+    }
+
+    fn info(&self, path: &str) -> Result<Option<FileInfo>> {
+        let found = named(path, unless_missing(fs::metadata(local(path)?)))?;
+        Ok(found.filter(Metadata::is_file).map(|found| describe(path.to_owned(), &found)))
+    }
+
+    fn open(&self, path: &str) -> Result<Arc<dyn Source>> {
+        let file = named(path, File::open(local(path)?))?;
+        let size = named(path, file.metadata())?.len();
+        Ok(Arc::new(LocalSource { file, size, path: path.to_owned() }))
+    }
+
+    fn create(&self, path: &str, mode: CreateMode) -> Result<Box<dyn Sink>> {
+        let target = local(path)?.to_owned();
+        named(path, fs::create_dir_all(local(paths::parent(path))?))?;
+        let staged = match mode {
+            CreateMode::Unique => target.clone(),
+            _ => target.with_file_name(format!(".{}.{}.tmp", paths::name(path), uuid::Uuid::new_v4())),
+        };
+        let file = named(path, File::create_new(&staged))?;
+        Ok(Box::new(LocalSink { file, staged: Some(staged), target, mode, path: path.to_owned() }))
+    }
+
+    fn sync_folder(&self, folder: &str) -> Result<()> {
+        match File::open(local(folder)?).and_then(|opened| opened.sync_all()) {
+            // Some mounts cannot sync a folder, and one above the table may be closed to us.
+            Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::PermissionDenied) => {
+                Ok(())
+            }
+            other => named(folder, other),
+        }
+    }
+
+    fn delete(&self, path: &str) -> Result<()> {
+        named(path, unless_missing(fs::remove_file(local(path)?))).map(drop)
+    }
+}
+
+struct LocalSource {
+    file: File,
+    size: u64,
+    path: String,
+}
+
+impl Source for LocalSource {
+    fn size(&self) -> u64 {
+        self.size
+    }
+
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        named(&self.path, self.file.read_exact_at(buffer, offset))
+    }
+}
+
+struct LocalSink {
+    file: File,
+    /// What to remove if the sink is dropped now.
+    staged: Option<PathBuf>,
+    target: PathBuf,
+    mode: CreateMode,
+    path: String,
+}
+
+impl LocalSink {
+    fn publish(&mut self) -> io::Result<Option<Metadata>> {
+        self.file.sync_all()?;
+        let staged = self.staged.as_ref().expect("a sink is finished once");
+        match self.mode {
+            CreateMode::Unique => {}
+            // Renaming would replace another writer's commit; linking fails instead.
+            CreateMode::IfAbsent => match fs::hard_link(staged, &self.target) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => return Ok(None),
+                linked => linked.and_then(|()| fs::remove_file(staged))?,
+            },
+            CreateMode::Replace => {
+                // Hadoop would check the new content against the old file's checksum.
+                let checksum = self.target.with_file_name(format!(".{}.crc", paths::name(&self.path)));
+                unless_missing(fs::remove_file(checksum))?;
+                fs::rename(staged, &self.target)?;
+            }
+        }
+        self.staged = None;
+        self.file.metadata().map(Some)
+    }
+}
+
+impl Sink for LocalSink {
+    fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        named(&self.path, self.file.write_all(bytes))
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<Option<FileInfo>> {
+        let published = self.publish();
+        Ok(named(&self.path, published)?.map(|found| describe(self.path.clone(), &found)))
+    }
+}
+
+impl Drop for LocalSink {
+    fn drop(&mut self) {
+        if let Some(staged) = &self.staged {
+            // A leftover is harmless: no commit names it.
+            let _ = fs::remove_file(staged);
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Where tables live. Paths are unescaped text with a scheme, as Hadoop prints them: `file:/a b/t`.
+
+mod local;
+pub mod paths;
+
+use std::io::{self, BufRead, BufReader, Read};
+use std::sync::Arc;
+
+pub use local::LocalStorage;
+
+use crate::Result;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct FileInfo {
+    pub path: String,
+    pub size: u64,
+    pub modified_millis: i64,
+    /// Differs between two files that had the same path, even if size and time agree.
+    pub tag: u128,
+}
+
+impl FileInfo {
+    pub fn name(&self) -> &str {
+        paths::name(&self.path)
+    }
+}
+
+/// Errors name the file, and a missing one is [`crate::Condition::FileNotFound`].
+pub trait Storage: Send + Sync {
+    /// The files in `folder` whose names sort at or after `first`, in order. Empty if it is missing.
+    fn list_from(&self, folder: &str, first: &str) -> Result<Vec<FileInfo>>;
+
+    fn info(&self, path: &str) -> Result<Option<FileInfo>>;
+
+    fn open(&self, path: &str) -> Result<Arc<dyn Source>>;
+
+    /// Starts a file and any folders above it. Dropping the sink unfinished leaves no file.
+    fn create(&self, path: &str, mode: CreateMode) -> Result<Box<dyn Sink>>;
+
+    /// Makes the names of the files and folders in `folder` survive a crash.
+    fn sync_folder(&self, folder: &str) -> Result<()>;
+
+    /// Succeeds if the file is gone already.
+    fn delete(&self, path: &str) -> Result<()>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CreateMode {
+    /// Nobody else uses the name, or looks for it before it is finished.
+    Unique,
+    /// The file appears whole, and only if no other has its name.
+    IfAbsent,
+    /// The file appears whole, in place of any other.
+    Replace,
+}
+
+pub trait Source: Send + Sync {
+    fn size(&self) -> u64;
+
+    /// Fills all of `buffer`, or fails.
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()>;
+}
+
+pub trait Sink: Send {
+    fn write(&mut self, bytes: &[u8]) -> Result<()>;
+
+    /// Makes the content durable, then visible. `None` means that [`CreateMode::IfAbsent`] found
+    /// the name taken. After an error the file may or may not exist.
+    fn finish(self: Box<Self>) -> Result<Option<FileInfo>>;
+}
+
+impl dyn Source {
+    /// Checks the range first, so that a size taken from a damaged file allocates nothing.
+    pub fn read_range(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
+        if offset.checked_add(length).is_none_or(|end| end > self.size()) {
+            return Err(crate::error::corrupt(format!("{length} bytes at {offset} lie past the file's end")));
+        }
+        let mut bytes = vec![0; length as usize];
+        self.read_at(offset, &mut bytes)?;
+        Ok(bytes)
+    }
+
+    pub fn into_reader(self: Arc<Self>) -> impl BufRead {
+        BufReader::with_capacity(
+            self.size().clamp(1, 1 << 20) as usize,
+            Sequential { source: self, offset: 0 },
+        )
+    }
+}
+
+struct Sequential {
+    source: Arc<dyn Source>,
+    offset: u64,
+}
+
+impl Read for Sequential {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = (self.source.size() - self.offset).min(buffer.len() as u64) as usize;
+        self.source.read_at(self.offset, &mut buffer[..length]).map_err(io::Error::other)?;
+        self.offset += length as u64;
+        Ok(length)
+    }
+}
+
+/// Bytes in memory, as tests and fuzzers hand them to the parsers.
+impl Source for Vec<u8> {
+    fn size(&self) -> u64 {
+        self.len() as u64
+    }
+
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        Ok(self.get(offset as usize..).unwrap_or_default().read_exact(buffer)?)
+    }
+}
