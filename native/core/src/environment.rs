@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use uuid::Uuid;
 
+use crate::log::LogCache;
 use crate::storage::Storage;
 use crate::{Condition, Result};
 
@@ -31,6 +32,7 @@ pub trait Host: Send + Sync {
 pub struct Environment {
     pub storage: Arc<dyn Storage>,
     pub host: Arc<dyn Host>,
+    pub cache: Arc<LogCache>,
 }
 
 impl Environment {

@@ -8,9 +8,14 @@ pub mod arrays;
 pub mod deletion_vector;
 pub mod environment;
 pub mod error;
+pub mod log;
+pub mod parquet;
 pub mod predicate;
 pub mod protocol;
+pub mod scan;
 pub mod storage;
+pub mod transaction;
+pub mod write;
 
 pub use environment::{Environment, Host};
 pub use error::{Condition, Error, Result};

@@ -1,0 +1,230 @@
+//! Reads chosen rows of one column chunk.
+
+use std::ops::Range;
+
+use arrow_buffer::Buffer;
+
+use super::pages::{Page, Pages};
+use super::values::{Decoder, Layout, Values};
+use crate::Result;
+use crate::error::corrupt;
+use crate::parquet::metadata::{encoding, page};
+use crate::parquet::rle;
+
+/// Bounds the memory of one page or batch, which a few bytes of repeats could otherwise blow up.
+const MAX_ENTRIES: usize = 1 << 27;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Descriptor {
+    pub layout: Layout,
+    pub max_definition: u8,
+    pub max_repetition: u8,
+}
+
+/// An entry is a value, a null or an empty list.
+pub struct Entries {
+    pub count: usize,
+    /// Empty if every entry is a value.
+    pub definitions: Vec<u8>,
+    /// Empty outside lists.
+    pub repetitions: Vec<u8>,
+    pub values: Values,
+}
+
+struct OpenPage {
+    unread: Range<usize>,
+    definitions: Vec<u8>,
+    repetitions: Vec<u8>,
+    decoder: Decoder,
+}
+
+pub struct ColumnReader {
+    pub pages: Pages,
+    column: Descriptor,
+    dictionary_page: Option<Page>,
+    dictionary: Option<Values>,
+    page: Option<OpenPage>,
+    /// The entries of the chunk in pages that we have not come to.
+    entries_ahead: usize,
+    /// The row that the next entry starts.
+    row: usize,
+}
+
+impl ColumnReader {
+    pub fn new(pages: Pages, column: Descriptor, entries: usize) -> Self {
+        Self { pages, column, dictionary_page: None, dictionary: None, page: None, entries_ahead: entries, row: 0 }
+    }
+
+    /// Reads the rows of `runs`, which ascend from past the last row read.
+    pub fn read(&mut self, runs: &[Range<usize>]) -> Result<Entries> {
+        let mut out: Option<Entries> = None;
+        for run in runs {
+            self.advance(run.start, None)?;
+            if out.is_none() {
+                self.dictionary()?;
+                let values = Values::with_capacity(self.column.layout, runs.iter().map(Range::len).sum());
+                let values = values.using(self.dictionary.as_ref());
+                out = Some(Entries { count: 0, definitions: Vec::new(), repetitions: Vec::new(), values });
+            }
+            self.advance(run.end, out.as_mut())?;
+        }
+        Ok(out.expect("a batch has a row"))
+    }
+
+    pub fn dictionary(&mut self) -> Result<Option<&Values>> {
+        if self.row == 0 && self.page.is_none() && self.dictionary.is_none() {
+            self.dictionary_page = Some(self.pages.peek()?).filter(|page| page.header.dictionary.is_some());
+        }
+        if let Some(page) = self.dictionary_page.take().filter(|_| self.dictionary.is_none()) {
+            let count = page.header.dictionary.as_ref().map_or(0, |header| header.num_values as usize);
+            if count > MAX_ENTRIES {
+                return Err(too_many());
+            }
+            self.dictionary = Some(Values::plain(self.column.layout, self.pages.unpack(&page)?, count)?);
+        }
+        Ok(self.dictionary.as_ref())
+    }
+
+    /// Moves to the start of row `end`, and keeps what it passes if there is an `out`.
+    fn advance(&mut self, end: usize, mut out: Option<&mut Entries>) -> Result<()> {
+        let is_flat = self.column.max_repetition == 0;
+        // In a list, a row is over only when the next one starts, which may be on the next page.
+        while self.row < end || !is_flat {
+            let Some(page) = self.page.as_mut().filter(|page| !page.unread.is_empty()) else {
+                if self.entries_ahead == 0 {
+                    return if self.row == end { Ok(()) } else { Err(corrupt("a column has too few rows")) };
+                }
+                self.open_page(if is_flat && out.is_none() { end - self.row } else { 0 })?;
+                continue;
+            };
+            let (entries, rows) = page.take_rows(end - self.row);
+            self.row += rows;
+            page.consume(entries, self.column.max_definition, self.dictionary.as_ref(), out.as_deref_mut())?;
+            if !page.unread.is_empty() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Opens the next data page, or passes over it if it has no more than `unwanted` entries.
+    fn open_page(&mut self, unwanted: usize) -> Result<()> {
+        let page = self.pages.next()?;
+        let (count, kind) = match (page.header.page_type, &page.header.data, &page.header.data_v2) {
+            (page::DATA, Some(header), _) => (header.num_values as usize, header.encoding),
+            (page::DATA_V2, _, Some(header)) => (header.num_values as usize, header.encoding),
+            (page::DICTIONARY, ..) => {
+                self.dictionary_page = Some(page);
+                return Ok(());
+            }
+            (page::DATA | page::DATA_V2, ..) => return Err(corrupt("a page lacks its header")),
+            _ => return Ok(()),
+        };
+        if count > MAX_ENTRIES.min(self.entries_ahead) {
+            return Err(too_many());
+        }
+        self.entries_ahead -= count;
+        if count <= unwanted {
+            self.row += count;
+            return Ok(());
+        }
+        let (mut body, column) = (self.pages.unpack(&page)?, self.column);
+        let framing = match (&page.header.data, &page.header.data_v2) {
+            (_, Some(header)) => [header.repetition_length, header.definition_length].map(Framing::Length),
+            (header, _) => {
+                let header = header.clone().unwrap_or_default();
+                [header.repetition_encoding, header.definition_encoding].map(Framing::Encoding)
+            }
+        };
+        let repetitions = take_levels(&mut body, framing[0], column.max_repetition, count, false)?;
+        let definitions = take_levels(&mut body, framing[1], column.max_definition, count, true)?;
+        let values = count - count_other(&definitions, column.max_definition);
+        let decoder = Decoder::new(column.layout, kind, body, values)?;
+        self.page = Some(OpenPage { unread: 0..count, definitions, repetitions, decoder });
+        Ok(())
+    }
+}
+
+fn too_many() -> crate::Error {
+    corrupt(format!("a page or row has more values than its column, or than the limit of {MAX_ENTRIES}"))
+}
+
+fn count_other(levels: &[u8], level: u8) -> usize {
+    levels.iter().filter(|found| **found != level).count()
+}
+
+impl OpenPage {
+    /// The entries up to the start of the row after the next `rows`, and how many rows they start.
+    fn take_rows(&mut self, rows: usize) -> (Range<usize>, usize) {
+        let (start, mut started) = (self.unread.start, 0);
+        if self.repetitions.is_empty() {
+            started = rows.min(self.unread.len());
+            self.unread.start += started;
+        } else {
+            for level in &self.repetitions[self.unread.clone()] {
+                if *level == 0 && started == rows {
+                    break;
+                }
+                started += usize::from(*level == 0);
+                self.unread.start += 1;
+            }
+        }
+        (start..self.unread.start, started)
+    }
+
+    fn consume(
+        &mut self,
+        entries: Range<usize>,
+        max_definition: u8,
+        dictionary: Option<&Values>,
+        out: Option<&mut Entries>,
+    ) -> Result<()> {
+        let definitions = self.definitions.get(entries.clone()).unwrap_or_default();
+        let values = entries.len() - count_other(definitions, max_definition);
+        let Some(out) = out else { return self.decoder.skip(values) };
+        if out.count + entries.len() > MAX_ENTRIES {
+            return Err(too_many());
+        }
+        if values < entries.len() || !out.definitions.is_empty() {
+            out.definitions.resize(out.count, max_definition);
+            out.definitions.extend_from_slice(definitions);
+            out.definitions.resize(out.count + entries.len(), max_definition);
+        }
+        out.count += entries.len();
+        out.repetitions.extend_from_slice(self.repetitions.get(entries).unwrap_or_default());
+        self.decoder.read(values, dictionary, &mut out.values)
+    }
+}
+
+/// A version 1 page names the encoding of its levels, and a version 2 page gives their length.
+#[derive(Clone, Copy)]
+enum Framing {
+    Encoding(i32),
+    Length(i32),
+}
+
+/// Takes levels off the front of a page. With `may_omit`, one run of the maximum is left out.
+fn take_levels(body: &mut Buffer, framing: Framing, max: u8, count: usize, may_omit: bool) -> Result<Vec<u8>> {
+    let width = rle::bit_width(max.into());
+    let (start, length) = match framing {
+        Framing::Length(length) => (0, length as u32 as usize),
+        Framing::Encoding(encoding::BIT_PACKED) => (0, (count * width).div_ceil(8)),
+        Framing::Encoding(_) if max == 0 => (0, 0),
+        Framing::Encoding(_) => (4, rle::bits_at(body, 0, 32) as usize),
+    };
+    if start + length > body.len() {
+        return Err(corrupt("a page is shorter than its levels"));
+    }
+    let packed = body.slice_with_length(start, length);
+    *body = body.slice(start + length);
+    if max == 0 {
+        return Ok(Vec::new());
+    }
+    if let Framing::Encoding(encoding::BIT_PACKED) = framing {
+        let bit = |at: usize| packed[at / 8] >> (7 - at % 8) & 1;
+        let level = |index| (index * width..(index + 1) * width).fold(0, |level, at| level << 1 | bit(at));
+        return Ok((0..count).map(level).collect());
+    }
+    let mut decoder = rle::Decoder::new(packed, width)?;
+    if may_omit && decoder.repeats(max.into(), count)? { Ok(Vec::new()) } else { decoder.read_bytes(count) }
+}

@@ -1,0 +1,103 @@
+//! Walks the pages of a column chunk. A page that is passed over is neither read nor unpacked.
+
+use std::sync::Arc;
+
+use arrow_buffer::Buffer;
+
+use crate::Result;
+use crate::error::{corrupt, unsupported};
+use crate::parquet::metadata::{ColumnChunk, PageHeader};
+use crate::parquet::thrift::{Cursor, Thrift};
+use crate::parquet::{Codec, MAX_PAGE_BYTES};
+use crate::storage::Source;
+
+/// Most headers are this short, so a read of a page brings the next one's header along.
+const HEADER_GUESS: u64 = 256;
+const MAX_HEADER_BYTES: u64 = 64 << 20;
+
+#[derive(Clone)]
+pub struct Page {
+    pub header: PageHeader,
+    body_offset: u64,
+}
+
+pub struct Pages {
+    source: Arc<dyn Source>,
+    codec: Codec,
+    next: u64,
+    /// The bytes that were read last, and where they start.
+    window: (u64, Buffer),
+    pub bytes_read: u64,
+}
+
+impl Pages {
+    pub fn new(source: Arc<dyn Source>, chunk: &ColumnChunk) -> Result<Self> {
+        if chunk.file_path.as_ref().is_some_and(|path| !path.is_empty()) {
+            return Err(unsupported("Parquet columns that are stored in another file"));
+        }
+        let (codec, next) = (Codec::numbered(chunk.metadata.codec)?, chunk.metadata.start());
+        Ok(Self { source, codec, next, window: (0, Buffer::default()), bytes_read: 0 })
+    }
+
+    /// At least `length` bytes from `offset`, unless the file ends first.
+    fn fetch(&mut self, offset: u64, length: u64, ahead: u64) -> Result<Buffer> {
+        let (start, bytes) = &self.window;
+        if offset < *start || offset + length > start + bytes.len() as u64 {
+            let length = (length + ahead).min(self.source.size().saturating_sub(offset));
+            self.window = (offset, self.source.read_range(offset, length)?.into());
+            self.bytes_read += length;
+        }
+        Ok(self.window.1.slice((offset - self.window.0) as usize))
+    }
+
+    pub fn next(&mut self) -> Result<Page> {
+        let page = self.peek()?;
+        self.next = page.body_offset + page.header.compressed_size as u64;
+        Ok(page)
+    }
+
+    pub fn peek(&mut self) -> Result<Page> {
+        let mut guess = HEADER_GUESS;
+        loop {
+            let bytes = self.fetch(self.next, guess, 0)?;
+            let mut input = Cursor::new(&bytes);
+            match PageHeader::read(&mut input) {
+                Ok(header) => {
+                    let sizes = [header.compressed_size, header.uncompressed_size];
+                    if sizes.iter().any(|size| *size as usize > MAX_PAGE_BYTES) {
+                        return Err(corrupt("a page claims to be larger than 1 GiB"));
+                    }
+                    let body_offset = self.next + (bytes.len() - input.rest.len()) as u64;
+                    return Ok(Page { header, body_offset });
+                }
+                Err(error) if guess >= MAX_HEADER_BYTES || (bytes.len() as u64) < guess => return Err(error),
+                Err(_) => guess *= 8,
+            }
+        }
+    }
+
+    pub fn unpack(&mut self, page: &Page) -> Result<Buffer> {
+        let header = &page.header;
+        let size = header.compressed_size as usize;
+        let fetched = self.fetch(page.body_offset, size as u64, HEADER_GUESS)?;
+        let packed = fetched.get(..size).ok_or_else(|| corrupt("the file ends inside a page"))?;
+        if header.crc.is_some_and(|crc| crc as u32 != crc32fast::hash(packed)) {
+            return Err(corrupt("a page does not match its checksum"));
+        }
+        let version_2 = header.data_v2.as_ref();
+        if self.codec == Codec::Uncompressed || version_2.is_some_and(|page| page.is_compressed == Some(false)) {
+            return Ok(fetched.slice_with_length(0, size));
+        }
+        // The levels of a version 2 page come before the part that is compressed.
+        let levels = version_2.map_or(0, |page| page.repetition_length.wrapping_add(page.definition_length));
+        let mut body = vec![0; header.uncompressed_size as usize];
+        match (packed.split_at_checked(levels as usize), body.split_at_mut_checked(levels as usize)) {
+            (Some((levels, packed)), Some((copy, values))) => {
+                copy.copy_from_slice(levels);
+                self.codec.decompress(packed, values)?;
+            }
+            _ => return Err(corrupt("a page is shorter than its levels")),
+        }
+        Ok(body.into())
+    }
+}

@@ -1,0 +1,241 @@
+//! Encodes the values of a page, plainly or through a dictionary, and finds their bounds.
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::*;
+use arrow_array::{Array, BinaryViewArray};
+use arrow_buffer::{ArrowNativeType, BooleanBufferBuilder, ScalarBuffer, ToByteSlice};
+
+use super::dictionary::{Numbering, mix};
+use super::schema::decimal_width;
+use crate::parquet::rle;
+use crate::protocol::scalar::float_rank;
+use crate::protocol::{DataType, Scalar};
+
+/// A larger dictionary no longer fits in a processor's cache when it is read.
+const MAX_DICTIONARY_BYTES: usize = 1 << 20;
+
+pub type Extremes = Option<(Scalar<'static>, Scalar<'static>)>;
+
+/// Widens `known` to enclose `min` and `max`.
+pub fn enclose(known: &mut Extremes, min: Scalar, max: Scalar) {
+    match known {
+        None => *known = Some((min.into_owned(), max.into_owned())),
+        Some((least, greatest)) => {
+            if min < *least {
+                *least = min.into_owned();
+            }
+            if max > *greatest {
+                *greatest = max.into_owned();
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+struct Dictionary {
+    numbering: Numbering,
+    /// The dictionary page.
+    plain: Vec<u8>,
+    /// Where each value is in `plain`.
+    spans: Vec<Range<usize>>,
+    /// Each value of up to 16 bytes, or its view, for a comparison in one step.
+    keys: Vec<u128>,
+}
+
+impl Dictionary {
+    fn add(&mut self, key: u128, put: impl FnOnce(&mut Vec<u8>)) {
+        let start = self.plain.len();
+        put(&mut self.plain);
+        self.spans.push(start..self.plain.len());
+        self.keys.push(key);
+    }
+}
+
+pub struct ValueEncoder {
+    data_type: DataType,
+    dictionary: Dictionary,
+    uses_dictionary: bool,
+    has_dictionary_pages: bool,
+    indices: Vec<u32>,
+    plain: Vec<u8>,
+    flags: BooleanBufferBuilder,
+    extremes: Extremes,
+}
+
+impl ValueEncoder {
+    pub fn new(data_type: DataType) -> Self {
+        Self {
+            uses_dictionary: data_type != DataType::Boolean,
+            data_type,
+            dictionary: Dictionary::default(),
+            has_dictionary_pages: false,
+            indices: Vec::new(),
+            plain: Vec::new(),
+            flags: BooleanBufferBuilder::new(0),
+            extremes: None,
+        }
+    }
+
+    pub fn page_bytes(&self) -> usize {
+        self.plain.len() + self.indices.len() * 2 + self.flags.len() / 8
+    }
+
+    pub fn dictionary_bytes(&self) -> usize {
+        self.dictionary.plain.len()
+    }
+
+    pub fn dictionary_is_full(&self) -> bool {
+        self.uses_dictionary && self.dictionary_bytes() > MAX_DICTIONARY_BYTES
+    }
+
+    pub fn push(&mut self, values: &dyn Array) {
+        fn widened<T: ArrowPrimitiveType<Native: Into<i32>>>(values: &dyn Array) -> Vec<i32> {
+            values.as_primitive::<T>().values().iter().map(|value| (*value).into()).collect()
+        }
+        fn bits<T: ArrowPrimitiveType, B: ArrowNativeType>(values: &dyn Array) -> ScalarBuffer<B> {
+            values.as_primitive::<T>().values().inner().clone().into()
+        }
+        match self.data_type {
+            _ if values.is_empty() => {}
+            DataType::Boolean => {
+                let (flags, count) = (values.as_boolean().values(), values.as_boolean().true_count());
+                self.flags.append_buffer(flags);
+                let [min, max] = [count == flags.len(), count > 0].map(|flag| Scalar::Number(flag.into()));
+                enclose(&mut self.extremes, min, max);
+            }
+            DataType::String | DataType::Binary => self.push_bytes(values.as_binary_view()),
+            DataType::Byte => self.push_words(&widened::<Int8Type>(values), |word| word),
+            DataType::Short => self.push_words(&widened::<Int16Type>(values), |word| word),
+            DataType::Integer | DataType::Date | DataType::Decimal { precision: ..=9, .. } => {
+                self.push_words(values.as_primitive::<Int32Type>().values(), |word| word);
+            }
+            DataType::Float => {
+                self.push_words(&bits::<Float32Type, u32>(values), |word| float_rank(f32::from_bits(word).into()));
+            }
+            DataType::Double => {
+                self.push_words(&bits::<Float64Type, u64>(values), |word| float_rank(f64::from_bits(word)));
+            }
+            DataType::Decimal { precision: precision @ 19.., .. } => {
+                let (numbers, unused) = (values.as_primitive::<Decimal128Type>().values(), 16 - decimal_width(precision));
+                self.push_numbers(numbers, |number| number, |number, out| out.extend(&number.to_be_bytes()[unused..]));
+            }
+            _ => self.push_words(values.as_primitive::<Int64Type>().values(), |word| word),
+        }
+    }
+
+    fn push_words<T: ArrowNativeType + Into<i128>, R: Copy + Ord + Into<i128>>(&mut self, words: &[T], rank: impl Fn(T) -> R) {
+        if self.uses_dictionary {
+            return self.push_numbers(words, rank, |word, out| out.extend(word.to_byte_slice()));
+        }
+        self.note_extremes(words, rank);
+        self.plain.extend_from_slice(words.to_byte_slice());
+    }
+
+    fn note_extremes<T: Copy, R: Copy + Ord + Into<i128>>(&mut self, numbers: &[T], rank: impl Fn(T) -> R) {
+        let (ranks, first) = (numbers.iter().map(|number| rank(*number)), rank(numbers[0]));
+        let (min, max) = ranks.fold((first, first), |(min, max), rank| (min.min(rank), max.max(rank)));
+        enclose(&mut self.extremes, Scalar::Number(min.into()), Scalar::Number(max.into()));
+    }
+
+    fn push_numbers<T: Copy + Into<i128>, R: Copy + Ord + Into<i128>>(
+        &mut self,
+        numbers: &[T],
+        rank: impl Fn(T) -> R,
+        put: impl Fn(T, &mut Vec<u8>),
+    ) {
+        self.note_extremes(numbers, rank);
+        if !self.uses_dictionary {
+            return numbers.iter().for_each(|number| put(*number, &mut self.plain));
+        }
+        let known = &mut self.dictionary;
+        self.indices.extend(numbers.iter().map(|number| {
+            let key = (*number).into() as u128;
+            let (index, is_new) = known.numbering.number(mix(key as u64, (key >> 64) as u64), |at| known.keys[at] == key);
+            if is_new {
+                known.add(key, |out| put(*number, out));
+            }
+            index
+        }));
+    }
+
+    fn push_bytes(&mut self, values: &BinaryViewArray) {
+        let put = |bytes: &[u8], out: &mut Vec<u8>| {
+            out.extend_from_slice(&(bytes.len() as u32).to_le_bytes());
+            out.extend_from_slice(bytes);
+        };
+        if !self.uses_dictionary {
+            values.bytes_iter().for_each(|bytes| put(bytes, &mut self.plain));
+            return enclose_bytes(&mut self.extremes, values.bytes_iter());
+        }
+        let known = &mut self.dictionary;
+        self.indices.extend(values.views().iter().enumerate().map(|(row, view)| {
+            // A short value is all in its view. Of a long one, the view has the length and the start.
+            let key = if *view as u32 <= 12 { *view } else { u128::from(*view as u64) };
+            let (index, is_new) = if *view as u32 <= 12 {
+                known.numbering.number(mix(key as u64, (key >> 64) as u64), |at| known.keys[at] == key)
+            } else {
+                let bytes = values.value(row);
+                let hash = foldhash::quality::FixedState::default().hash_one(bytes) as u32;
+                known.numbering.number(hash, |at| known.keys[at] == key && known.plain[known.spans[at].clone()][4..] == *bytes)
+            };
+            if is_new {
+                known.add(key, |out| put(values.value(row), out));
+            }
+            index
+        }));
+    }
+
+    /// Appends the page's values to `out`. Returns whether they are dictionary indices, and their bounds.
+    pub fn take_page(&mut self, out: &mut Vec<u8>) -> (bool, Extremes) {
+        let Dictionary { plain: entries, spans, .. } = &self.dictionary;
+        if matches!(self.data_type, DataType::String | DataType::Binary) && !self.indices.is_empty() {
+            let mut is_used = vec![false; spans.len()];
+            self.indices.iter().for_each(|index| is_used[*index as usize] = true);
+            let used = spans.iter().zip(is_used).filter(|(_, is_used)| *is_used);
+            enclose_bytes(&mut self.extremes, used.map(|(span, _)| &entries[span.start + 4..span.end]));
+        }
+        // Mostly distinct values cost more time in a dictionary, and no less space.
+        if !self.has_dictionary_pages && spans.len() * 5 > self.indices.len() * 3 {
+            self.indices.drain(..).for_each(|index| out.extend(&entries[spans[index as usize].clone()]));
+            (self.dictionary, self.uses_dictionary) = (Dictionary::default(), false);
+        }
+        let is_indices = !self.indices.is_empty();
+        if is_indices {
+            let width = rle::bit_width(self.dictionary.spans.len() as u32 - 1).max(1);
+            out.push(width as u8);
+            rle::encode(out, &self.indices, width);
+            self.indices.clear();
+            self.has_dictionary_pages = true;
+            self.uses_dictionary = !self.dictionary_is_full();
+        }
+        out.append(&mut self.plain);
+        out.extend(self.flags.finish().values());
+        (is_indices, self.extremes.take())
+    }
+
+    /// Ends a chunk, and returns its dictionary page and that page's number of values.
+    pub fn take_dictionary(&mut self) -> Option<(Vec<u8>, usize)> {
+        let Dictionary { plain, spans, .. } = std::mem::take(&mut self.dictionary);
+        let was_used = std::mem::take(&mut self.has_dictionary_pages);
+        self.uses_dictionary |= was_used;
+        was_used.then_some((plain, spans.len()))
+    }
+}
+
+fn enclose_bytes<'a>(known: &mut Extremes, mut values: impl Iterator<Item = &'a [u8]>) {
+    let Some(first) = values.next() else { return };
+    // The first seven bytes, as a number, nearly always decide without a call to compare the rest.
+    let keyed = |bytes: &'a [u8]| (rle::bits_at(bytes, 0, 56).swap_bytes(), bytes);
+    let (mut min, mut max) = (keyed(first), keyed(first));
+    for value in values.map(keyed) {
+        if value < min {
+            min = value;
+        } else if value > max {
+            max = value;
+        }
+    }
+    enclose(known, Scalar::Bytes(min.1.into()), Scalar::Bytes(max.1.into()));
+}
