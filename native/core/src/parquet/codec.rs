@@ -114,7 +114,9 @@ fn hadoop_blocks(mut packed: &[u8], out: &mut [u8]) -> Option<usize> {
         let end = filled + size(&mut packed)?;
         while filled < end {
             let length = size(&mut packed)?;
-            filled += lz4_flex::block::decompress_into(packed.split_off(..length)?, out.get_mut(filled..end)?).ok()?;
+            filled +=
+                lz4_flex::block::decompress_into(packed.split_off(..length)?, out.get_mut(filled..end)?)
+                    .ok()?;
         }
     }
     Some(filled)

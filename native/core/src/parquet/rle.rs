@@ -25,7 +25,9 @@ pub fn bits_at(bytes: &[u8], bit: usize, width: usize) -> u64 {
 fn unpack_groups<const WIDTH: usize>(bytes: &[u8], out: &mut [u32]) -> usize {
     let mut done = 0;
     for group in out.as_chunks_mut::<8>().0 {
-        let Some(packed) = bytes.get(done / 8 * WIDTH..).and_then(|rest| rest.get(..WIDTH + 8)) else { break };
+        let Some(packed) = bytes.get(done / 8 * WIDTH..).and_then(|rest| rest.get(..WIDTH + 8)) else {
+            break;
+        };
         *group = std::array::from_fn(|index| bits_at(packed, index * WIDTH, WIDTH) as u32);
         done += 8;
     }
@@ -169,7 +171,8 @@ pub fn encode<T: Copy + PartialEq + Into<u32>>(out: &mut Vec<u8>, values: &[T], 
     while group + worthwhile <= values.len() {
         let value = values[group];
         let is_candidate = values[group + worthwhile - 1] == value;
-        let length = if is_candidate { values[group..].iter().take_while(|v| **v == value).count() } else { 0 };
+        let length =
+            if is_candidate { values[group..].iter().take_while(|v| **v == value).count() } else { 0 };
         if length < worthwhile {
             group += 8;
             continue;

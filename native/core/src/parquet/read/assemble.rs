@@ -69,7 +69,9 @@ impl Assembler<'_> {
                 let elements = self.array(element, inner, elements as usize)?;
                 Ok(arrays::list(OffsetBuffer::new(offsets.into()), elements, nulls)?)
             }
-            Shape::ShreddedVariant(stored, data_type) => variant::rebuild(&self.array(stored, scope, slots)?, data_type),
+            Shape::ShreddedVariant(stored, data_type) => {
+                variant::rebuild(&self.array(stored, scope, slots)?, data_type)
+            }
         }
     }
 

@@ -52,7 +52,15 @@ pub struct ColumnReader {
 
 impl ColumnReader {
     pub fn new(pages: Pages, column: Descriptor, entries: usize) -> Self {
-        Self { pages, column, dictionary_page: None, dictionary: None, page: None, entries_ahead: entries, row: 0 }
+        Self {
+            pages,
+            column,
+            dictionary_page: None,
+            dictionary: None,
+            page: None,
+            entries_ahead: entries,
+            row: 0,
+        }
     }
 
     /// Reads the rows of `runs`, which ascend from past the last row read.
@@ -204,7 +212,13 @@ enum Framing {
 }
 
 /// Takes levels off the front of a page. With `may_omit`, one run of the maximum is left out.
-fn take_levels(body: &mut Buffer, framing: Framing, max: u8, count: usize, may_omit: bool) -> Result<Vec<u8>> {
+fn take_levels(
+    body: &mut Buffer,
+    framing: Framing,
+    max: u8,
+    count: usize,
+    may_omit: bool,
+) -> Result<Vec<u8>> {
     let width = rle::bit_width(max.into());
     let (start, length) = match framing {
         Framing::Length(length) => (0, length as u32 as usize),

@@ -38,7 +38,8 @@ impl Conversion {
     pub fn new(column: &FileNode, target: &DataType) -> Option<Self> {
         use DataType::*;
         let (physical, annotation) = (column.element.physical?, column.annotation());
-        let is_integer = matches!(annotation, Annotation::None | Annotation::Signed { .. } | Annotation::Unsigned);
+        let is_integer =
+            matches!(annotation, Annotation::None | Annotation::Signed { .. } | Annotation::Unsigned);
         let is_instant = matches!(annotation, Annotation::Timestamp { .. });
         let fits = match (physical, annotation, target) {
             (INT32 | INT64 | BYTE_ARRAY | FIXED, Annotation::Decimal { precision, scale }, _) => {
@@ -71,18 +72,25 @@ impl Conversion {
         let widen = |value: &i32| if is_unsigned { i64::from(*value as u32) } else { i64::from(*value) };
         Ok(match (values, &self.target) {
             (values, Decimal { precision, scale }) => self.decimals(values, *precision, *scale, nulls)?,
-            (Values::Bit(flags), _) => {
-                Arc::new(BooleanArray::new(BooleanBuffer::collect_bool(flags.len(), |row| flags[row] != 0), nulls))
-            }
+            (Values::Bit(flags), _) => Arc::new(BooleanArray::new(
+                BooleanBuffer::collect_bool(flags.len(), |row| flags[row] != 0),
+                nulls,
+            )),
             (Values::Four(words), Byte) => collect::<Int8Type>(words.iter().map(|word| *word as i8), nulls),
-            (Values::Four(words), Short) => collect::<Int16Type>(words.iter().map(|word| *word as i16), nulls),
+            (Values::Four(words), Short) => {
+                collect::<Int16Type>(words.iter().map(|word| *word as i16), nulls)
+            }
             (Values::Four(words), Long) => collect::<Int64Type>(words.iter().map(widen), nulls),
             (Values::Four(words), Float) => reinterpret::<Float32Type>(words, nulls),
             (Values::Four(words), Double) if self.physical == FLOAT => {
                 collect::<Float64Type>(words.iter().map(|bits| f32::from_bits(*bits as u32).into()), nulls)
             }
-            (Values::Four(words), Double) => collect::<Float64Type>(words.iter().map(|n| widen(n) as f64), nulls),
-            (Values::Four(days), Date) => reinterpret::<Int32Type>(rebase_days(days, calendar.datetime)?, nulls),
+            (Values::Four(words), Double) => {
+                collect::<Float64Type>(words.iter().map(|n| widen(n) as f64), nulls)
+            }
+            (Values::Four(days), Date) => {
+                reinterpret::<Int32Type>(rebase_days(days, calendar.datetime)?, nulls)
+            }
             (Values::Four(days), TimestampNtz) => {
                 let days = rebase_days(days, calendar.datetime)?.into_iter().map(i64::from);
                 reinterpret::<Int64Type>(multiply(days, MICROS_PER_DAY)?, nulls)
@@ -132,7 +140,13 @@ impl Conversion {
         Ok(reinterpret::<Int64Type>(micros, nulls))
     }
 
-    fn decimals(&self, values: Values, precision: u8, scale: u8, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+    fn decimals(
+        &self,
+        values: Values,
+        precision: u8,
+        scale: u8,
+        nulls: Option<NullBuffer>,
+    ) -> Result<ArrayRef> {
         let stored_scale = if let Annotation::Decimal { scale, .. } = self.annotation { scale } else { 0 };
         let factor = 10i128.pow(u32::from(scale) - stored_scale as u32);
         let is_unsigned = self.annotation == Annotation::Unsigned;
@@ -146,7 +160,8 @@ impl Conversion {
             (Values::Views(views, buffers), ..) => {
                 let numbers = BinaryViewArray::try_new(views.into(), buffers, None)?;
                 let sign = |bytes: &[u8]| bytes.first().map_or(0, |first| i128::from(*first as i8) >> 8);
-                let number = |bytes: &[u8]| bytes.iter().fold(sign(bytes), |n, byte| n << 8 | i128::from(*byte));
+                let number =
+                    |bytes: &[u8]| bytes.iter().fold(sign(bytes), |n, byte| n << 8 | i128::from(*byte));
                 numbers.bytes_iter().map(number).collect()
             }
             (Values::Bit(_), ..) => unreachable!("booleans are never read as decimals"),
@@ -160,11 +175,17 @@ impl Conversion {
     }
 }
 
-fn collect<T: ArrowPrimitiveType>(values: impl Iterator<Item = T::Native>, nulls: Option<NullBuffer>) -> ArrayRef {
+fn collect<T: ArrowPrimitiveType>(
+    values: impl Iterator<Item = T::Native>,
+    nulls: Option<NullBuffer>,
+) -> ArrayRef {
     Arc::new(PrimitiveArray::<T>::new(values.collect(), nulls))
 }
 
-fn reinterpret<T: ArrowPrimitiveType>(words: impl Into<arrow_buffer::Buffer>, nulls: Option<NullBuffer>) -> ArrayRef {
+fn reinterpret<T: ArrowPrimitiveType>(
+    words: impl Into<arrow_buffer::Buffer>,
+    nulls: Option<NullBuffer>,
+) -> ArrayRef {
     Arc::new(PrimitiveArray::<T>::new(ScalarBuffer::from(words.into()), nulls))
 }
 

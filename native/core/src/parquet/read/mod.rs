@@ -127,7 +127,8 @@ impl ParquetFile {
             _ => return Err(not_parquet()),
         }
         let length = super::rle::bits_at(&tail, 0, 32);
-        let start = end.checked_sub(length).filter(|_| length <= MAX_PAGE_BYTES as u64).ok_or_else(not_parquet)?;
+        let start =
+            end.checked_sub(length).filter(|_| length <= MAX_PAGE_BYTES as u64).ok_or_else(not_parquet)?;
         let mut footer = FileMetadata::read(&mut Cursor::new(&source.read_range(start, length)?))?;
         if footer.encryption.is_some() {
             return Err(unsupported("encrypted Parquet files"));
@@ -173,11 +174,14 @@ impl ParquetFile {
     }
 
     fn calendar(&self, settings: &ReadSettings) -> Calendar {
-        let rebase = |corrected_since: &str, legacy_key, unnamed| match self.footer.key_value(SPARK_VERSION_KEY) {
-            None => unnamed,
-            Some(version) if version < corrected_since || self.footer.key_value(legacy_key).is_some() => Rebase::Legacy,
-            Some(_) => Rebase::Corrected,
-        };
+        let rebase =
+            |corrected_since: &str, legacy_key, unnamed| match self.footer.key_value(SPARK_VERSION_KEY) {
+                None => unnamed,
+                Some(version) if version < corrected_since || self.footer.key_value(legacy_key).is_some() => {
+                    Rebase::Legacy
+                }
+                Some(_) => Rebase::Corrected,
+            };
         Calendar {
             datetime: rebase("3.0.0", "org.apache.spark.legacyDateTime", settings.datetime_rebase),
             int96: rebase("3.1.0", "org.apache.spark.legacyINT96", settings.int96_rebase),

@@ -85,7 +85,9 @@ impl Pages {
             return Err(corrupt("a page does not match its checksum"));
         }
         let version_2 = header.data_v2.as_ref();
-        if self.codec == Codec::Uncompressed || version_2.is_some_and(|page| page.is_compressed == Some(false)) {
+        if self.codec == Codec::Uncompressed
+            || version_2.is_some_and(|page| page.is_compressed == Some(false))
+        {
             return Ok(fetched.slice_with_length(0, size));
         }
         // The levels of a version 2 page come before the part that is compressed.

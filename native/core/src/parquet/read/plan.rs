@@ -15,10 +15,22 @@ use crate::{Condition, Result};
 #[derive(Debug)]
 pub enum Shape {
     Missing(DataType),
-    Leaf { leaf: usize, conversion: Conversion },
-    Struct { leaf: usize, definition: u8, children: Vec<Shape> },
+    Leaf {
+        leaf: usize,
+        conversion: Conversion,
+    },
+    Struct {
+        leaf: usize,
+        definition: u8,
+        children: Vec<Shape>,
+    },
     /// Its levels are those of the node that repeats.
-    List { leaf: usize, definition: u8, repetition: u8, element: Box<Shape> },
+    List {
+        leaf: usize,
+        definition: u8,
+        repetition: u8,
+        element: Box<Shape>,
+    },
     ShreddedVariant(Box<Shape>, DataType),
 }
 
@@ -55,7 +67,9 @@ impl Matching {
         }
         let mut named = children.filter(|child| same_name(&child.element.name, &field.name));
         match (named.next(), named.next()) {
-            (_, Some(_)) => Err(corrupt(format!("the file has two columns named {} but for case", field.name))),
+            (_, Some(_)) => {
+                Err(corrupt(format!("the file has two columns named {} but for case", field.name)))
+            }
             (found, None) => Ok(found),
         }
     }
@@ -99,12 +113,15 @@ impl Planner<'_> {
                         Some(stored) => self.value(stored, value, false)?,
                         None => Shape::Missing((**value).clone()),
                     };
-                    let pair = Shape::Struct { leaf, definition: pairs.definition, children: vec![keys, values] };
+                    let pair =
+                        Shape::Struct { leaf, definition: pairs.definition, children: vec![keys, values] };
                     Some(list(leaf, pairs, pair))
                 }
                 _ => None,
             },
-            DataType::Struct(fields) if is_group && !matches!(annotation, Annotation::List | Annotation::Map) => {
+            DataType::Struct(fields)
+                if is_group && !matches!(annotation, Annotation::List | Annotation::Map) =>
+            {
                 let children = fields.iter().map(|field| self.field(node, field)).collect::<Result<_>>()?;
                 Some(Shape::Struct { leaf, definition: node.definition, children })
             }
@@ -139,8 +156,10 @@ impl Planner<'_> {
 
     fn add(&mut self, leaf: &FileNode) -> Result<()> {
         let layout = leaf.element.physical.and_then(|physical| Layout::of(physical, leaf.element.length));
-        let layout = layout.ok_or_else(|| corrupt(format!("the column {} has an unknown type", self.name)))?;
-        let descriptor = Descriptor { layout, max_definition: leaf.definition, max_repetition: leaf.repetition };
+        let layout =
+            layout.ok_or_else(|| corrupt(format!("the column {} has an unknown type", self.name)))?;
+        let descriptor =
+            Descriptor { layout, max_definition: leaf.definition, max_repetition: leaf.repetition };
         self.leaves.push((leaf.column, descriptor));
         Ok(())
     }
@@ -161,5 +180,10 @@ impl Planner<'_> {
 }
 
 fn list(leaf: usize, repeated: &FileNode, element: Shape) -> Shape {
-    Shape::List { leaf, definition: repeated.definition, repetition: repeated.repetition, element: element.into() }
+    Shape::List {
+        leaf,
+        definition: repeated.definition,
+        repetition: repeated.repetition,
+        element: element.into(),
+    }
 }

@@ -57,7 +57,8 @@ impl<'a> Pruner<'a> {
         host: &'a dyn Host,
     ) -> Self {
         let strict = |rebase| if rebase == Rebase::Corrected { rebase } else { Rebase::Exception };
-        let calendar = Calendar { datetime: strict(calendar.datetime), int96: strict(calendar.int96), zone: None };
+        let calendar =
+            Calendar { datetime: strict(calendar.datetime), int96: strict(calendar.int96), zone: None };
         Self { file, group, plans, calendar, host }
     }
 
@@ -68,7 +69,8 @@ impl<'a> Pruner<'a> {
         let order = self.file.footer.column_orders.as_ref().and_then(|orders| orders.get(column));
         // Old writers compared the bytes of a decimal as text.
         let is_unsortable = conversion.physical == physical::INT96
-            || conversion.physical == physical::BYTE_ARRAY && matches!(conversion.target, DataType::Decimal { .. });
+            || conversion.physical == physical::BYTE_ARRAY
+                && matches!(conversion.target, DataType::Decimal { .. });
         Some(Tested {
             chunk: &self.group.columns[column],
             conversion,
@@ -101,7 +103,8 @@ impl<'a> Pruner<'a> {
         is_all_null: bool,
     ) -> Bounds<'static> {
         let value = |bytes: &[u8]| {
-            let layout = if column.layout == Layout::Sized { Layout::Fixed(bytes.len()) } else { column.layout };
+            let layout =
+                if column.layout == Layout::Sized { Layout::Fixed(bytes.len()) } else { column.layout };
             if layout.width().unwrap_or(1) != bytes.len() {
                 return None;
             }
@@ -109,7 +112,8 @@ impl<'a> Pruner<'a> {
             let array = column.conversion.apply(stored, None, &self.calendar, self.host).ok()?;
             arrays::scalar_at(&array, 0).map(Scalar::into_owned)
         };
-        let (min, max) = bounds.and_then(|(min, max)| value(min).zip(value(max))).filter(|(a, b)| a <= b).unzip();
+        let (min, max) =
+            bounds.and_then(|(min, max)| value(min).zip(value(max))).filter(|(a, b)| a <= b).unzip();
         Bounds {
             min,
             max,
@@ -122,7 +126,8 @@ impl<'a> Pruner<'a> {
     /// `readers` has the reader of each tested column, which keeps the dictionary for later.
     pub fn values_may_match(&self, predicate: &Node, readers: &mut [Vec<ColumnReader>]) -> bool {
         predicate.may_match(&mut |index, test| {
-            let Some(column) = self.tested(index).filter(|_| !matches!(test, Test::IsNull | Test::IsNotNull)) else {
+            let Some(column) = self.tested(index).filter(|_| !matches!(test, Test::IsNull | Test::IsNotNull))
+            else {
                 return true;
             };
             self.bloom_filter_passes(&column, test).unwrap_or(true)
@@ -131,11 +136,15 @@ impl<'a> Pruner<'a> {
     }
 
     fn dictionary_passes(&self, column: &Tested, test: &Test, reader: &mut ColumnReader) -> Option<bool> {
-        let mut pages = column.chunk.metadata.page_encodings.as_ref().filter(|pages| !pages.is_empty())?.iter();
-        if !pages.all(|pages| pages.page_type == metadata::page::DICTIONARY || encoding::uses_dictionary(pages.encoding)) {
+        let mut pages =
+            column.chunk.metadata.page_encodings.as_ref().filter(|pages| !pages.is_empty())?.iter();
+        if !pages.all(|pages| {
+            pages.page_type == metadata::page::DICTIONARY || encoding::uses_dictionary(pages.encoding)
+        }) {
             return None;
         }
-        let values = column.conversion.apply(reader.dictionary().ok()??.clone(), None, &self.calendar, self.host);
+        let values =
+            column.conversion.apply(reader.dictionary().ok()??.clone(), None, &self.calendar, self.host);
         Some(test.evaluate(&values.ok()?).count_set_bits() > 0)
     }
 
@@ -143,7 +152,8 @@ impl<'a> Pruner<'a> {
         const SALTS: [u32; 8] =
             [0x47b6137b, 0x44974d91, 0x8824ad5b, 0xa2b7289d, 0x705495c7, 0x2df1424b, 0x9efc4947, 0x5c6bfb31];
         let Test::In(values) = test else { return None };
-        let offset = column.chunk.metadata.bloom_filter_offset.filter(|_| values.len() <= MAX_BLOOM_PROBES)? as u64;
+        let offset =
+            column.chunk.metadata.bloom_filter_offset.filter(|_| values.len() <= MAX_BLOOM_PROBES)? as u64;
         let is_as_stored = match column.conversion.target {
             DataType::String | DataType::Binary => true,
             DataType::Integer | DataType::Long => column.conversion.annotation != Annotation::Unsigned,
@@ -152,16 +162,23 @@ impl<'a> Pruner<'a> {
         let start = self.file.source.read_range(offset, 32).ok().filter(|_| is_as_stored)?;
         let mut input = Cursor::new(&start);
         let header = metadata::BloomFilterHeader::read(&mut input).ok()?;
-        [&header.algorithm, &header.hash, &header.compression].iter().try_for_each(|part| part.chosen.as_ref().map(drop))?;
-        let (bits, blocks) = (offset + (start.len() - input.rest.len()) as u64, u64::try_from(header.size / 32).ok()?);
+        [&header.algorithm, &header.hash, &header.compression]
+            .iter()
+            .try_for_each(|part| part.chosen.as_ref().map(drop))?;
+        let (bits, blocks) =
+            (offset + (start.len() - input.rest.len()) as u64, u64::try_from(header.size / 32).ok()?);
         for value in values {
             let hash = match value {
                 Scalar::Bytes(bytes) => xxhash_rust::xxh64::xxh64(bytes, 0),
-                Scalar::Number(number) => xxhash_rust::xxh64::xxh64(&number.to_le_bytes()[..column.layout.width()?], 0),
+                Scalar::Number(number) => {
+                    xxhash_rust::xxh64::xxh64(&number.to_le_bytes()[..column.layout.width()?], 0)
+                }
             };
             let block = self.file.source.read_range(bits + (((hash >> 32) * blocks) >> 32) * 32, 32).ok()?;
             let mut words = block.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).zip(SALTS);
-            if blocks == 0 || words.all(|(word, salt)| word >> ((hash as u32).wrapping_mul(salt) >> 27) & 1 == 1) {
+            if blocks == 0
+                || words.all(|(word, salt)| word >> ((hash as u32).wrapping_mul(salt) >> 27) & 1 == 1)
+            {
                 return Some(true);
             }
         }
@@ -170,15 +187,18 @@ impl<'a> Pruner<'a> {
 
     /// The rows in pages that may match.
     pub fn rows(&self, predicate: &Node) -> Vec<Range<usize>> {
-        let indexes: Vec<_> = (0..self.plans.len()).map(|index| self.page_bounds(index).unwrap_or_default()).collect();
+        let indexes: Vec<_> =
+            (0..self.plans.len()).map(|index| self.page_bounds(index).unwrap_or_default()).collect();
         let rows = self.group.num_rows as usize;
-        let mut edges: Vec<_> = indexes.iter().flatten().map(|(first_row, _)| *first_row).chain([0, rows]).collect();
+        let mut edges: Vec<_> =
+            indexes.iter().flatten().map(|(first_row, _)| *first_row).chain([0, rows]).collect();
         edges.sort_unstable();
         edges.dedup();
         let mut ranges: Vec<Range<usize>> = Vec::new();
         for (start, end) in edges.windows(2).map(|pair| (pair[0], pair[1])) {
             let may_match = predicate.may_match(&mut |index, test| {
-                let begun = &indexes[index][..indexes[index].partition_point(|(first_row, _)| *first_row <= start)];
+                let begun =
+                    &indexes[index][..indexes[index].partition_point(|(first_row, _)| *first_row <= start)];
                 begun.last().is_none_or(|(_, bounds)| bounds.may_pass(test))
             });
             match ranges.last_mut() {
@@ -193,14 +213,18 @@ impl<'a> Pruner<'a> {
     /// The first row and the bounds of each page.
     fn page_bounds(&self, index: usize) -> Option<Vec<(usize, Bounds<'static>)>> {
         let column = self.tested(index)?;
-        let bounds: ColumnIndex = self.load(column.chunk.column_index_offset?, column.chunk.column_index_length?)?;
-        let OffsetIndex { pages } = self.load(column.chunk.offset_index_offset?, column.chunk.offset_index_length?)?;
+        let bounds: ColumnIndex =
+            self.load(column.chunk.column_index_offset?, column.chunk.column_index_length?)?;
+        let OffsetIndex { pages } =
+            self.load(column.chunk.offset_index_offset?, column.chunk.offset_index_length?)?;
         let first_rows = pages.iter().map(|page| page.first_row).chain([self.group.num_rows]);
-        if pages.first()?.first_row != 0 || !first_rows.is_sorted() || pages.len() != bounds.null_pages.len() {
+        if pages.first()?.first_row != 0 || !first_rows.is_sorted() || pages.len() != bounds.null_pages.len()
+        {
             return None;
         }
         let page = |at: usize| {
-            let ends = Some((&**bounds.mins.get(at)?, &**bounds.maxes.get(at)?)).filter(|_| column.is_ordered);
+            let ends =
+                Some((&**bounds.mins.get(at)?, &**bounds.maxes.get(at)?)).filter(|_| column.is_ordered);
             let null_count = bounds.null_counts.as_ref().and_then(|counts| counts.get(at)).copied();
             // Writers that gathered no statistics have marked every page as null, with no count.
             let is_all_null = bounds.null_pages[at] && null_count.is_some_and(|count| count > 0);

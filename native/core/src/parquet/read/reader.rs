@@ -58,16 +58,21 @@ impl Reader {
     pub(super) fn new(file: ParquetFile, request: ReadRequest, host: Arc<dyn Host>) -> Result<Self> {
         let ReadRequest { by_id, lenient, ref settings, ref fields, .. } = request;
         let matching = Matching { by_id, lenient, case_sensitive: settings.case_sensitive };
-        let plans = |fields: &[_]| fields.iter().map(|field| matching.plan(&file.root, field)).collect::<Result<_>>();
+        let plans =
+            |fields: &[_]| fields.iter().map(|field| matching.plan(&file.root, field)).collect::<Result<_>>();
         let tested: Vec<_> = request.predicate.columns.iter().map(|leaf| leaf.field()).collect();
         let shared = fields.iter().map(|field| {
-            let same = tested.iter().position(|other| other.name == field.name && other.data_type == field.data_type);
+            let same = tested
+                .iter()
+                .position(|other| other.name == field.name && other.data_type == field.data_type);
             same.filter(|_| field.data_type.is_primitive())
         });
         let rows = request.bytes.as_ref().map_or(0..file.num_rows(), |bytes| file.rows_in(bytes));
-        let first_rows = file.footer.row_groups.iter().scan(0, |next, group| {
-            Some(std::mem::replace(next, *next + group.num_rows as u64))
-        });
+        let first_rows = file
+            .footer
+            .row_groups
+            .iter()
+            .scan(0, |next, group| Some(std::mem::replace(next, *next + group.num_rows as u64)));
         Ok(Self {
             calendar: file.calendar(settings),
             output: plans(fields)?,
@@ -104,17 +109,22 @@ impl Reader {
         let (group, predicate) = (&self.file.footer.row_groups[index], &self.request.predicate.root);
         let pruner = Pruner::new(&self.file, group, &self.tested, &self.calendar, &*self.host);
         let mut tested = self.readers(&self.tested, group)?;
-        let mut unread = if pruner.statistics_may_match(predicate) { pruner.rows(predicate) } else { Vec::new() };
+        let mut unread =
+            if pruner.statistics_may_match(predicate) { pruner.rows(predicate) } else { Vec::new() };
         if !unread.is_empty() && !pruner.values_may_match(predicate, &mut tested) {
             unread.clear();
         }
         self.metrics.row_groups_skipped += u64::from(unread.is_empty());
-        self.metrics.rows_skipped += group.num_rows as u64 - unread.iter().map(|rows| rows.len() as u64).sum::<u64>();
+        self.metrics.rows_skipped +=
+            group.num_rows as u64 - unread.iter().map(|rows| rows.len() as u64).sum::<u64>();
         // A dictionary or a repeat can stand for far more than its bytes, so count entries too.
-        let chunks = self.output.iter().flat_map(|plan| &plan.leaves).map(|leaf| &group.columns[leaf.0].metadata);
-        let sizes = chunks.map(|chunk| chunk.uncompressed_size.max(chunk.num_values.saturating_mul(8)) as u64);
+        let chunks =
+            self.output.iter().flat_map(|plan| &plan.leaves).map(|leaf| &group.columns[leaf.0].metadata);
+        let sizes =
+            chunks.map(|chunk| chunk.uncompressed_size.max(chunk.num_values.saturating_mul(8)) as u64);
         let row_bytes = sizes.fold(0, u64::saturating_add) / group.num_rows as u64;
-        let batch_rows = (BATCH_BYTES / row_bytes.max(1)).min(self.request.settings.batch_rows as u64).max(1) as usize;
+        let batch_rows =
+            (BATCH_BYTES / row_bytes.max(1)).min(self.request.settings.batch_rows as u64).max(1) as usize;
         let output = self.readers(&self.output, group)?;
         self.group = Group { first_row, batch_rows, unread: unread.into(), output, tested };
         Ok(())
@@ -156,7 +166,10 @@ impl Reader {
             return Ok(None);
         }
         let most_runs = window.len() / ROWS_PER_RUN + 1;
-        let runs = wanted.set_slices().take(most_runs + 1).map(|(start, end)| window.start + start..window.start + end);
+        let runs = wanted
+            .set_slices()
+            .take(most_runs + 1)
+            .map(|(start, end)| window.start + start..window.start + end);
         let runs: Vec<_> = runs.collect();
         let filter = std::cell::LazyCell::new(|| {
             FilterBuilder::new(&BooleanArray::new(wanted.clone(), None)).optimize().build()
@@ -226,6 +239,8 @@ fn marked(rows: &RoaringTreemap, first: u64, count: usize) -> BooleanBuffer {
     let (mut marks, mut positions) = (BooleanBufferBuilder::new(count), rows.iter());
     marks.append_n(count, false);
     positions.advance_to(first);
-    positions.take_while(|row| row - first < count as u64).for_each(|row| marks.set_bit((row - first) as usize, true));
+    positions
+        .take_while(|row| row - first < count as u64)
+        .for_each(|row| marks.set_bit((row - first) as usize, true));
     marks.finish()
 }

@@ -102,7 +102,8 @@ impl FileNode {
             }
             (Some(LogicalType { timestamp: Some(found), .. }), _) => {
                 let units = [(&found.unit.millis, 1_000), (&found.unit.nanos, 1_000_000_000)];
-                let per_second = units.iter().find(|(unit, _)| unit.is_some()).map_or(1_000_000, |unit| unit.1);
+                let per_second =
+                    units.iter().find(|(unit, _)| unit.is_some()).map_or(1_000_000, |unit| unit.1);
                 Annotation::Timestamp { per_second, is_utc: found.is_utc }
             }
             (Some(LogicalType { integer: Some(found), .. }), _) if found.is_signed => {
@@ -119,7 +120,9 @@ impl FileNode {
                 precision: element.precision.unwrap_or_default(),
                 scale: element.scale.unwrap_or_default(),
             },
-            (_, Some(converted::TIMESTAMP_MILLIS)) => Annotation::Timestamp { per_second: 1_000, is_utc: true },
+            (_, Some(converted::TIMESTAMP_MILLIS)) => {
+                Annotation::Timestamp { per_second: 1_000, is_utc: true }
+            }
             (_, Some(converted::TIMESTAMP_MICROS)) => {
                 Annotation::Timestamp { per_second: 1_000_000, is_utc: true }
             }

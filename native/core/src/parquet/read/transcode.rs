@@ -32,7 +32,8 @@ fn delta_packed(input: &mut Cursor, count: usize) -> Result<Vec<i64>> {
             if width > 64 || wanted * width > input.rest.len() * 8 {
                 return Err(corrupt("a page's deltas are cut"));
             }
-            let (packed, low) = (input.take((per_miniblock * width / 8).min(input.rest.len()))?, width.min(32));
+            let (packed, low) =
+                (input.take((per_miniblock * width / 8).min(input.rest.len()))?, width.min(32));
             values.extend((0..wanted).map(|index| {
                 let at = index * width;
                 let delta = bits_at(packed, at, low) | bits_at(packed, at + low, width - low) << low;

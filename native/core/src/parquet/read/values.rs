@@ -125,7 +125,10 @@ impl Decoder {
             }
             (encoding::DELTA_BINARY_PACKED, Layout::Four) => transcode::deltas(&bytes, count, 4)?.into(),
             (encoding::DELTA_BINARY_PACKED, Layout::Eight) => transcode::deltas(&bytes, count, 8)?.into(),
-            (encoding::DELTA_LENGTH_BYTE_ARRAY | encoding::DELTA_BYTE_ARRAY, Layout::Sized | Layout::Fixed(_)) => {
+            (
+                encoding::DELTA_LENGTH_BYTE_ARRAY | encoding::DELTA_BYTE_ARRAY,
+                Layout::Sized | Layout::Fixed(_),
+            ) => {
                 transcode::strings(&bytes, count, kind == encoding::DELTA_BYTE_ARRAY, layout.width())?.into()
             }
             (encoding::BYTE_STREAM_SPLIT, Layout::Four | Layout::Eight | Layout::Fixed(1..)) => {
@@ -164,8 +167,12 @@ impl Decoder {
         *offset += length;
         match out {
             Values::Bit(out) => out.extend(packed),
-            Values::Four(out) => out.extend(packed.as_chunks().0.iter().map(|word| i32::from_le_bytes(*word))),
-            Values::Eight(out) => out.extend(packed.as_chunks().0.iter().map(|word| i64::from_le_bytes(*word))),
+            Values::Four(out) => {
+                out.extend(packed.as_chunks().0.iter().map(|word| i32::from_le_bytes(*word)))
+            }
+            Values::Eight(out) => {
+                out.extend(packed.as_chunks().0.iter().map(|word| i64::from_le_bytes(*word)))
+            }
             Values::Views(views, buffers) => {
                 if !buffers.last().is_some_and(|last| last.ptr_eq(bytes)) {
                     buffers.push(bytes.clone());

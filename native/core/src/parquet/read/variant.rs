@@ -25,7 +25,11 @@ const WIDE_ARRAY: u8 = ARRAY | 0b1_11 << 2;
 /// A struct of `value`, `typed_value` and `metadata`. What the file lacks is read as null.
 pub fn stored_type(group: &FileNode) -> Result<DataType> {
     let typed = group.child("typed_value").map_or(Ok(DataType::Void), typed_value)?;
-    Ok(DataType::structure([("value", DataType::Binary), ("typed_value", typed), ("metadata", DataType::Binary)]))
+    Ok(DataType::structure([
+        ("value", DataType::Binary),
+        ("typed_value", typed),
+        ("metadata", DataType::Binary),
+    ]))
 }
 
 fn typed_value(node: &FileNode) -> Result<DataType> {
@@ -37,7 +41,9 @@ fn typed_value(node: &FileNode) -> Result<DataType> {
             let field = |child: &FileNode| Ok(Field::new(&child.element.name, stored_type(child)?));
             DataType::Struct(node.children.iter().map(field).collect::<Result<_>>()?)
         }
-        (_, Annotation::Decimal { precision, scale }) => DataType::named(&format!("decimal({precision},{scale})"))?,
+        (_, Annotation::Decimal { precision, scale }) => {
+            DataType::named(&format!("decimal({precision},{scale})"))?
+        }
         (_, Annotation::Date) => DataType::Date,
         (_, Annotation::Timestamp { per_second: 1_000_000, is_utc: true }) => DataType::Timestamp,
         (_, Annotation::Timestamp { per_second: 1_000_000, is_utc: false }) => DataType::TimestampNtz,
@@ -161,8 +167,10 @@ fn container(header: u8, ids: &[usize], items: &[Vec<u8>]) -> Vec<u8> {
         *end += item.len();
         Some(*end)
     });
-    let numbers: Vec<_> = [items.len()].into_iter().chain(ids.iter().copied()).chain([0]).chain(ends).collect();
-    let (header, width) = if numbers.iter().all(|number| *number < 256) { (header & 3, 1) } else { (header, 4) };
+    let numbers: Vec<_> =
+        [items.len()].into_iter().chain(ids.iter().copied()).chain([0]).chain(ends).collect();
+    let (header, width) =
+        if numbers.iter().all(|number| *number < 256) { (header & 3, 1) } else { (header, 4) };
     let numbers = numbers.iter().flat_map(|number| number.to_le_bytes().into_iter().take(width));
     [header].into_iter().chain(numbers).chain(items.iter().flatten().copied()).collect()
 }

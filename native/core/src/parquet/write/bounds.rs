@@ -46,6 +46,7 @@ fn shortened(bytes: &[u8], is_max: bool) -> Option<Vec<u8>> {
     if !is_max {
         return Some(start.into());
     }
-    let raised = |(at, last): (usize, char)| Some(format!("{}{}", &start[..at], char::from_u32(last as u32 + 1)?));
+    let raised =
+        |(at, last): (usize, char)| Some(format!("{}{}", &start[..at], char::from_u32(last as u32 + 1)?));
     start.char_indices().rev().find_map(raised).map(String::into_bytes)
 }

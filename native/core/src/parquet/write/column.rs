@@ -78,7 +78,8 @@ impl ColumnWriter {
         page.entries += leaf.entries;
         page.values += leaf.values.len();
         self.encoder.push(&leaf.values);
-        let is_large = self.encoder.page_bytes().max(page.entries) >= PAGE_BYTES || self.encoder.dictionary_is_full();
+        let is_large =
+            self.encoder.page_bytes().max(page.entries) >= PAGE_BYTES || self.encoder.dictionary_is_full();
         if is_large || page.rows >= settings.page_rows { self.finish_page(settings) } else { Ok(()) }
     }
 
@@ -95,7 +96,8 @@ impl ColumnWriter {
             definition_encoding: encoding::RLE,
             repetition_encoding: encoding::RLE,
         });
-        let (pages, header) = (&mut self.pages, PageHeader { page_type: page::DATA, data, ..Default::default() });
+        let (pages, header) =
+            (&mut self.pages, PageHeader { page_type: page::DATA, data, ..Default::default() });
         let offset = pages.bytes.len();
         pages.uncompressed_size += put_page(&mut pages.bytes, header, &body, settings)?;
         let size = (pages.bytes.len() - offset) as i32;
@@ -126,17 +128,32 @@ impl ColumnWriter {
             let values = Some(DictionaryPageHeader { num_values: count as i32, encoding: encoding::PLAIN });
             let header = PageHeader { page_type: page::DICTIONARY, dictionary: values, ..Default::default() };
             pages.uncompressed_size += put_page(&mut dictionary, header, &body, settings)?;
-            page_encodings.push(PageEncoding { page_type: page::DICTIONARY, encoding: encoding::PLAIN, count: 1 });
+            page_encodings.push(PageEncoding {
+                page_type: page::DICTIONARY,
+                encoding: encoding::PLAIN,
+                count: 1,
+            });
         }
         let data_pages = [encoding::PLAIN, encoding::RLE_DICTIONARY].into_iter().zip(pages.counts);
         let data_pages = data_pages.filter(|(_, count)| *count > 0);
-        page_encodings.extend(data_pages.map(|(encoding, count)| PageEncoding { page_type: page::DATA, encoding, count }));
+        page_encodings.extend(data_pages.map(|(encoding, count)| PageEncoding {
+            page_type: page::DATA,
+            encoding,
+            count,
+        }));
         pages.locations.iter_mut().for_each(|page| page.offset += dictionary.len() as i64);
 
         let (min, max) = stored_bounds(&pages.extremes, &self.spec).unzip();
         let is_exact = Some(self.spec.physical != physical::BYTE_ARRAY).filter(|_| min.is_some());
         let null_count = Some(pages.nulls as i64);
-        let statistics = Statistics { min, max, null_count, is_min_exact: is_exact, is_max_exact: is_exact, ..Default::default() };
+        let statistics = Statistics {
+            min,
+            max,
+            null_count,
+            is_min_exact: is_exact,
+            is_max_exact: is_exact,
+            ..Default::default()
+        };
         let mut encodings = vec![encoding::PLAIN, encoding::RLE];
         encodings.extend((!dictionary.is_empty()).then_some(encoding::RLE_DICTIONARY));
         let metadata = ChunkMetadata {
@@ -182,7 +199,8 @@ fn put_page(out: &mut Vec<u8>, header: PageHeader, body: &[u8], settings: &Write
         return Err(unsupported("values that take more than 1 GiB in one page"));
     }
     let crc = Some(crc32fast::hash(&packed) as i32);
-    PageHeader { uncompressed_size: body.len() as i32, compressed_size: packed.len() as i32, crc, ..header }.write(out);
+    PageHeader { uncompressed_size: body.len() as i32, compressed_size: packed.len() as i32, crc, ..header }
+        .write(out);
     let size = out.len() - start + body.len();
     out.extend(packed);
     Ok(size)

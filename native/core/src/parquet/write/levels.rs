@@ -36,7 +36,10 @@ pub fn shred(array: &ArrayRef, data_type: &DataType, leaves: &mut Vec<LeafRows>)
         return descend(array, data_type, true, rows.collect(), 0, leaves);
     }
     let (definitions, values) = match array.nulls().filter(|nulls| nulls.null_count() > 0) {
-        Some(nulls) => (nulls.iter().map(u8::from).collect(), filter(array, &BooleanArray::new(nulls.inner().clone(), None))?),
+        Some(nulls) => (
+            nulls.iter().map(u8::from).collect(),
+            filter(array, &BooleanArray::new(nulls.inner().clone(), None))?,
+        ),
         None => (Vec::new(), array.clone()),
     };
     leaves.push(LeafRows { entries: array.len(), definitions, repetitions: Vec::new(), values });
@@ -59,17 +62,30 @@ fn descend(
             None => {}
         }
     }
-    let mut children = |parent: &ArrayRef, parts: Vec<(usize, &DataType, bool)>, entries: Vec<Entry>, depth| {
-        parts.into_iter().try_for_each(|(position, data_type, is_optional)| {
-            descend(parent.as_struct().column(position), data_type, is_optional, entries.clone(), depth, leaves)
-        })
-    };
+    let mut children =
+        |parent: &ArrayRef, parts: Vec<(usize, &DataType, bool)>, entries: Vec<Entry>, depth| {
+            parts.into_iter().try_for_each(|(position, data_type, is_optional)| {
+                descend(
+                    parent.as_struct().column(position),
+                    data_type,
+                    is_optional,
+                    entries.clone(),
+                    depth,
+                    leaves,
+                )
+            })
+        };
     match data_type {
         DataType::Struct(fields) => {
             let stored = fields.iter().enumerate().filter(|(_, field)| is_stored(field));
             children(array, stored.map(|(at, field)| (at, &field.data_type, true)).collect(), entries, depth)
         }
-        DataType::Variant => children(array, vec![(0, &DataType::Binary, false), (1, &DataType::Binary, false)], entries, depth),
+        DataType::Variant => children(
+            array,
+            vec![(0, &DataType::Binary, false), (1, &DataType::Binary, false)],
+            entries,
+            depth,
+        ),
         DataType::Map(key, value) => {
             let (pairs, entries) = elements(array, entries, depth + 1);
             children(pairs, vec![(0, key, false), (1, value, true)], entries, depth + 1)
@@ -94,7 +110,9 @@ fn descend(
 fn elements(lists: &ArrayRef, entries: Vec<Entry>, depth: u8) -> (&ArrayRef, Vec<Entry>) {
     let (lists, mut inner) = (lists.as_list::<i32>(), Vec::with_capacity(entries.len()));
     for entry in entries {
-        let range = entry.slot.map_or(0..0, |slot| lists.offsets()[slot as usize]..lists.offsets()[slot as usize + 1]);
+        let range = entry
+            .slot
+            .map_or(0..0, |slot| lists.offsets()[slot as usize]..lists.offsets()[slot as usize + 1]);
         if range.is_empty() {
             inner.push(Entry { slot: None, ..entry });
         }

@@ -102,7 +102,10 @@ impl ParquetWriter {
         let footer = FileMetadata {
             version: 1,
             schema: elements,
-            key_values: Some(vec![KeyValue { key: SPARK_VERSION_KEY.into(), value: Some(settings.spark_version.clone()) }]),
+            key_values: Some(vec![KeyValue {
+                key: SPARK_VERSION_KEY.into(),
+                value: Some(settings.spark_version.clone()),
+            }]),
             // parquet-java ignores the string bounds of a writer whose name does not have this form.
             created_by: Some(format!("ferrolake version {} (build release)", env!("CARGO_PKG_VERSION"))),
             column_orders: Some(vec![by_type; columns.len()]),
@@ -148,7 +151,8 @@ impl ParquetWriter {
             return Ok(());
         }
         let group_start = self.output.offset;
-        let mut group = RowGroup { num_rows: std::mem::take(&mut self.group_rows) as i64, ..Default::default() };
+        let mut group =
+            RowGroup { num_rows: std::mem::take(&mut self.group_rows) as i64, ..Default::default() };
         for column in &mut self.columns {
             let (mut chunk, start) = (column.finish_chunk(&self.settings)?, self.output.offset);
             chunk.pieces.iter().try_for_each(|piece| self.output.write(piece))?;
@@ -159,7 +163,8 @@ impl ParquetWriter {
             group.columns.push(ColumnChunk { metadata: chunk.metadata, ..Default::default() });
             self.indexes.push((chunk.column_index, chunk.offset_index));
         }
-        (group.file_offset, group.total_compressed_size) = (Some(group_start), Some(self.output.offset - group_start));
+        (group.file_offset, group.total_compressed_size) =
+            (Some(group_start), Some(self.output.offset - group_start));
         self.footer.num_rows += group.num_rows;
         self.footer.row_groups.push(group);
         Ok(())
@@ -176,7 +181,12 @@ impl ParquetWriter {
         let (_, length) = self.output.put(&self.footer)?;
         let Output { mut sink, gathered, .. } = self.output;
         sink.write(&[&gathered[..], &length.to_le_bytes(), MAGIC].concat())?;
-        let extremes = self.columns.into_iter().filter_map(|column| Some((column.spec.positions?, column.extremes)));
-        Ok(WrittenFile { info: sink.finish()?, rows: self.footer.num_rows as u64, extremes: extremes.collect() })
+        let extremes =
+            self.columns.into_iter().filter_map(|column| Some((column.spec.positions?, column.extremes)));
+        Ok(WrittenFile {
+            info: sink.finish()?,
+            rows: self.footer.num_rows as u64,
+            extremes: extremes.collect(),
+        })
     }
 }

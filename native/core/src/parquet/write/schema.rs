@@ -72,7 +72,9 @@ impl FileSchema {
             DataType::Variant => {
                 self.elements.push(SchemaElement { num_children: Some(2), ..element });
                 let place = Place { positions: None, ..place };
-                return DataType::variant_fields().iter().for_each(|part| self.add(part, repetition::REQUIRED, &place));
+                return DataType::variant_fields()
+                    .iter()
+                    .for_each(|part| self.add(part, repetition::REQUIRED, &place));
             }
             DataType::Array(item) => {
                 return self.add_list(element, "list", &[("element", item, repetition::OPTIONAL)], place);
@@ -108,7 +110,13 @@ impl FileSchema {
         });
     }
 
-    fn add_list(&mut self, outer: SchemaElement, name: &str, parts: &[(&str, &DataType, i32)], mut place: Place) {
+    fn add_list(
+        &mut self,
+        outer: SchemaElement,
+        name: &str,
+        parts: &[(&str, &DataType, i32)],
+        mut place: Place,
+    ) {
         self.elements.push(SchemaElement { num_children: Some(1), ..outer });
         self.elements.push(SchemaElement {
             name: name.into(),
@@ -117,7 +125,8 @@ impl FileSchema {
             ..Default::default()
         });
         place.path.push(name.into());
-        (place.definition, place.repetition, place.positions) = (place.definition + 1, place.repetition + 1, None);
+        (place.definition, place.repetition, place.positions) =
+            (place.definition + 1, place.repetition + 1, None);
         for (name, data_type, kind) in parts {
             self.add(&Field::new(*name, (*data_type).clone()), *kind, &place);
         }
@@ -126,7 +135,8 @@ impl FileSchema {
 
 fn annotations(data_type: &DataType) -> (Option<i32>, LogicalType) {
     let (none, set) = (LogicalType::default(), Some(Empty {}));
-    let integer = |bits| LogicalType { integer: Some(IntegerType { bits, is_signed: true }), ..Default::default() };
+    let integer =
+        |bits| LogicalType { integer: Some(IntegerType { bits, is_signed: true }), ..Default::default() };
     let micros = |is_utc| {
         let unit = TimeUnit { micros: Some(Empty {}), ..Default::default() };
         LogicalType { timestamp: Some(TimestampType { is_utc, unit }), ..Default::default() }

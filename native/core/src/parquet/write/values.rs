@@ -113,20 +113,31 @@ impl ValueEncoder {
                 self.push_words(values.as_primitive::<Int32Type>().values(), |word| word);
             }
             DataType::Float => {
-                self.push_words(&bits::<Float32Type, u32>(values), |word| float_rank(f32::from_bits(word).into()));
+                self.push_words(&bits::<Float32Type, u32>(values), |word| {
+                    float_rank(f32::from_bits(word).into())
+                });
             }
             DataType::Double => {
                 self.push_words(&bits::<Float64Type, u64>(values), |word| float_rank(f64::from_bits(word)));
             }
             DataType::Decimal { precision: precision @ 19.., .. } => {
-                let (numbers, unused) = (values.as_primitive::<Decimal128Type>().values(), 16 - decimal_width(precision));
-                self.push_numbers(numbers, |number| number, |number, out| out.extend(&number.to_be_bytes()[unused..]));
+                let (numbers, unused) =
+                    (values.as_primitive::<Decimal128Type>().values(), 16 - decimal_width(precision));
+                self.push_numbers(
+                    numbers,
+                    |number| number,
+                    |number, out| out.extend(&number.to_be_bytes()[unused..]),
+                );
             }
             _ => self.push_words(values.as_primitive::<Int64Type>().values(), |word| word),
         }
     }
 
-    fn push_words<T: ArrowNativeType + Into<i128>, R: Copy + Ord + Into<i128>>(&mut self, words: &[T], rank: impl Fn(T) -> R) {
+    fn push_words<T: ArrowNativeType + Into<i128>, R: Copy + Ord + Into<i128>>(
+        &mut self,
+        words: &[T],
+        rank: impl Fn(T) -> R,
+    ) {
         if self.uses_dictionary {
             return self.push_numbers(words, rank, |word, out| out.extend(word.to_byte_slice()));
         }
@@ -153,7 +164,8 @@ impl ValueEncoder {
         let known = &mut self.dictionary;
         self.indices.extend(numbers.iter().map(|number| {
             let key = (*number).into() as u128;
-            let (index, is_new) = known.numbering.number(mix(key as u64, (key >> 64) as u64), |at| known.keys[at] == key);
+            let (index, is_new) =
+                known.numbering.number(mix(key as u64, (key >> 64) as u64), |at| known.keys[at] == key);
             if is_new {
                 known.add(key, |out| put(*number, out));
             }
@@ -179,7 +191,9 @@ impl ValueEncoder {
             } else {
                 let bytes = values.value(row);
                 let hash = foldhash::quality::FixedState::default().hash_one(bytes) as u32;
-                known.numbering.number(hash, |at| known.keys[at] == key && known.plain[known.spans[at].clone()][4..] == *bytes)
+                known.numbering.number(hash, |at| {
+                    known.keys[at] == key && known.plain[known.spans[at].clone()][4..] == *bytes
+                })
             };
             if is_new {
                 known.add(key, |out| put(values.value(row), out));
