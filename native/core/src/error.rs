@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 macro_rules! conditions {
     ($($variant:ident = $name:literal,)*) => {

@@ -1,1 +1,15 @@
+//! Reading a table: the driver picks files and packs them into tasks, and each task reads its own.
 
+mod changes;
+mod columns;
+mod packing;
+mod reader;
+mod selection;
+mod unit;
+
+pub use changes::plan_changes;
+pub use columns::CHANGE_TYPE;
+pub use packing::Packing;
+pub use reader::{Scan, ScanSpec, TaskReader, UnitReader};
+pub use selection::{Selection, SelectionSpec, Summary};
+pub use unit::{Change, Unit};

@@ -1,0 +1,100 @@
+//! One listing of the log folder, and the files in it that make up a version.
+
+use std::collections::BTreeMap;
+
+use super::names::{self, LogFile};
+use crate::storage::{FileInfo, Storage};
+use crate::{Condition, Result};
+
+/// A checkpoint with all of its parts.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Checkpoint {
+    pub version: i64,
+    pub parts: Vec<FileInfo>,
+}
+
+#[derive(Default)]
+pub struct Listing {
+    root: String,
+    pub commits: BTreeMap<i64, FileInfo>,
+    /// Oldest first.
+    pub checkpoints: Vec<Checkpoint>,
+    compacted: BTreeMap<(i64, i64), FileInfo>,
+}
+
+impl Listing {
+    /// Lists the versions from `first` on.
+    pub fn read(storage: &dyn Storage, root: &str, first: i64) -> Result<Self> {
+        let listing = Self::read_once(storage, root, first)?;
+        // A folder that grows while it is listed may show a commit without the one before it.
+        let has_gap = listing.commits.keys().zip(listing.commits.keys().skip(1)).any(|(a, b)| b - a > 1);
+        if has_gap { Self::read_once(storage, root, first) } else { Ok(listing) }
+    }
+
+    fn read_once(storage: &dyn Storage, root: &str, first: i64) -> Result<Self> {
+        let mut listing = Self { root: root.to_owned(), ..Self::default() };
+        let mut partial = BTreeMap::<_, Vec<_>>::new();
+        for file in storage.list_from(&names::folder(root), &names::prefix(first))? {
+            match LogFile::named(file.name()) {
+                Some(LogFile::Commit(version)) => drop(listing.commits.insert(version, file)),
+                _ if file.size == 0 => {}
+                Some(LogFile::Checkpoint { version, parts: 1, .. }) => {
+                    listing.checkpoints.push(Checkpoint { version, parts: vec![file] });
+                }
+                Some(LogFile::Checkpoint { version, parts, .. }) => {
+                    partial.entry((version, parts)).or_default().push(file);
+                }
+                Some(LogFile::Compacted { first, last }) => {
+                    drop(listing.compacted.insert((first, last), file))
+                }
+                None => {}
+            }
+        }
+        let complete = partial.into_iter().filter(|((_, count), parts)| parts.len() as i64 == *count);
+        listing.checkpoints.extend(complete.map(|((version, _), parts)| Checkpoint { version, parts }));
+        listing.checkpoints.sort_by_key(|checkpoint| checkpoint.version);
+        Ok(listing)
+    }
+
+    pub fn latest(&self) -> Option<i64> {
+        let checkpoint = self.checkpoints.last().map(|checkpoint| checkpoint.version);
+        self.commits.keys().next_back().copied().max(checkpoint)
+    }
+
+    /// The first version that can still be rebuilt.
+    pub fn earliest(&self) -> Option<i64> {
+        if self.commits.contains_key(&0) {
+            return Some(0);
+        }
+        let mut versions = self.checkpoints.iter().map(|checkpoint| checkpoint.version);
+        versions.clone().find(|version| self.commits.contains_key(version)).or(versions.next_back())
+    }
+
+    /// Every commit from `first` to `last`.
+    pub fn commits_between(&self, first: i64, last: i64) -> Result<Vec<FileInfo>> {
+        let find = |version| self.commits.get(&version).cloned().ok_or_else(|| self.missing(version, last));
+        (first..=last).map(find).collect()
+    }
+
+    fn missing(&self, version: i64, last: i64) -> crate::Error {
+        let condition = if version == 0 { Condition::TruncatedLog } else { Condition::VersionsNotContiguous };
+        condition.error(format!(
+            "Version {last} of the table cannot be rebuilt: {} is missing, and no checkpoint replaces it.",
+            names::commit(&self.root, version)
+        ))
+    }
+
+    /// Like `commits_between`, with compacted files in place of the commits that they cover.
+    pub fn fewest_between(&self, first: i64, last: i64) -> Vec<FileInfo> {
+        let (mut files, mut next) = (Vec::new(), first);
+        while next <= last {
+            let (end, file) = match self.compacted.range((next, next)..=(next, last)).next_back() {
+                Some(((_, end), file)) => (*end, file),
+                None => (next, &self.commits[&next]),
+            };
+            files.push(file.clone());
+            next = end + 1;
+        }
+        files
+    }
+}

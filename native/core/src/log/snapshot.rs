@@ -1,0 +1,119 @@
+//! One version of a table.
+
+use std::sync::Arc;
+
+use super::listing::{Checkpoint, Listing};
+use super::{Head, names};
+use crate::protocol::Definition;
+use crate::storage::FileInfo;
+use crate::{Condition, Environment, Error, Result};
+
+/// Holds the table's definition and the log files of the version, and replays them on demand.
+pub struct Snapshot {
+    pub version: i64,
+    pub definition: Definition,
+    pub head: Head,
+    /// The log file that ends the version. While it stays the same, so does the table.
+    pub anchor: FileInfo,
+    pub(super) checkpoint: Option<Checkpoint>,
+    commits: Vec<FileInfo>,
+    /// `commits`, or compacted files that stand for them.
+    pub(super) replayed: Vec<FileInfo>,
+}
+
+impl Snapshot {
+    /// `None` where there is no table.
+    pub fn latest(environment: &Environment, root: &str) -> Result<Option<Arc<Self>>> {
+        let cached = environment.cache.snapshot(root);
+        let start = match &cached {
+            Some(cached) => cached.checkpoint_version().unwrap_or(0),
+            None => hinted_checkpoint(environment, root).unwrap_or(0),
+        };
+        let load = |start| {
+            let listing = Listing::read(&*environment.storage, root, start)?;
+            let build = |version| Self::build(environment, root, &listing, version, cached.as_ref());
+            listing.latest().map(build).transpose()
+        };
+        let snapshot = match load(start) {
+            // The starting point is only a guess: that checkpoint may be gone, or broken.
+            Ok(None) | Err(_) if start > 0 => load(0),
+            loaded => loaded,
+        }?;
+        environment.cache.set_snapshot(root, snapshot.clone());
+        Ok(snapshot)
+    }
+
+    pub fn at(environment: &Environment, root: &str, listing: &Listing, version: i64) -> Result<Arc<Self>> {
+        Self::build(environment, root, listing, version, environment.cache.snapshot(root).as_ref())
+    }
+
+    pub fn root(&self) -> &str {
+        &self.definition.location
+    }
+
+    pub fn checkpoint_version(&self) -> Option<i64> {
+        self.checkpoint.as_ref().map(|checkpoint| checkpoint.version)
+    }
+
+    /// Starts from the newest checkpoint that can be read, or else from the first commit.
+    fn build(
+        environment: &Environment,
+        root: &str,
+        listing: &Listing,
+        version: i64,
+        cached: Option<&Arc<Self>>,
+    ) -> Result<Arc<Self>> {
+        let checkpoints = listing.checkpoints.iter().rev().filter(|checkpoint| checkpoint.version <= version);
+        let mut broken: Option<Error> = None;
+        for checkpoint in checkpoints.map(Some).chain([None]) {
+            let first = checkpoint.map_or(0, |checkpoint| checkpoint.version.saturating_add(1));
+            let commits =
+                listing.commits_between(first, version).map_err(|gap| broken.clone().unwrap_or(gap))?;
+            let earlier = cached.filter(|cached| {
+                cached.checkpoint.as_ref() == checkpoint && commits.starts_with(&cached.commits)
+            });
+            let anchor = listing.commits.get(&version).or(checkpoint.map(|checkpoint| &checkpoint.parts[0]));
+            let anchor = anchor.expect("a version has a commit or a checkpoint").clone();
+            let (mut head, next) = match (earlier, checkpoint) {
+                (Some(same), _) if same.version == version && same.anchor == anchor => {
+                    return Ok(same.clone());
+                }
+                (Some(earlier), _) => (earlier.head.clone(), earlier.version + 1),
+                (None, None) => (Head::default(), first),
+                (None, Some(checkpoint)) => match Head::of_checkpoint(environment, root, &checkpoint.parts) {
+                    Ok(head) => (head, first),
+                    Err(error) if matches!(error.condition, Condition::Cancelled | Condition::Storage) => {
+                        return Err(error);
+                    }
+                    Err(error) => {
+                        environment.host.warn(&format!("Reading the log without a checkpoint. {error}"));
+                        broken.get_or_insert(error);
+                        continue;
+                    }
+                },
+            };
+            for commit in listing.fewest_between(next, version) {
+                head.advance(environment, &commit)?;
+            }
+            let definition = define(root, &head, version)?;
+            let (checkpoint, replayed) = (checkpoint.cloned(), listing.fewest_between(first, version));
+            return Ok(Arc::new(Self { version, definition, head, anchor, checkpoint, commits, replayed }));
+        }
+        unreachable!("the last round has no checkpoint to fail on")
+    }
+}
+
+fn define(root: &str, head: &Head, version: i64) -> Result<Definition> {
+    let missing = |what| {
+        Condition::StateRecovery.error(format!("The log of {root} has no {what} at version {version}."))
+    };
+    let protocol = head.protocol.clone().ok_or_else(|| missing("protocol"))?;
+    let metadata = head.metadata.clone().ok_or_else(|| missing("metadata"))?;
+    Definition::new(root.to_owned(), protocol, metadata)
+}
+
+fn hinted_checkpoint(environment: &Environment, root: &str) -> Option<i64> {
+    let file = environment.storage.open(&names::last_checkpoint(root)).ok()?;
+    let hint: serde_json::Value = serde_json::from_reader(file.into_reader()).ok()?;
+    hint["version"].as_i64().filter(|version| *version >= 0)
+}
