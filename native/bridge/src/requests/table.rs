@@ -1,0 +1,105 @@
+//! Requests that find and describe versions.
+
+use std::sync::Arc;
+
+use ferrolake_core::log::{Snapshot, Timeline};
+use ferrolake_core::protocol::Definition;
+use ferrolake_core::scan::{Packing, Selection, SelectionSpec, plan_changes};
+use ferrolake_core::transaction::Transaction;
+use ferrolake_core::{Environment, Result};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Attach, bytes};
+use crate::handles;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Request {
+    Latest { root: String },
+    Begin { root: String, base: Option<i64> },
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum SnapshotRequest {
+    AtVersion {
+        version: i64,
+        checks_retention: bool,
+    },
+    VersionAsOf {
+        millis: i64,
+    },
+    /// The last version committed at or before a time.
+    LastUntil {
+        millis: i64,
+    },
+    CommitTime {},
+    History {
+        limit: usize,
+    },
+    Select(SelectionSpec),
+    PlanChanges {
+        reading: i64,
+        first: i64,
+        last: i64,
+        packing: Packing,
+    },
+}
+
+impl Request {
+    pub fn answer(self, environment: &Environment) -> Result<Value> {
+        Ok(match self {
+            Self::Latest { root } => Snapshot::latest(environment, &root)?.map_or(Value::Null, open),
+            Self::Begin { root, base } => {
+                handles::open(Transaction::begin(environment, &root, base.map(snapshot).transpose()?)?).into()
+            }
+        })
+    }
+}
+
+impl SnapshotRequest {
+    pub fn answer(self, environment: &Environment, this: Arc<Snapshot>, attach: Attach) -> Result<Value> {
+        let timeline = || Timeline::read(environment, this.clone());
+        Ok(match self {
+            Self::AtVersion { version, checks_retention } => {
+                let timeline = timeline()?;
+                let found = timeline.snapshot(version)?;
+                if checks_retention {
+                    timeline.check_retained(version)?;
+                }
+                open(found)
+            }
+            Self::VersionAsOf { millis } => timeline()?.version_as_of(millis)?.into(),
+            Self::LastUntil { millis } => timeline()?.last_until(millis, 0)?.into(),
+            Self::CommitTime {} => timeline()?.time_of(this.version)?.into(),
+            Self::History { limit } => timeline()?.history(limit)?.into(),
+            Self::Select(spec) => handles::open(Selection::new(environment, this, spec)?).into(),
+            Self::PlanChanges { reading, first, last, packing } => {
+                let reading = snapshot(reading)?;
+                let tasks =
+                    plan_changes(environment, &timeline()?, &reading.definition, first..=last, &packing)?;
+                tasks.iter().try_for_each(|units| attach(bytes(units)))?.into()
+            }
+        })
+    }
+}
+
+pub fn snapshot(handle: i64) -> Result<Arc<Snapshot>> {
+    handles::with(handle, |snapshot: &mut Arc<Snapshot>| Ok(snapshot.clone()))
+}
+
+fn open(snapshot: Arc<Snapshot>) -> Value {
+    json!({"version": snapshot.version, "table": describe(&snapshot.definition), "handle": handles::open(snapshot)})
+}
+
+/// What the JVM reads of a definition, and the whole of it as text to pass on to tasks.
+pub fn describe(table: &Definition) -> Value {
+    json!({
+        "location": table.location,
+        "metadata": table.metadata,
+        "protocol": table.protocol,
+        "features": table.protocol.features(),
+        "encoded": json!(table).to_string(),
+    })
+}

@@ -1,0 +1,66 @@
+//! Requests of a task on an executor. The payload of `read`, `rewrite` and `copy` is its units.
+
+use ferrolake_core::scan::{ScanSpec, TaskReader};
+use ferrolake_core::write::{DataWriter, RewriteSpec, Rewriter, WriteSpec};
+use ferrolake_core::{Environment, Result};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Attach, bytes, parse};
+use crate::batches::{Destination, Receiver, Sender};
+use crate::handles;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Request {
+    Read { spec: Box<ScanSpec>, task: u32 },
+    CurrentFile { sender: i64 },
+    ReadMetrics { sender: i64 },
+    Write { spec: WriteSpec, task: u32 },
+    Rewrite { spec: RewriteSpec, task: u32 },
+    Copy { spec: RewriteSpec, task: u32 },
+    Finish { receiver: i64 },
+}
+
+impl Request {
+    pub fn answer(self, environment: &Environment, payload: &[u8], attach: Attach) -> Result<Value> {
+        Ok(match self {
+            Self::Read { spec, task } => {
+                handles::open(Sender::of_task(TaskReader::new(environment, *spec, task, parse(payload)?)?))
+                    .into()
+            }
+            Self::CurrentFile { sender } => handles::with(sender, |sender: &mut Sender| {
+                Ok(json!(
+                    sender
+                        .reader()?
+                        .current()
+                        .map(|(path, unit)| json!({"path": path, "bytes": unit.range()}))
+                ))
+            })?,
+            Self::ReadMetrics { sender } => {
+                handles::with(sender, |sender: &mut Sender| Ok(json!(sender.reader()?.metrics())))?
+            }
+            Self::Write { spec, task } => {
+                let writer = Box::new(DataWriter::new(environment, &spec, task));
+                let types = spec.table.schema.iter().map(|field| field.data_type.clone());
+                handles::open(Receiver::new(types, Destination::Rows(writer))).into()
+            }
+            Self::Rewrite { spec, task } => {
+                let types = spec.batch_types();
+                let rewriter = Box::new(Rewriter::new(environment, spec, task, parse(payload)?)?);
+                handles::open(Receiver::new(types, Destination::Changes(rewriter))).into()
+            }
+            Self::Copy { spec, task } => {
+                let mut rewriter = Rewriter::new(environment, spec, task, parse(payload)?)?;
+                rewriter.copy_all()?;
+                attach(bytes(&rewriter.finish()?))?.into()
+            }
+            Self::Finish { receiver } => {
+                let output = handles::with(receiver, Receiver::finish)?;
+                attach(bytes(&output))?;
+                let size: i64 = output.files.iter().chain(&output.change_files).map(|file| file.size).sum();
+                json!({"rows": output.written_rows, "bytes": size})
+            }
+        })
+    }
+}
