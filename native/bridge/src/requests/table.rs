@@ -35,6 +35,7 @@ pub enum SnapshotRequest {
         millis: i64,
     },
     CommitTime {},
+    ClusteringColumns {},
     History {
         limit: usize,
     },
@@ -73,6 +74,7 @@ impl SnapshotRequest {
             Self::VersionAsOf { millis } => timeline()?.version_as_of(millis)?.into(),
             Self::LastUntil { millis } => timeline()?.last_until(millis, 0)?.into(),
             Self::CommitTime {} => timeline()?.time_of(this.version)?.into(),
+            Self::ClusteringColumns {} => this.clustering_columns()?.into(),
             Self::History { limit } => timeline()?.history(limit)?.into(),
             Self::Select(spec) => handles::open(Selection::new(environment, this, spec)?).into(),
             Self::PlanChanges { reading, first, last, packing } => {

@@ -51,6 +51,20 @@ impl Snapshot {
         &self.definition.location
     }
 
+    /// The logical names of the columns that the table is clustered by.
+    pub fn clustering_columns(&self) -> Result<Vec<String>> {
+        #[derive(serde::Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Clustering {
+            clustering_columns: Vec<Vec<String>>,
+        }
+        let Some(domain) = self.head.domains.get("delta.clustering") else { return Ok(Vec::new()) };
+        let damaged = || Condition::Corrupt.error(format!("The clustering columns of {} are damaged.", self.root()));
+        let clustering: Clustering = serde_json::from_str(&domain.configuration).map_err(|_| damaged())?;
+        let logical = |physical: &Vec<String>| self.definition.logical_path(physical).ok_or_else(damaged);
+        clustering.clustering_columns.iter().map(|path| Ok(logical(path)?.join("."))).collect()
+    }
+
     pub fn checkpoint_version(&self) -> Option<i64> {
         self.checkpoint.as_ref().map(|checkpoint| checkpoint.version)
     }

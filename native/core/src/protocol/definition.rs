@@ -113,6 +113,17 @@ impl Definition {
         self.metadata.flag(property) == Some(true) && self.protocol.has(feature)
     }
 
+    pub fn logical_path(&self, physical: &[String]) -> Option<Vec<&str>> {
+        let mut fields = self.schema.as_slice();
+        let step = |name: &String| {
+            let stored = |field: &Field| field.metadata.get("delta.columnMapping.physicalName").is_some_and(|stored| stored == name);
+            let field = fields.iter().find(|field| stored(field)).or(fields.iter().find(|field| field.name == *name))?;
+            fields = if let DataType::Struct(inner) = &field.data_type { inner } else { &[] };
+            Some(field.name.as_str())
+        };
+        physical.iter().map(step).collect()
+    }
+
     pub fn partition_fields(&self) -> impl Iterator<Item = &Field> {
         self.partitioning.iter().map(|&column| &self.physical[column])
     }

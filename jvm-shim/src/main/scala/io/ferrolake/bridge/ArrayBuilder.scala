@@ -1,0 +1,248 @@
+package io.ferrolake.bridge
+
+import scala.collection.mutable
+
+import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.expressions.SpecializedGetters
+import org.apache.spark.sql.catalyst.util.ArrayData
+import org.apache.spark.sql.types._
+import org.apache.spark.unsafe.Platform
+import org.apache.spark.unsafe.types.UTF8String
+
+/** Collects Spark values in the buffers of an Arrow array.
+  *
+  * @param width the bytes that a value takes in the values buffer
+  */
+private[bridge] abstract class ArrayBuilder(arena: Arena, width: Int) {
+  private[this] val validity, values, header, bufferList, childList = arena.buffer()
+  private[this] var nulls, capacity = 0
+  protected final var length: Int = 0
+
+  /** Stores a value that is not null. */
+  protected def put(slot: Long, from: SpecializedGetters, ordinal: Int): Unit
+  protected def putNull(slot: Long): Unit = Platform.setMemory(slot, 0, width.toLong)
+  protected def buffersAfterValidity(values: Long): Seq[Long] = Seq(values)
+  protected def children: Seq[ArrayBuilder] = Nil
+
+  final def append(from: SpecializedGetters, ordinal: Int): Unit =
+    if (from.isNullAt(ordinal)) appendNull()
+    else {
+      put(nextSlot(), from, ordinal)
+      length += 1
+    }
+
+  final def appendAll(from: ArrayData): Unit = {
+    val count = from.numElements()
+    var at = 0
+    while (at < count) {
+      append(from, at)
+      at += 1
+    }
+  }
+
+  final def appendNull(): Unit = {
+    putNull(nextSlot())
+    val byte = validity.address + (length >> 3)
+    Platform.putByte(null, byte, (Platform.getByte(null, byte) & ~(1 << (length & 7))).toByte)
+    nulls += 1
+    length += 1
+  }
+
+  private def nextSlot(): Long = {
+    if (length == capacity) grow()
+    values.address + width.toLong * length
+  }
+
+  private def grow(): Unit = {
+    val wanted = Math.multiplyExact(capacity, 2).max(64)
+    // One more, for the last offset of a list.
+    values.reserve(width * (wanted + 1L))
+    Platform.setMemory(validity.reserve(wanted / 8L) + capacity / 8, -1, (wanted - capacity) / 8L)
+    capacity = wanted
+  }
+
+  final def size: Int = length
+
+  /** The address of an `ArrowArray` without a release callback, valid until the next change. */
+  final def lend(): Long = {
+    if (capacity == 0) grow()
+    val buffers = validity.address +: buffersAfterValidity(values.address)
+    header.fill(Seq(length.toLong, nulls.toLong, 0, buffers.size.toLong, children.size.toLong, bufferList.fill(buffers),
+      childList.fill(children.map(_.lend())), 0, 0, 0))
+  }
+
+  def clear(): Unit = {
+    if (nulls > 0) Platform.setMemory(validity.address, -1, capacity / 8L)
+    nulls = 0
+    length = 0
+    children.foreach(_.clear())
+  }
+}
+
+private[bridge] object ArrayBuilder {
+  def apply(dataType: DataType, arena: Arena): ArrayBuilder = dataType match {
+    case defined: UserDefinedType[_] => apply(defined.sqlType, arena)
+    case BooleanType | NullType => new Booleans(arena)
+    case ByteType => new ArrayBuilder(arena, 1) {
+      def put(slot: Long, from: SpecializedGetters, at: Int): Unit = Platform.putByte(null, slot, from.getByte(at))
+    }
+    case ShortType => new ArrayBuilder(arena, 2) {
+      def put(slot: Long, from: SpecializedGetters, at: Int): Unit = Platform.putShort(null, slot, from.getShort(at))
+    }
+    case IntegerType | DateType => new ArrayBuilder(arena, 4) {
+      def put(slot: Long, from: SpecializedGetters, at: Int): Unit = Platform.putInt(null, slot, from.getInt(at))
+    }
+    case LongType | TimestampType | TimestampNTZType => new ArrayBuilder(arena, 8) {
+      def put(slot: Long, from: SpecializedGetters, at: Int): Unit = Platform.putLong(null, slot, from.getLong(at))
+    }
+    case FloatType => new ArrayBuilder(arena, 4) {
+      def put(slot: Long, from: SpecializedGetters, at: Int): Unit = Platform.putFloat(null, slot, from.getFloat(at))
+    }
+    case DoubleType => new ArrayBuilder(arena, 8) {
+      def put(slot: Long, from: SpecializedGetters, at: Int): Unit = Platform.putDouble(null, slot, from.getDouble(at))
+    }
+    case decimal: DecimalType => new Decimals(arena, decimal.precision, decimal.scale)
+    case _: StringType => new Views(arena, isText = true)
+    case BinaryType => new Views(arena, isText = false)
+    case StructType(fields) => new Structs(arena, fields.map(field => apply(field.dataType, arena))) {
+      def row(from: SpecializedGetters, at: Int): InternalRow = from.getStruct(at, fields.length)
+    }
+    case VariantType => new Structs(arena, Array.fill(2)(apply(BinaryType, arena))) {
+      def row(from: SpecializedGetters, at: Int): InternalRow = {
+        val variant = from.getVariant(at)
+        InternalRow(variant.getValue, variant.getMetadata)
+      }
+    }
+    case ArrayType(element, _) => new Lists(arena, apply(element, arena)) {
+      def appendElements(from: SpecializedGetters, at: Int): Unit = elements.appendAll(from.getArray(at))
+    }
+    case MapType(key, value, _) =>
+      val entries = new Entries(arena, apply(key, arena), apply(value, arena))
+      new Lists(arena, entries) {
+        def appendElements(from: SpecializedGetters, at: Int): Unit = {
+          val map = from.getMap(at)
+          entries.keys.appendAll(map.keyArray())
+          entries.values.appendAll(map.valueArray())
+          entries.appendAll(map.keyArray())
+        }
+      }
+    case other => throw Errors.unsupported(s"The type ${other.sql}")
+  }
+
+  /** Collects a byte per value, and packs them when the array is lent. */
+  private final class Booleans(arena: Arena) extends ArrayBuilder(arena, 1) {
+    private val bits = arena.buffer()
+
+    def put(slot: Long, from: SpecializedGetters, at: Int): Unit = Platform.putBoolean(null, slot, from.getBoolean(at))
+
+    override def buffersAfterValidity(values: Long): Seq[Long] = Seq(bits.fill((0 to length by 64).map { start =>
+      (start until length.min(start + 64)).foldLeft(0L)((word, at) => word | Platform.getByte(null, values + at).toLong << at - start)
+    }))
+  }
+
+  private def decimalWidth(precision: Int): Int =
+    if (precision <= Decimal.MAX_INT_DIGITS) 4 else if (precision <= Decimal.MAX_LONG_DIGITS) 8 else 16
+
+  private final class Decimals(arena: Arena, precision: Int, scale: Int) extends ArrayBuilder(arena, decimalWidth(precision)) {
+    def put(slot: Long, from: SpecializedGetters, at: Int): Unit = {
+      val decimal = from.getDecimal(at, precision, scale)
+      if (precision <= Decimal.MAX_INT_DIGITS) Platform.putInt(null, slot, decimal.toUnscaledLong.toInt)
+      else if (precision <= Decimal.MAX_LONG_DIGITS) Platform.putLong(null, slot, decimal.toUnscaledLong)
+      else {
+        val unscaled = decimal.toJavaBigDecimal.setScale(scale).unscaledValue
+        Platform.putLong(null, slot, unscaled.longValue)
+        Platform.putLong(null, slot + 8, unscaled.shiftRight(64).longValue)
+      }
+    }
+  }
+
+  private final class Views(arena: Arena, isText: Boolean) extends ArrayBuilder(arena, ArrowLayout.ViewBytes) {
+    private[this] val chunks = mutable.ArrayBuffer(arena.buffer())
+    private[this] val fullSizes = mutable.ArrayBuffer.empty[Long]
+    private[this] val sizeList = arena.buffer()
+    private[this] var chunk = chunks.head
+    private[this] var used = 0
+
+    def put(slot: Long, from: SpecializedGetters, at: Int): Unit = {
+      val text = if (isText) from.getUTF8String(at) else UTF8String.fromBytes(from.getBinary(at))
+      val bytes = text.numBytes
+      if (bytes <= ArrowLayout.MaxInlineBytes) {
+        Platform.putLong(null, slot, bytes.toLong)
+        Platform.putLong(null, slot + 8, 0)
+        text.writeToMemory(null, slot + 4)
+      } else {
+        // An offset has 31 bits.
+        if (used.toLong + bytes > Int.MaxValue) nextChunk()
+        val start = chunk.reserve(used.toLong + bytes) + used
+        text.writeToMemory(null, start)
+        Platform.putInt(null, slot, bytes)
+        Platform.putInt(null, slot + 4, Platform.getInt(null, start))
+        Platform.putInt(null, slot + 8, fullSizes.size)
+        Platform.putInt(null, slot + 12, used)
+        used += bytes
+        arena.variableBytes += bytes
+      }
+    }
+
+    private def nextChunk(): Unit = {
+      fullSizes += used.toLong
+      if (chunks.size == fullSizes.size) chunks += arena.buffer()
+      chunk = chunks(fullSizes.size)
+      used = 0
+    }
+
+    override def buffersAfterValidity(values: Long): Seq[Long] =
+      values +: chunks.take(fullSizes.size + 1).map(_.reserve(0)).toSeq :+ sizeList.fill(fullSizes.toSeq :+ used.toLong)
+
+    override def clear(): Unit = {
+      super.clear()
+      fullSizes.clear()
+      chunk = chunks.head
+      used = 0
+    }
+  }
+
+  private abstract class Structs(arena: Arena, fields: Array[ArrayBuilder]) extends ArrayBuilder(arena, 0) {
+    def row(from: SpecializedGetters, at: Int): InternalRow
+
+    def put(slot: Long, from: SpecializedGetters, at: Int): Unit = appendRow(fields, row(from, at))
+    override def putNull(slot: Long): Unit = fields.foreach(_.appendNull())
+    override def buffersAfterValidity(values: Long): Seq[Long] = Nil
+    override def children: Seq[ArrayBuilder] = fields.toSeq
+  }
+
+  /** The structs of a map. It only counts them, as keys and values are appended in bulk. */
+  private final class Entries(arena: Arena, val keys: ArrayBuilder, val values: ArrayBuilder) extends ArrayBuilder(arena, 0) {
+    def put(slot: Long, from: SpecializedGetters, at: Int): Unit = ()
+    override def putNull(slot: Long): Unit = throw Errors("NULL_MAP_KEY", "Cannot use null as map key.")
+    override def buffersAfterValidity(values: Long): Seq[Long] = Nil
+    override def children: Seq[ArrayBuilder] = Seq(keys, values)
+  }
+
+  private abstract class Lists(arena: Arena, val elements: ArrayBuilder) extends ArrayBuilder(arena, 4) {
+    def appendElements(from: SpecializedGetters, at: Int): Unit
+
+    def put(slot: Long, from: SpecializedGetters, at: Int): Unit = {
+      val start = elements.size
+      Platform.putInt(null, slot, start)
+      appendElements(from, at)
+      arena.variableBytes += 8L * (elements.size - start)
+    }
+
+    override def putNull(slot: Long): Unit = Platform.putInt(null, slot, elements.size)
+    override def children: Seq[ArrayBuilder] = Seq(elements)
+
+    override def buffersAfterValidity(offsets: Long): Seq[Long] = {
+      Platform.putInt(null, offsets + 4L * length, elements.size)
+      Seq(offsets)
+    }
+  }
+
+  def appendRow(columns: Array[ArrayBuilder], row: InternalRow): Unit = {
+    var at = 0
+    while (at < columns.length) {
+      columns(at).append(row, at)
+      at += 1
+    }
+  }
+}

@@ -1,0 +1,99 @@
+package io.ferrolake.bridge
+
+import java.math.{BigDecimal, BigInteger}
+import java.nio.ByteBuffer
+
+import org.apache.spark.sql.types._
+import org.apache.spark.sql.vectorized.{ColumnVector, ColumnarArray, ColumnarMap}
+import org.apache.spark.unsafe.Platform
+import org.apache.spark.unsafe.types.UTF8String
+
+/** The layout of the C data interface's `ArrowArray`, and of the types that both sides use. */
+private[bridge] object ArrowLayout {
+  final val Length = 0
+  final val NullCount = 8
+  final val Offset = 16
+  final val BufferCount = 24
+  final val Buffers = 40
+  final val Children = 48
+
+  /** A string is a view: its length, and then itself or a prefix, a buffer and an offset. */
+  final val ViewBytes = 16
+  final val MaxInlineBytes = 12
+
+  def field(array: Long, offset: Int): Long = Platform.getLong(null, array + offset)
+  def buffer(array: Long, index: Int): Long = Platform.getLong(null, field(array, Buffers) + 8L * index)
+  def child(array: Long, index: Int): Long = Platform.getLong(null, field(array, Children) + 8L * index)
+
+  /** The type as it is laid out: only structs and arrays nest. */
+  def physical(dataType: DataType): DataType = dataType match {
+    case defined: UserDefinedType[_] => physical(defined.sqlType)
+    case MapType(key, value, _) => ArrayType(new StructType().add("key", key).add("value", value))
+    case VariantType => new StructType().add("value", BinaryType).add("metadata", BinaryType)
+    case other => other
+  }
+}
+
+/** Reads an array that Rust lent, in place. One final class keeps Spark's generated loops monomorphic.
+  *
+  * @param skipped the offset of the enclosing struct, which also applies to its children
+  */
+final class ArrowVector private[bridge] (dataType: DataType, private[bridge] val address: Long, skipped: Long)
+    extends ColumnVector(dataType) {
+  import ArrowLayout._
+
+  private[this] val offset = skipped + field(address, Offset)
+  private[this] val validity = if (field(address, NullCount) == 0) 0L else buffer(address, 0)
+  private[this] val values = if (field(address, BufferCount) > 1) buffer(address, 1) else 0L
+  private[this] val children: Array[ArrowVector] = physical(dataType) match {
+    case StructType(fields) => Array.tabulate(fields.length)(at => new ArrowVector(fields(at).dataType, child(address, at), offset))
+    case ArrayType(element, _) => Array(new ArrowVector(element, child(address, 0), 0))
+    case _ => Array.empty
+  }
+
+  private def bit(bitmap: Long, row: Int): Boolean =
+    (Platform.getByte(null, bitmap + ((offset + row) >> 3)) >> ((offset + row) & 7).toInt & 1) != 0
+
+  override def close(): Unit = ()
+  override def hasNull: Boolean = validity != 0
+  override def numNulls: Int = field(address, NullCount).toInt
+  override def isNullAt(row: Int): Boolean = validity != 0 && !bit(validity, row)
+  override def getBoolean(row: Int): Boolean = bit(values, row)
+  override def getByte(row: Int): Byte = Platform.getByte(null, values + offset + row)
+  override def getShort(row: Int): Short = Platform.getShort(null, values + 2 * (offset + row))
+  override def getInt(row: Int): Int = Platform.getInt(null, values + 4 * (offset + row))
+  override def getLong(row: Int): Long = Platform.getLong(null, values + 8 * (offset + row))
+  override def getFloat(row: Int): Float = Platform.getFloat(null, values + 4 * (offset + row))
+  override def getDouble(row: Int): Double = Platform.getDouble(null, values + 8 * (offset + row))
+  override def getChild(ordinal: Int): ColumnVector = children(ordinal)
+
+  override def getDecimal(row: Int, precision: Int, scale: Int): Decimal =
+    if (isNullAt(row)) null
+    else if (precision <= Decimal.MAX_INT_DIGITS) Decimal.createUnsafe(getInt(row).toLong, precision, scale)
+    else if (precision <= Decimal.MAX_LONG_DIGITS) Decimal.createUnsafe(getLong(row), precision, scale)
+    else Decimal(wideDecimal(values + 16 * (offset + row), scale), precision, scale)
+
+  private def wideDecimal(at: Long, scale: Int): BigDecimal = {
+    val low = Platform.getLong(null, at)
+    val high = Platform.getLong(null, at + 8)
+    if (high == low >> 63) BigDecimal.valueOf(low, scale)
+    else new BigDecimal(new BigInteger(ByteBuffer.allocate(16).putLong(high).putLong(low).array), scale)
+  }
+
+  override def getUTF8String(row: Int): UTF8String = if (isNullAt(row)) null else {
+    val view = values + ViewBytes * (offset + row)
+    val length = Platform.getInt(null, view)
+    val start =
+      if (length <= MaxInlineBytes) view + 4
+      else buffer(address, 2 + Platform.getInt(null, view + 8)) + Platform.getInt(null, view + 12)
+    UTF8String.fromAddress(null, start, length)
+  }
+
+  override def getBinary(row: Int): Array[Byte] = if (isNullAt(row)) null else getUTF8String(row).getBytes
+
+  override def getArray(row: Int): ColumnarArray =
+    if (isNullAt(row)) null else new ColumnarArray(children(0), getInt(row), getInt(row + 1) - getInt(row))
+
+  override def getMap(row: Int): ColumnarMap = if (isNullAt(row)) null else
+    new ColumnarMap(children(0).getChild(0), children(0).getChild(1), getInt(row), getInt(row + 1) - getInt(row))
+}

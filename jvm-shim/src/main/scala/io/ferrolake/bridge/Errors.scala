@@ -1,0 +1,43 @@
+package io.ferrolake.bridge
+
+import io.delta.exceptions
+import org.apache.spark.SparkException
+import org.apache.spark.sql.delta.{DeltaAnalysisException, DeltaIllegalArgumentException, DeltaIllegalStateException, DeltaTableFeatureException, DeltaUnsupportedOperationException, SparkInternals}
+import org.apache.spark.sql.delta.schema.InvariantViolationException
+
+/** Gives each error condition the exception class that delta-spark programs catch. */
+object Errors {
+  def apply(condition: String, explanation: String): Throwable = {
+    val message = s"[$condition] $explanation"
+    condition.stripPrefix("DELTA_").takeWhile(_ != '.') match {
+      case "CONCURRENT_APPEND" => new exceptions.ConcurrentAppendException(message)
+      case "CONCURRENT_DELETE_DELETE" => new exceptions.ConcurrentDeleteDeleteException(message)
+      case "CONCURRENT_DELETE_READ" => new exceptions.ConcurrentDeleteReadException(message)
+      case "CONCURRENT_TRANSACTION" => new exceptions.ConcurrentTransactionException(message)
+      case "CONCURRENT_WRITE" => new exceptions.ConcurrentWriteException(message)
+      case "METADATA_CHANGED" => new exceptions.MetadataChangedException(message)
+      case "PROTOCOL_CHANGED" => new exceptions.ProtocolChangedException(message)
+      case "FERROLAKE_UNSUPPORTED" | "CANNOT_MODIFY_APPEND_ONLY" | "MULTIPLE_SOURCE_ROW_MATCHING_TARGET_ROW_IN_MERGE" =>
+        new DeltaUnsupportedOperationException(condition, message)
+      case "ILLEGAL_OPTION" | "INVALID_CDC_RANGE" | "CDC_START_VERSION_AFTER_LATEST" | "INVALID_IDEMPOTENT_WRITES_OPTIONS" =>
+        new DeltaIllegalArgumentException(condition, message)
+      case "NOT_NULL_CONSTRAINT_VIOLATED" | "VIOLATE_CONSTRAINT_WITH_VALUES" | "EXCEED_CHAR_VARCHAR_LIMIT" =>
+        new InvariantViolationException(condition, message)
+      case "UNSUPPORTED_FEATURES_FOR_READ" | "UNSUPPORTED_FEATURES_FOR_WRITE" | "FEATURES_REQUIRE_MANUAL_ENABLEMENT" |
+          "INVALID_PROTOCOL_VERSION" =>
+        new DeltaTableFeatureException(condition, message)
+      case "VERSIONS_NOT_CONTIGUOUS" | "STATE_RECOVER_ERROR" | "TRUNCATED_TRANSACTION_LOG" |
+          "DELETION_VECTOR_CHECKSUM_MISMATCH" =>
+        new DeltaIllegalStateException(condition, message)
+      case own if own.startsWith("FERROLAKE_") => new DeltaIllegalStateException(condition, message)
+      case _ => new DeltaAnalysisException(condition, message)
+    }
+  }
+
+  def unsupported(what: String): Throwable = apply("FERROLAKE_UNSUPPORTED", s"$what is not supported by Ferrolake.")
+
+  private[bridge] def fromCore(condition: String, explanation: String, path: String): Throwable =
+    if (condition == "FERROLAKE_CANCELLED") SparkInternals.taskKilled()
+    else if (condition.startsWith("DELTA_") || condition.startsWith("FERROLAKE_")) apply(condition, explanation)
+    else new SparkException(s"[$condition] $explanation", null, Some(condition), Option(path).map("path" -> _).toMap)
+}

@@ -1,0 +1,34 @@
+package io.ferrolake.catalog
+
+import io.ferrolake.bridge.Errors
+import io.ferrolake.log.Snapshot
+import org.apache.hadoop.fs.Path
+import org.apache.spark.sql.catalyst.analysis.UnresolvedRelation
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
+import org.apache.spark.sql.classic.SparkSession
+import org.apache.spark.sql.connector.catalog.Identifier
+
+/** The ways to name a Delta table. */
+object Names {
+  def isDelta(provider: Option[String]): Boolean = provider.exists(_.equalsIgnoreCase("delta"))
+
+  /** The path in delta.`/path`. */
+  def path(identifier: Identifier): Option[String] = Some(identifier.name).filter { name =>
+    identifier.namespace.length == 1 && isDelta(identifier.namespace.headOption) && name.contains('/') && new Path(name).isAbsolute
+  }
+
+  /** The analyzed plan of a name that must be a Delta table's. */
+  def resolve(spark: SparkSession, name: Seq[String]): LogicalPlan = {
+    val plan = spark.sessionState.executePlan(UnresolvedRelation(name)).analyzed
+    if (plan.children.flatMap(LakeTable.in).isEmpty) throw notDelta(name.mkString("."))
+    plan
+  }
+
+  def existing(spark: SparkSession, path: String): LakeTable = {
+    val table = LakeTable.atPath(spark, path)
+    if (table.partition.nonEmpty || Snapshot.latest(table.root).isEmpty) throw notDelta(path)
+    table
+  }
+
+  def notDelta(name: String): Throwable = Errors("DELTA_MISSING_DELTA_TABLE", s"`$name` is not a Delta table.")
+}

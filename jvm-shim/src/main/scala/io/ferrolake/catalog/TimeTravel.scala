@@ -1,0 +1,53 @@
+package io.ferrolake.catalog
+
+import java.time.LocalDateTime
+import java.time.format.DateTimeFormatter
+
+import scala.util.Try
+
+import io.ferrolake.bridge.Errors
+import io.ferrolake.conf.{Options, Settings}
+import io.ferrolake.log.Snapshot
+import org.apache.spark.sql.catalyst.util.DateTimeUtils
+import org.apache.spark.sql.classic.SparkSession
+import org.apache.spark.unsafe.types.UTF8String
+
+/** A point in a table's history. */
+sealed trait TimeTravel {
+  def resolve(latest: Snapshot): Snapshot = this match {
+    case TimeTravel.Version(number) => latest.at(number)
+    case TimeTravel.Time(micros) => latest.at(latest.versionAsOf(DateTimeUtils.microsToMillis(micros)))
+  }
+}
+
+object TimeTravel {
+  final case class Version(number: Long) extends TimeTravel
+  final case class Time(micros: Long) extends TimeTravel
+
+  private val VersionSuffix = """(?s)(.+)@[vV](\d{1,18})""".r
+  private val TimeSuffix = """(?s)(.+)@(\d{17})""".r
+  private val SuffixFormat = DateTimeFormatter.ofPattern("yyyyMMddHHmmssSSS")
+
+  def parseTime(spark: SparkSession, text: String): Time = Time(
+    DateTimeUtils.stringToTimestamp(UTF8String.fromString(text), zone(spark)).getOrElse(throw invalidTime(text)))
+
+  def fromOptions(spark: SparkSession, options: Options): Option[TimeTravel] =
+    (options.long("versionAsOf"), options.get("timestampAsOf")) match {
+      case (Some(_), Some(_)) =>
+        throw Errors("DELTA_ONEOF_IN_TIMETRAVEL", "Give either timestampAsOf or versionAsOf for time travel, not both.")
+      case (version, time) => version.map(Version).orElse(time.map(parseTime(spark, _)))
+    }
+
+  /** Splits `@v7` or `@yyyyMMddHHmmssSSS` off a path, unless it is part of a directory's name. */
+  def fromSuffix(spark: SparkSession, path: String): (String, Option[TimeTravel]) = path match {
+    case VersionSuffix(root, number) if !Locations.exists(spark, path) => (root, Some(Version(number.toLong)))
+    case TimeSuffix(root, text) if !Locations.exists(spark, path) =>
+      val time = Try(LocalDateTime.parse(text, SuffixFormat)).getOrElse(throw invalidTime(text))
+      (root, Some(Time(DateTimeUtils.instantToMicros(time.atZone(zone(spark)).toInstant))))
+    case _ => (path, None)
+  }
+
+  private def zone(spark: SparkSession) = DateTimeUtils.getZoneId(new Settings(spark).zone)
+
+  private def invalidTime(text: String) = Errors("DELTA_TIMESTAMP_INVALID", s"'$text' is not a valid timestamp.")
+}

@@ -1,0 +1,58 @@
+package io.ferrolake.commands
+
+import java.sql.Timestamp
+
+import scala.util.Using
+
+import com.fasterxml.jackson.databind.JsonNode
+import io.ferrolake.bridge.Json.Node
+import io.ferrolake.catalog.{LakeTable, Locations}
+import io.ferrolake.conf.Settings
+import io.ferrolake.log.Transaction
+import org.apache.spark.sql.Row
+import org.apache.spark.sql.classic.SparkSession
+import org.apache.spark.sql.types._
+
+final class DescribeHistory(table: SparkSession => LakeTable, limit: Option[Int]) extends Statement {
+  override def resultSchema: StructType = StructType.fromDDL(
+    """version BIGINT, timestamp TIMESTAMP_LTZ, userId STRING, userName STRING, operation STRING,
+      |operationParameters MAP<STRING, STRING>, job STRUCT<jobId: STRING, jobName: STRING, jobRunId: STRING,
+      |runId: STRING, jobOwnerId: STRING, triggerType: STRING>, notebook STRUCT<notebookId: STRING>,
+      |clusterId STRING, readVersion BIGINT, isolationLevel STRING, isBlindAppend BOOLEAN,
+      |operationMetrics MAP<STRING, STRING>, userMetadata STRING, engineInfo STRING""".stripMargin)
+
+  override def run(spark: SparkSession): Seq[Row] = {
+    val schema = resultSchema
+    Locations.latest(spark, table(spark).root).history(limit.getOrElse(Int.MaxValue).max(0)).map(row(_, schema))
+  }
+
+  private def row(json: JsonNode, schema: StructType): Row = Row.fromSeq(schema.map { field =>
+    json.lift(field.name).map[Any](value => field.dataType match {
+      case LongType => value.asLong
+      case BooleanType => value.asBoolean
+      case TimestampType => new Timestamp(value.asLong)
+      case _: MapType => value.stringMap
+      case inner: StructType => row(value, inner)
+      case _ => value.asText
+    }).orNull
+  })
+}
+
+final class DescribeDetail(table: SparkSession => LakeTable) extends Statement {
+  override def resultSchema: StructType = StructType.fromDDL(
+    """format STRING, id STRING, name STRING, description STRING, location STRING, createdAt TIMESTAMP_LTZ,
+      |lastModified TIMESTAMP_LTZ, partitionColumns ARRAY<STRING>, clusteringColumns ARRAY<STRING>,
+      |numFiles BIGINT, sizeInBytes BIGINT, properties MAP<STRING, STRING>, minReaderVersion INT,
+      |minWriterVersion INT, tableFeatures ARRAY<STRING>""".stripMargin)
+
+  override def run(spark: SparkSession): Seq[Row] = {
+    val handle = table(spark)
+    val snapshot = Locations.latest(spark, handle.root)
+    val definition = snapshot.table
+    val files = Using.resource(snapshot.select(Transaction.AllRows, new Settings(spark).zone))(_.summary)
+    Seq(Row("delta", definition.id, handle.entry.map(_.qualifiedName).orElse(definition.metadata.lift("name").map(_.asText)).orNull,
+      definition.description.orNull, handle.root, definition.metadata.lift("createdTime").map(time => new Timestamp(time.asLong)).orNull,
+      new Timestamp(snapshot.commitMillis), definition.partitionSchema.names.toSeq, snapshot.clusteringColumns, files.files, files.bytes,
+      definition.properties, definition.readerVersion, definition.writerVersion, definition.features.sorted))
+  }
+}

@@ -1,0 +1,42 @@
+package io.ferrolake.commands
+
+import io.ferrolake.catalog.LakeTable
+import io.ferrolake.conf.Options
+import io.ferrolake.log.Transaction
+import org.apache.spark.sql
+import org.apache.spark.sql.Row
+import org.apache.spark.sql.catalyst.expressions.Attribute
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
+import org.apache.spark.sql.catalyst.types.DataTypeUtils
+import org.apache.spark.sql.classic.SparkSession
+import org.apache.spark.sql.execution.command.LeafRunnableCommand
+import org.apache.spark.sql.types.StructType
+
+/** A statement that Spark runs once, on the driver. */
+trait Statement {
+  def resultSchema: StructType = new StructType
+
+  /** What EXPLAIN shows below it. */
+  def inputs: Seq[LogicalPlan] = Nil
+  def run(spark: SparkSession): Seq[Row]
+
+  final def plan: LogicalPlan = LakeCommand(this, DataTypeUtils.toAttributes(resultSchema))
+}
+
+/** Hides a statement's expressions from the analyzer: they are resolved against the version that it changes. */
+final case class LakeCommand(statement: Statement, override val output: Seq[Attribute]) extends LeafRunnableCommand {
+  override def nodeName: String = s"Ferrolake${statement.getClass.getSimpleName}"
+  override def argString(maxFields: Int): String = ""
+  override def innerChildren: Seq[LogicalPlan] = statement.inputs
+  override def run(spark: sql.SparkSession): Seq[Row] = statement.run(spark.asInstanceOf[SparkSession])
+}
+
+private[commands] object Change {
+
+  /** Runs a transaction, unless the table has it already. Cached queries see its commit. */
+  def apply[T](spark: SparkSession, root: String, options: Options)(body: Transaction => T): Option[T] = {
+    val result = Transaction.run(spark, root, options)(transaction => Option.when(transaction.claimApplicationVersion())(body(transaction)))
+    LakeTable.recache(spark, root)
+    result
+  }
+}

@@ -1,0 +1,51 @@
+package io.ferrolake.commands
+
+import io.ferrolake.bridge.Errors
+import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute, Expression, SubqueryExpression}
+import org.apache.spark.sql.catalyst.optimizer.{ComputeCurrentTime, ReplaceExpressions}
+import org.apache.spark.sql.catalyst.plans.logical.{Filter, LocalRelation, LogicalPlan, Project}
+import org.apache.spark.sql.catalyst.trees.TreePattern
+import org.apache.spark.sql.classic.SparkSession
+import org.apache.spark.sql.delta.SparkInternals
+
+/** Resolves expressions that see some columns, one row at a time. */
+private[commands] final class Scope(spark: SparkSession, columns: Seq[Attribute]) {
+  def values(expressions: Seq[Expression]): Seq[Expression] =
+    if (expressions.forall(columns.contains)) expressions
+    else analyze(Project(Scope.named(expressions), LocalRelation(columns))) match {
+      case Project(resolved, _: LocalRelation) => resolved.map(_.children.head)
+      case _ => throw Scope.notPerRow(expressions)
+    }
+
+  def condition(expression: Expression, operation: String): Expression = analyze(Filter(expression, LocalRelation(columns))) match {
+    case Filter(resolved, _) if SubqueryExpression.hasSubquery(resolved) =>
+      throw Errors("DELTA_UNSUPPORTED_SUBQUERY", s"Subqueries are not supported in the condition of $operation: ${expression.sql}.")
+    case Filter(resolved, _) if !resolved.deterministic && operation == "MERGE" =>
+      throw Errors("DELTA_NON_DETERMINISTIC_FUNCTION_NOT_SUPPORTED", s"A condition of MERGE must be deterministic: ${resolved.sql}.")
+    case Filter(resolved, _) if !resolved.deterministic =>
+      throw SparkInternals.sparkError("INVALID_NON_DETERMINISTIC_EXPRESSIONS", "sqlExprs" -> resolved.sql)
+    case Filter(resolved, _: LocalRelation) => resolved
+    case _ => throw Scope.notPerRow(Seq(expression))
+  }
+
+  private def analyze(plan: LogicalPlan): LogicalPlan = spark.sessionState.executePlan(plan).analyzed
+}
+
+private[commands] object Scope {
+  def named(expressions: Seq[Expression]): Seq[Alias] =
+    expressions.zipWithIndex.map { case (value, at) => Alias(value, s"_ferrolake_value_$at")() }
+
+  /** A statement runs several queries, which must agree on the time. Gives the expressions and the plan at one instant. */
+  def atOneTime(expressions: Seq[Expression], plan: LogicalPlan = LocalRelation()): (Expression => Expression, LogicalPlan) = {
+    val timed = expressions.filter(_.containsPattern(TreePattern.CURRENT_LIKE))
+    if (timed.isEmpty) (identity, plan)
+    else {
+      val replaced = ReplaceExpressions(Project(named(timed), LocalRelation())).asInstanceOf[Project]
+      val fixed = ComputeCurrentTime(replaced.copy(child = plan)).asInstanceOf[Project]
+      (timed.zip(fixed.projectList.map(_.children.head)).toMap.withDefault(identity), fixed.child)
+    }
+  }
+
+  private def notPerRow(expressions: Seq[Expression]) = Errors("DELTA_AGGREGATION_NOT_SUPPORTED",
+    s"Aggregates, windows and generators are not supported here: ${expressions.map(_.sql).mkString(", ")}.")
+}

@@ -1,0 +1,31 @@
+package io.ferrolake.conf
+
+import scala.jdk.CollectionConverters._
+
+import io.ferrolake.bridge.Errors
+import org.apache.spark.sql.catalyst.util.CaseInsensitiveMap
+import org.apache.spark.sql.util.CaseInsensitiveStringMap
+
+/** The options of a read or a write. Keys ignore case. */
+final class Options(entries: Map[String, String]) {
+  private val values = CaseInsensitiveMap(entries)
+
+  def get(key: String): Option[String] = values.get(key).flatMap(Option(_))
+  def flag(key: String): Option[Boolean] = parsed(key, "must be true or false")(_.toBooleanOption)
+  def long(key: String): Option[Long] = parsed(key, "must be a whole number")(_.toLongOption)
+
+  def parsed[T](key: String, rule: String)(parse: String => Option[T]): Option[T] = get(key).map { text =>
+    parse(text).getOrElse(throw Errors("DELTA_ILLEGAL_OPTION", s"Invalid value '$text' for option '$key', $rule."))
+  }
+
+  def tableProperties: Map[String, String] = values.originalMap.filter(_._1.regionMatches(true, 0, "delta.", 0, 6))
+
+  /** Options may hold credentials, and plans print their parts. */
+  override def toString: String = "options"
+}
+
+object Options {
+  val empty: Options = new Options(Map.empty)
+
+  def apply(options: CaseInsensitiveStringMap): Options = new Options(options.asCaseSensitiveMap.asScala.toMap)
+}

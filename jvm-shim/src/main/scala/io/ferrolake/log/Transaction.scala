@@ -1,0 +1,85 @@
+package io.ferrolake.log
+
+import scala.util.Using
+
+import com.fasterxml.jackson.databind.JsonNode
+import io.ferrolake.bridge.{Core, Errors, Handle, Library}
+import io.ferrolake.bridge.Json.Node
+import io.ferrolake.conf.{Options, Settings}
+import org.apache.spark.sql.classic.SparkSession
+import org.apache.spark.sql.delta.SparkInternals
+import org.apache.spark.sql.types.{StringType, StructType}
+
+/** A change to one table. Closing it without a commit deletes the files that it wrote. */
+final class Transaction private (val spark: SparkSession, val root: String, val base: Option[Snapshot], val options: Options, handle: Long)
+    extends Handle("transaction", handle) {
+  val settings: Settings = new Settings(spark)
+
+  /** The table as this transaction leaves it. Fails if Ferrolake cannot write it. */
+  def table: Definition = new Definition(ask("definition"))
+
+  def define(schema: StructType, partitionColumns: Seq[String], properties: Map[String, String], description: Option[String], withDefaults: Boolean = true): Unit = {
+    if (SparkInternals.contains(schema) { case text: StringType => text != StringType }) throw Errors.unsupported("A string column with a collation")
+    val defaults = settings.defaultProperties.filter { case (key, _) => withDefaults && !properties.keys.exists(key.equalsIgnoreCase) }
+    ask("define", "schema" -> schema.json, "partitionColumns" -> partitionColumns, "properties" -> (defaults ++ properties), "description" -> description)
+  }
+
+  def dependOn(files: Selection): Unit = ask("dependOn", "selection" -> files.id)
+  def checkRemovable(): Unit = ask("checkRemovable")
+  def remove(files: Selection): Unit = ask("remove", "selection" -> files.id)
+  def removeWrittenPartitions(): Unit = ask("removeWrittenPartitions", "zone" -> settings.zone)
+  def accept(taskOutput: Array[Byte]): Unit = send("accept", taskOutput)
+  def leftovers: Seq[Array[Byte]] = fetch("leftovers")
+  def totals: JsonNode = ask("totals")
+
+  def removeAll(): Unit = base.foreach { snapshot =>
+    Using.resource(snapshot.select(Transaction.AllRows, settings.zone, withStatistics = true)) { files =>
+      dependOn(files)
+      remove(files)
+    }
+  }
+
+  /** False if the table already has this write, by its `txnAppId` and `txnVersion`. */
+  def claimApplicationVersion(): Boolean = {
+    val fromOptions = (options.get("txnAppId"), options.long("txnVersion"))
+    val fromSession = (settings.delta("write.txnAppId"), settings.delta("write.txnVersion").map(_.trim.toLong))
+    (if (fromOptions == ((None, None))) fromSession else fromOptions) match {
+      case (None, None) => true
+      case (Some(application), Some(version)) =>
+        val isNew = ask("applicationVersion", "application" -> application).present.forall(_.asLong < version)
+        if (isNew) ask("setApplicationVersion", "application" -> application, "version" -> version)
+        isNew
+      case _ => throw Errors("DELTA_INVALID_IDEMPOTENT_WRITES_OPTIONS", "Give both txnAppId and txnVersion, or neither.")
+    }
+  }
+
+  /** Commits nothing if nothing changed. */
+  def commit(operation: String, parameters: Map[String, Any], metrics: Map[String, Long]): Unit = {
+    val version = ask("commit", "operation" -> operation, "parameters" -> parameters,
+      "metrics" -> metrics.map { case (name, value) => name -> value.toString },
+      "userMetadata" -> options.get("userMetadata").orElse(settings.delta("commitInfo.userMetadata")),
+      "engine" -> s"Apache-Spark/${spark.version} Ferrolake/${Library.version}",
+      "settings" -> settings.write(Options.empty), "zone" -> settings.zone)
+    version.present.foreach(number => spark.conf.set(Settings.DeltaPrefix + "lastCommitVersionInSession", number.asLong))
+  }
+}
+
+object Transaction {
+  private val current = new ThreadLocal[Transaction]
+
+  val AllRows: Map[String, Any] = Map("and" -> Nil)
+
+  /** The transaction on a table that this thread runs. Scans of the table read its snapshot. */
+  def active(root: String): Option[Transaction] = Option(current.get).filter(_.root == root)
+
+  def run[T](spark: SparkSession, root: String, options: Options)(body: Transaction => T): T = {
+    val base = Snapshot.latest(root)
+    def begin(snapshot: Option[Long]): Long = Core.table("begin", "root" -> root, "base" -> snapshot).asLong
+    val handle = base.fold(begin(None))(_.use(snapshot => begin(Some(snapshot.id))))
+    Using.resource(new Transaction(spark, root, base, options, handle)) { transaction =>
+      val outer = current.get
+      current.set(transaction)
+      try body(transaction) finally current.set(outer)
+    }
+  }
+}

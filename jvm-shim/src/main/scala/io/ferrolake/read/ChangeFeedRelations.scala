@@ -1,0 +1,48 @@
+package io.ferrolake.read
+
+import io.ferrolake.bridge.Errors
+import io.ferrolake.catalog.{LakeTable, Names, TimeTravel}
+import io.ferrolake.commands.Target
+import io.ferrolake.conf.Options
+import org.apache.spark.sql.catalyst.expressions.{Alias, Expression}
+import org.apache.spark.sql.catalyst.optimizer.{ComputeCurrentTime, ReplaceExpressions}
+import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, OneRowRelation, Project}
+import org.apache.spark.sql.catalyst.rules.Rule
+import org.apache.spark.sql.classic.SparkSession
+import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation
+import org.apache.spark.sql.types.{IntegerType, LongType, StringType, TimestampType}
+
+/** The change feed in plans: a named table read with `readChangeFeed`, and the SQL functions. */
+object ChangeFeedRelations extends Rule[LogicalPlan] {
+  val ByName: String = "table_changes"
+  val ByPath: String = "table_changes_by_path"
+
+  override def apply(plan: LogicalPlan): LogicalPlan = plan.resolveOperatorsDown {
+    case DataSourceV2Relation(table: LakeTable, _, _, _, options, _) if ChangeFeed.isRequested(Options(options)) =>
+      DataSourceV2Relation.create(ChangeFeed.fromOptions(table, Options(options)), None, None, options)
+  }
+
+  def call(function: String)(arguments: Seq[Expression]): LogicalPlan = {
+    val spark = SparkSession.active
+    if (arguments.size < 2 || arguments.size > 3) {
+      throw Errors("DELTA_TABLE_CHANGES_ARGUMENTS", s"$function takes a table, a start, and optionally an end.")
+    }
+    val constants = ComputeCurrentTime(ReplaceExpressions(Project(arguments.map(Alias(_, function)()), OneRowRelation()))).expressions
+    val values = constants.map { constant =>
+      Option.when(constant.children.head.foldable)(constant.eval()).flatMap(Option(_)).map((_, constant.dataType))
+    }
+    val name = values.head.collect { case (text, StringType) => text.toString }.getOrElse(throw badArgument(function))
+    val bounds = values.tail.map[TimeTravel] {
+      case Some((version: Number, IntegerType | LongType)) => TimeTravel.Version(version.longValue)
+      case Some((micros: Long, TimestampType)) => TimeTravel.Time(micros)
+      case Some((text, StringType)) => TimeTravel.parseTime(spark, text.toString)
+      case _ => throw badArgument(function)
+    }
+    val table = if (function == ByPath) LakeTable.atPath(spark, name)
+      else Target.of(Names.resolve(spark, spark.sessionState.sqlParser.parseMultipartIdentifier(name)))
+    DataSourceV2Relation.create(ChangeFeed(table, bounds.head, bounds.lift(1)), None, None)
+  }
+
+  private def badArgument(function: String) =
+    Errors("DELTA_UNSUPPORTED_EXPRESSION", s"$function takes constants: a string, and then versions or timestamps.")
+}

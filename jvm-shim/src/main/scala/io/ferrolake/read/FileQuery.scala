@@ -1,0 +1,31 @@
+package io.ferrolake.read
+
+import scala.util.Using
+
+import io.ferrolake.conf.Settings
+import io.ferrolake.log.{Selection, Snapshot, Transaction}
+import org.apache.spark.sql.catalyst.expressions.{And, AttributeReference, BoundReference, Expression, Predicate}
+
+/** Which files a scan needs.
+  *
+  * @param exact conditions on partition columns, which Spark evaluates, so that they hold for every row
+  * @param hints conditions that Rust skips by, and that Spark checks again for each row
+  */
+final case class FileQuery(snapshot: Snapshot, exact: Seq[Expression], hints: Seq[Expression]) {
+  def filter: Any = new Filters(snapshot.table.schema).all(exact ++ hints)
+
+  /** A transaction on the table comes to depend on the files. */
+  def select[T](settings: Settings, bounded: Seq[Seq[String]] = Nil, withStatistics: Boolean = false)(use: Selection => T): T =
+    Using.resource(snapshot.select(filter, settings.zone, bounded, withStatistics)) { files =>
+      exact.reduceOption(And).foreach { condition =>
+        val columns = snapshot.table.partitionSchema
+        val predicate = Predicate.createInterpreted(condition.transform { case column: AttributeReference =>
+          BoundReference(columns.fieldIndex(column.name), column.dataType, nullable = true)
+        })
+        predicate.initialize(0)
+        files.retainPartitions(predicate.eval)
+      }
+      Transaction.active(snapshot.table.location).filter(_.base.contains(snapshot)).foreach(_.dependOn(files))
+      use(files)
+    }
+}

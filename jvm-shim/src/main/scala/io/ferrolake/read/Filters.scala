@@ -1,0 +1,76 @@
+package io.ferrolake.read
+
+import java.nio.charset.StandardCharsets.ISO_8859_1
+
+import io.ferrolake.bridge.Json.obj
+import org.apache.spark.sql.catalyst.expressions._
+import org.apache.spark.sql.types._
+import org.apache.spark.unsafe.types.UTF8String
+
+/** Translates Spark's conditions to the core's filters, which only ever rule rows out.
+  *
+  * A filter has SQL's three values and one more, "unknown", for what Rust cannot evaluate.
+  */
+final class Filters(schema: StructType) {
+  private val Unknown = "unknown"
+
+  def all(conditions: Seq[Expression]): Any = obj("and" -> conditions.map(translate))
+
+  private def translate(condition: Expression): Any = condition match {
+    case And(left, right) => all(Seq(left, right))
+    case Or(left, right) => or(translate(left), translate(right))
+    case Not(inner) => not(translate(inner))
+    case Literal(value: Boolean, BooleanType) => if (value) all(Nil) else or()
+    case IsNull(Column(names)) => obj("isNull" -> names)
+    case IsNotNull(Column(names)) => not(obj("isNull" -> names))
+    case column @ Column(_) => translate(EqualTo(column, Literal.TrueLiteral))
+    case EqualNullSafe(left, right) if !left.nullable || !right.nullable =>
+      all(EqualTo(left, right) +: Seq(left, right).filter(_.nullable).map(IsNotNull))
+    case EqualTo(column, Literal(value, _)) => in(column, Seq(value))
+    case EqualTo(value: Literal, column) => in(column, Seq(value.value))
+    case In(column, values) if values.forall(_.isInstanceOf[Literal]) => in(column, values.map(_.eval()))
+    case InSet(column, values) => in(column, values.toSeq)
+    case LessThan(left, right) => less(left, right)
+    case GreaterThan(left, right) => less(right, left)
+    case LessThanOrEqual(left, right) => not(less(right, left))
+    case GreaterThanOrEqual(left, right) => not(less(left, right))
+    case StartsWith(column, Literal(prefix, _)) => compare("startsWith", column, prefix)
+    case _ => Unknown
+  }
+
+  private def or(filters: Any*): Any = obj("or" -> filters)
+  private def not(filter: Any): Any = obj("not" -> filter)
+
+  private def less(left: Expression, right: Expression): Any = (left, right) match {
+    case (column, Literal(value, _)) => compare("lessThan", column, value)
+    case (Literal(value, _), column) => compare("greaterThan", column, value)
+    case _ => Unknown
+  }
+
+  private def compare(kind: String, column: Expression, value: Any): Any =
+    Column.unapply(column).zip(literal(value, column.dataType)).fold[Any](Unknown)(operands => obj(kind -> operands))
+
+  private def in(column: Expression, values: Seq[Any]): Any = Column.unapply(column).fold[Any](Unknown) { names =>
+    val literals = values.filter(_ != null).map(literal(_, column.dataType))
+    val listed = obj("in" -> (names, literals.flatten))
+    if (literals.contains(None)) Unknown else listed
+  }
+
+  private def literal(value: Any, dataType: DataType): Option[String] = Some((value, dataType)).collect {
+    case (flag: Boolean, BooleanType) => if (flag) "1" else "0"
+    case (number: Number, FloatType | DoubleType) => number.doubleValue.toString
+    case (number: Number, ByteType | ShortType | IntegerType | LongType | DateType | TimestampType | TimestampNTZType) => number.toString
+    case (decimal: Decimal, column: DecimalType) if decimal.scale == column.scale => decimal.toJavaBigDecimal.unscaledValue.toString
+    case (text: UTF8String, StringType) => new String(text.getBytes, ISO_8859_1)
+    case (bytes: Array[Byte], BinaryType) => new String(bytes, ISO_8859_1)
+  }
+
+  /** The path of a column of the table, or of a field in it. */
+  private object Column {
+    def unapply(expression: Expression): Option[Seq[String]] = expression match {
+      case column: AttributeReference if schema.names.contains(column.name) => Some(Seq(column.name))
+      case field: GetStructField => unapply(field.child).map(_ :+ field.childSchema(field.ordinal).name)
+      case _ => None
+    }
+  }
+}

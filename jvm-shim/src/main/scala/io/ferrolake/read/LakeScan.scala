@@ -1,0 +1,89 @@
+package io.ferrolake.read
+
+import java.util.OptionalLong
+
+import io.ferrolake.conf.{Options, Settings}
+import io.ferrolake.log.Selection
+import org.apache.spark.sql.catalyst.expressions.{AttributeReference, Expression, InSet}
+import org.apache.spark.sql.classic.SparkSession
+import org.apache.spark.sql.connector.expressions.{Literal, NamedReference}
+import org.apache.spark.sql.connector.expressions.filter.Predicate
+import org.apache.spark.sql.connector.metric.CustomTaskMetric
+import org.apache.spark.sql.connector.read.{Batch, Statistics, SupportsReportStatistics, SupportsRuntimeV2Filtering}
+import org.apache.spark.sql.delta.SparkInternals
+import org.apache.spark.sql.types.{StructType}
+
+/** A scan of one version of a table. */
+final class LakeScan(spark: SparkSession, val query: FileQuery, columns: StructType, private val limit: Option[Int], options: Options)
+    extends NativeScan(spark, query.snapshot.table, columns, options) with SupportsReportStatistics with SupportsRuntimeV2Filtering {
+  private val settings = new Settings(spark)
+
+  /** Plan nodes can share a scan, so a join's keys apply only to the batch that is asked for next. */
+  private val joinKeys = ThreadLocal.withInitial[Seq[Expression]](() => Nil)
+
+  private lazy val planned = plan(query)
+  @volatile private var narrowed = Option.empty[Selection.Summary]
+
+  private def plan(query: FileQuery) = query.select(settings) { files =>
+    limit.foreach(files.limit)
+    (files.summary, files.tasks(settings.packing))
+  }
+
+  override def toBatch: Batch = joinKeys.get match {
+    case Nil => batch(identity, query.filter, planned._2)
+    case keys =>
+      joinKeys.remove()
+      val narrower = query.copy(hints = query.hints ++ keys)
+      val (summary, tasks) = plan(narrower)
+      narrowed = Some(summary)
+      batch(keys, narrower.filter, tasks)
+  }
+
+  override def filterAttributes: Array[NamedReference] = columns.names.map(SparkInternals.reference)
+
+  override def filter(predicates: Array[Predicate]): Unit = joinKeys.set(for {
+    in <- predicates.toSeq if in.name == "IN" && in.children.length <= LakeScan.MaxJoinKeys
+    Array(name) <- in.children.headOption.collect { case reference: NamedReference => reference.fieldNames }
+    column <- columns.find(_.name == name)
+    values = in.children.tail.collect { case key: Literal[_] if key.dataType == column.dataType => key.value: Any }
+    if values.length == in.children.length - 1
+  } yield InSet(AttributeReference(name, column.dataType)(), values.toSet))
+
+  override def estimateStatistics: Statistics = new Statistics {
+    private val summary = planned._1
+
+    /** As for Spark's file scans: the share of the files' bytes that the columns would take in a row. */
+    override def sizeInBytes: OptionalLong = {
+      val share = (8.0 + columns.defaultSize) / (8.0 + query.snapshot.table.schema.defaultSize)
+      OptionalLong.of((summary.bytes * share.min(1) * spark.sessionState.conf.fileCompressionFactor).ceil.toLong)
+    }
+
+    override def numRows: OptionalLong = summary.rows.fold(OptionalLong.empty)(OptionalLong.of)
+  }
+
+  override def reportDriverMetrics: Array[CustomTaskMetric] = ScanMetrics.ofPlan(narrowed.getOrElse(planned._1))
+
+  override def description: String = s"Ferrolake version ${query.snapshot.version}, PartitionFilters: " +
+    s"${query.exact.mkString("[", ", ", "]")}, DataFilters: ${query.hints.mkString("[", ", ", "]")}, ReadSchema: ${columns.catalogString}"
+
+  /** Equal scans let Spark reuse exchanges and subqueries. */
+  private lazy val identity = {
+    def byName(conditions: Seq[Expression]) = conditions.map(_.transform { case column: AttributeReference =>
+      column.withExprId(org.apache.spark.sql.catalyst.expressions.ExprId(query.snapshot.table.schema.names.indexOf(column.name).toLong))
+    }.canonicalized).toSet
+    (query.snapshot.table.location, query.snapshot.table.id, query.snapshot.version, byName(query.exact), byName(query.hints), limit, spec)
+  }
+
+  override def equals(other: Any): Boolean = other match {
+    case scan: LakeScan => identity == scan.identity
+    case _ => false
+  }
+
+  override def hashCode: Int = identity.hashCode
+}
+
+private object LakeScan {
+
+  /** Every task gets the keys, and beyond this many they rarely rule a page out. */
+  private val MaxJoinKeys = 20000
+}

@@ -1,0 +1,38 @@
+package io.ferrolake.read
+
+import io.ferrolake.bridge.Json
+import io.ferrolake.conf.{Options, Settings}
+import io.ferrolake.log.Definition
+import org.apache.spark.sql.classic.SparkSession
+import org.apache.spark.sql.connector.metric.CustomMetric
+import org.apache.spark.sql.connector.read.{Batch, InputPartition, PartitionReaderFactory, Scan}
+import org.apache.spark.sql.types.StructType
+
+/** A scan whose tasks Rust planned and Rust reads. */
+abstract class NativeScan(spark: SparkSession, table: Definition, columns: StructType, options: Options) extends Scan {
+  protected val spec: TaskReaders = {
+    val (settings, conf) = (new Settings(spark), spark.sessionState.conf)
+    TaskReaders(columns, Map("table" -> table.encoded, "columns" -> columns.json, "zone" -> settings.zone, "settings" -> settings.read,
+      "ignoreMissingFiles" -> (mayIgnoreFiles && options.flag("ignoreMissingFiles").getOrElse(conf.ignoreMissingFiles)),
+      "ignoreCorruptFiles" -> (mayIgnoreFiles && options.flag("ignoreCorruptFiles").getOrElse(conf.ignoreCorruptFiles))
+    ).map { case (name, value) => name -> Json.text(value) })
+  }
+
+  protected def mayIgnoreFiles: Boolean = true
+
+  override def readSchema: StructType = columns
+  override def columnarSupportMode: Scan.ColumnarSupportMode = Scan.ColumnarSupportMode.SUPPORTED
+  override def supportedCustomMetrics: Array[CustomMetric] = ScanMetrics.all
+
+  /** Batches with equal keys must give equal rows. */
+  protected def batch(key: Any, filter: Any, tasks: Seq[Array[Byte]]): Batch = NativeScan.Tasks(key, spec)(filter, tasks)
+}
+
+private object NativeScan {
+  private final case class Tasks(key: Any, createReaderFactory: PartitionReaderFactory)(filter: Any, tasks: Seq[Array[Byte]]) extends Batch {
+    override def planInputPartitions: Array[InputPartition] = {
+      val json = Json.text(filter)
+      tasks.zipWithIndex.map { case (units, index) => new ScanTask(index, units, json) }.toArray
+    }
+  }
+}

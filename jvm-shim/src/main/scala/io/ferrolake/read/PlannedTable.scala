@@ -1,0 +1,31 @@
+package io.ferrolake.read
+
+import io.ferrolake.conf.Options
+import io.ferrolake.log.Definition
+import org.apache.spark.sql.classic.SparkSession
+import org.apache.spark.sql.connector.catalog.{SupportsRead, TableCapability}
+import org.apache.spark.sql.connector.read.{Batch, Scan, ScanBuilder}
+import org.apache.spark.sql.types.StructType
+import org.apache.spark.sql.util.CaseInsensitiveStringMap
+
+/** Reads given tasks, partition i being task i. Its schema may have the core's virtual columns.
+  *
+  * @param isForRewrite whether a row that is not seen would be a wrong result that gets committed
+  */
+class PlannedTable(spark: SparkSession, table: Definition, override val schema: StructType, isForRewrite: Boolean)(
+    plan: () => Seq[Array[Byte]]) extends SupportsRead {
+  override def name: String = table.location
+  override def capabilities: java.util.Set[TableCapability] = java.util.EnumSet.of(TableCapability.BATCH_READ)
+
+  override def newScanBuilder(options: CaseInsensitiveStringMap): ScanBuilder = new HintedScanBuilder(schema) {
+    override def build(): Scan = {
+      val filter = new Filters(table.schema).all(hints)
+      val tasks = plan()
+      new NativeScan(spark, table, columns, Options(options)) {
+        override protected def mayIgnoreFiles: Boolean = !isForRewrite
+        override def toBatch: Batch = batch(this, filter, tasks)
+        override def description: String = s"Ferrolake, ReadSchema: ${readSchema.catalogString}"
+      }
+    }
+  }
+}

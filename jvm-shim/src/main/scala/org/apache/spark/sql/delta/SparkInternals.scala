@@ -1,0 +1,62 @@
+package org.apache.spark.sql.delta
+
+import org.apache.spark.{TaskContext, TaskKilledException}
+import org.apache.spark.rdd.{InputFileBlockHolder, RDD}
+import org.apache.spark.sql.{AnalysisException, Column, DataFrame}
+import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.expressions.{Attribute, Expression}
+import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, Statistics}
+import org.apache.spark.sql.classic.{Dataset, SparkSession}
+import org.apache.spark.sql.connector.catalog.{CatalogV2Util, Table, V1Table}
+import org.apache.spark.sql.catalyst.catalog.CatalogTable
+import org.apache.spark.sql.connector.catalog
+import org.apache.spark.sql.connector.expressions.{FieldReference, NamedReference}
+import org.apache.spark.sql.execution.{CachedData, LogicalRDD}
+import org.apache.spark.sql.types.{DataType, StructType}
+
+/** Every use of Spark's private API, so that a new Spark version has one file to break. */
+object SparkInternals {
+  def frame(spark: SparkSession, plan: LogicalPlan): DataFrame = Dataset.ofRows(spark, plan)
+
+  def expression(spark: SparkSession, column: Column): Expression = spark.expression(column)
+
+  def planOf(spark: SparkSession, output: Seq[Attribute], rows: RDD[InternalRow], size: Statistics): LogicalPlan =
+    LogicalRDD(output, rows)(spark, Some(size))
+
+  /** `unpersist` would warn that a local checkpoint cannot be computed again. */
+  def drop(rows: RDD[_]): Unit = rows.sparkContext.unpersistRDD(rows.id, blocking = false)
+
+  def nullable(schema: StructType): StructType = schema.asNullable
+  def nullable(dataType: DataType): DataType = dataType.asNullable
+
+  def contains(dataType: DataType)(test: PartialFunction[DataType, Boolean]): Boolean =
+    dataType.existsRecursively(test.lift(_).contains(true))
+
+  def schemaOf(columns: Array[catalog.Column]): StructType = CatalogV2Util.v2ColumnsToStructType(columns)
+
+  def catalogEntry(table: Table): Option[CatalogTable] = Some(table).collect { case V1Table(entry) => entry }
+
+  def reference(column: String): NamedReference = FieldReference(Seq(column))
+
+  def sparkError(condition: String, parameters: (String, String)*): Throwable = new AnalysisException(condition, parameters.toMap)
+
+  def taskKilled(): Throwable =
+    new TaskKilledException(Option(TaskContext.get()).flatMap(_.getKillReason()).getOrElse("cancelled"))
+
+  def setInputFile(uri: String, start: Long, length: Long): Unit = InputFileBlockHolder.set(uri, start, length)
+  def unsetInputFile(): Unit = InputFileBlockHolder.unset()
+
+  def recordOutput(task: TaskContext, rows: Long, bytes: Long): Unit = {
+    task.taskMetrics().outputMetrics.setRecordsWritten(rows)
+    task.taskMetrics().outputMetrics.setBytesWritten(bytes)
+  }
+
+  /** Spark finds cached plans only by an equal plan, and one table has many: by name, path and options. */
+  def recache(spark: SparkSession)(isStale: LogicalPlan => Boolean): Unit = {
+    val manager = spark.sharedState.cacheManager
+    val entries = manager.getClass.getDeclaredField("cachedData")
+    entries.setAccessible(true)
+    val plans = entries.get(manager).asInstanceOf[Seq[CachedData]].map(_.plan)
+    plans.filter(_.collectWithSubqueries { case node if isStale(node) => node }.nonEmpty).foreach(manager.recacheByPlan(spark, _))
+  }
+}
