@@ -18,7 +18,7 @@ use super::prune::Pruner;
 use super::{Batch, ParquetFile, ReadMetrics, ReadRequest};
 use crate::parquet::metadata::RowGroup;
 use crate::predicate::Node;
-use crate::{Condition, Host, Result};
+use crate::{Condition, Host, Result, arrays};
 
 /// Wide rows come in smaller batches, of about this size.
 const BATCH_BYTES: u64 = 32 << 20;
@@ -199,7 +199,9 @@ impl Reader {
             read(plan, readers, std::slice::from_ref(window), &self.calendar, &*self.host)
         });
         let columns = columns.collect::<Result<Vec<_>>>()?;
-        let passing = predicate.evaluate(&columns, window.len());
+        let leaves = columns.iter().zip(&self.request.predicate.columns);
+        let leaves = leaves.map(|(column, leaf)| arrays::descend(column, leaf.path[1..].iter().map(|_| 0)));
+        let passing = predicate.evaluate(&leaves.collect::<Result<Vec<_>, _>>()?, window.len());
         let passed = passing.count_set_bits();
         self.stride = if passed * 8 < window.len() { 4 } else { 1 };
         if passed * 4 > window.len() * 3 {

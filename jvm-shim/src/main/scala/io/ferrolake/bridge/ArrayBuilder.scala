@@ -140,10 +140,7 @@ private[bridge] object ArrayBuilder {
     }))
   }
 
-  private def decimalWidth(precision: Int): Int =
-    if (precision <= Decimal.MAX_INT_DIGITS) 4 else if (precision <= Decimal.MAX_LONG_DIGITS) 8 else 16
-
-  private final class Decimals(arena: Arena, precision: Int, scale: Int) extends ArrayBuilder(arena, decimalWidth(precision)) {
+  private final class Decimals(arena: Arena, precision: Int, scale: Int) extends ArrayBuilder(arena, ArrowLayout.width(DecimalType(precision, scale))) {
     def put(slot: Long, from: SpecializedGetters, at: Int): Unit = {
       val decimal = from.getDecimal(at, precision, scale)
       if (precision <= Decimal.MAX_INT_DIGITS) Platform.putInt(null, slot, decimal.toUnscaledLong.toInt)

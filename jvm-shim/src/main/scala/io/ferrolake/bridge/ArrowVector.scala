@@ -25,6 +25,15 @@ private[bridge] object ArrowLayout {
   def buffer(array: Long, index: Int): Long = Platform.getLong(null, field(array, Buffers) + 8L * index)
   def child(array: Long, index: Int): Long = Platform.getLong(null, field(array, Children) + 8L * index)
 
+  /** The bytes of a value, or of a list's offset. */
+  def width(dataType: DataType): Int = physical(dataType) match {
+    case BooleanType | NullType | _: StructType => 0
+    case _: StringType | BinaryType => ViewBytes
+    case _: ArrayType => 4
+    case decimal: DecimalType if decimal.precision <= Decimal.MAX_INT_DIGITS => 4
+    case other => other.defaultSize
+  }
+
   /** The type as it is laid out: only structs and arrays nest. */
   def physical(dataType: DataType): DataType = dataType match {
     case defined: UserDefinedType[_] => physical(defined.sqlType)
@@ -44,7 +53,10 @@ final class ArrowVector private[bridge] (dataType: DataType, private[bridge] val
 
   private[this] val offset = skipped + field(address, Offset)
   private[this] val validity = if (field(address, NullCount) == 0) 0L else buffer(address, 0)
-  private[this] val values = if (field(address, BufferCount) > 1) buffer(address, 1) else 0L
+  private[this] val buffers = field(address, Buffers)
+
+  /** The first value. For booleans, the start of their bitmap. */
+  private[this] val values = if (field(address, BufferCount) > 1) buffer(address, 1) + offset * width(dataType) else 0L
   private[this] val children: Array[ArrowVector] = physical(dataType) match {
     case StructType(fields) => Array.tabulate(fields.length)(at => new ArrowVector(fields(at).dataType, child(address, at), offset))
     case ArrayType(element, _) => Array(new ArrowVector(element, child(address, 0), 0))
@@ -59,19 +71,19 @@ final class ArrowVector private[bridge] (dataType: DataType, private[bridge] val
   override def numNulls: Int = field(address, NullCount).toInt
   override def isNullAt(row: Int): Boolean = validity != 0 && !bit(validity, row)
   override def getBoolean(row: Int): Boolean = bit(values, row)
-  override def getByte(row: Int): Byte = Platform.getByte(null, values + offset + row)
-  override def getShort(row: Int): Short = Platform.getShort(null, values + 2 * (offset + row))
-  override def getInt(row: Int): Int = Platform.getInt(null, values + 4 * (offset + row))
-  override def getLong(row: Int): Long = Platform.getLong(null, values + 8 * (offset + row))
-  override def getFloat(row: Int): Float = Platform.getFloat(null, values + 4 * (offset + row))
-  override def getDouble(row: Int): Double = Platform.getDouble(null, values + 8 * (offset + row))
+  override def getByte(row: Int): Byte = Platform.getByte(null, values + row)
+  override def getShort(row: Int): Short = Platform.getShort(null, values + 2 * row.toLong)
+  override def getInt(row: Int): Int = Platform.getInt(null, values + 4 * row.toLong)
+  override def getLong(row: Int): Long = Platform.getLong(null, values + 8 * row.toLong)
+  override def getFloat(row: Int): Float = Platform.getFloat(null, values + 4 * row.toLong)
+  override def getDouble(row: Int): Double = Platform.getDouble(null, values + 8 * row.toLong)
   override def getChild(ordinal: Int): ColumnVector = children(ordinal)
 
   override def getDecimal(row: Int, precision: Int, scale: Int): Decimal =
     if (isNullAt(row)) null
     else if (precision <= Decimal.MAX_INT_DIGITS) Decimal.createUnsafe(getInt(row).toLong, precision, scale)
     else if (precision <= Decimal.MAX_LONG_DIGITS) Decimal.createUnsafe(getLong(row), precision, scale)
-    else Decimal(wideDecimal(values + 16 * (offset + row), scale), precision, scale)
+    else Decimal(wideDecimal(values + 16 * row.toLong, scale), precision, scale)
 
   private def wideDecimal(at: Long, scale: Int): BigDecimal = {
     val low = Platform.getLong(null, at)
@@ -81,11 +93,11 @@ final class ArrowVector private[bridge] (dataType: DataType, private[bridge] val
   }
 
   override def getUTF8String(row: Int): UTF8String = if (isNullAt(row)) null else {
-    val view = values + ViewBytes * (offset + row)
+    val view = values + ViewBytes * row.toLong
     val length = Platform.getInt(null, view)
     val start =
       if (length <= MaxInlineBytes) view + 4
-      else buffer(address, 2 + Platform.getInt(null, view + 8)) + Platform.getInt(null, view + 12)
+      else Platform.getLong(null, buffers + 16 + 8L * Platform.getInt(null, view + 8)) + Platform.getInt(null, view + 12)
     UTF8String.fromAddress(null, start, length)
   }
 

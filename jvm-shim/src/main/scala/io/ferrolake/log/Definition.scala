@@ -27,7 +27,7 @@ final class Definition(json: JsonNode) {
   def encoded: RawValue = Json.raw(json.get("encoded").asText)
 
   /** With the format's own field metadata. */
-  lazy val storedSchema: StructType = DataType.fromJson(metadata.get("schemaString").asText).asInstanceOf[StructType]
+  lazy val storedSchema: StructType = metadata.lift("schemaString").fold(new StructType)(json => DataType.fromJson(json.asText).asInstanceOf[StructType])
 
   lazy val schema: StructType = CharVarcharUtils.replaceCharVarcharWithStringInSchema(Definition.withoutFormatMetadata(storedSchema))
 
