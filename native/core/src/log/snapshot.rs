@@ -59,7 +59,8 @@ impl Snapshot {
             clustering_columns: Vec<Vec<String>>,
         }
         let Some(domain) = self.head.domains.get("delta.clustering") else { return Ok(Vec::new()) };
-        let damaged = || Condition::Corrupt.error(format!("The clustering columns of {} are damaged.", self.root()));
+        let damaged =
+            || Condition::Corrupt.error(format!("The clustering columns of {} are damaged.", self.root()));
         let clustering: Clustering = serde_json::from_str(&domain.configuration).map_err(|_| damaged())?;
         let logical = |physical: &Vec<String>| self.definition.logical_path(physical).ok_or_else(damaged);
         clustering.clustering_columns.iter().map(|path| Ok(logical(path)?.join("."))).collect()

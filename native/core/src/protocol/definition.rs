@@ -116,8 +116,13 @@ impl Definition {
     pub fn logical_path(&self, physical: &[String]) -> Option<Vec<&str>> {
         let mut fields = self.schema.as_slice();
         let step = |name: &String| {
-            let stored = |field: &Field| field.metadata.get("delta.columnMapping.physicalName").is_some_and(|stored| stored == name);
-            let field = fields.iter().find(|field| stored(field)).or(fields.iter().find(|field| field.name == *name))?;
+            let stored = |field: &Field| {
+                field.metadata.get("delta.columnMapping.physicalName").is_some_and(|stored| stored == name)
+            };
+            let field = fields
+                .iter()
+                .find(|field| stored(field))
+                .or(fields.iter().find(|field| field.name == *name))?;
             fields = if let DataType::Struct(inner) = &field.data_type { inner } else { &[] };
             Some(field.name.as_str())
         };

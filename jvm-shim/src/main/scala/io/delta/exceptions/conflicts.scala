@@ -8,36 +8,43 @@ abstract class DeltaConcurrentModificationException(message: String)
     extends delta.DeltaConcurrentModificationException(message)
 
 /** Another commit added files that this one should have read. */
-class ConcurrentAppendException(message: String) extends delta.ConcurrentAppendException(message) with DeltaThrowable {
+class ConcurrentAppendException(message: String)
+    extends delta.ConcurrentAppendException(message) with DeltaThrowable {
   override protected def condition: String = "DELTA_CONCURRENT_APPEND.WITHOUT_HINT"
 }
 
 /** Another commit removed a file that this one read. */
-class ConcurrentDeleteReadException(message: String) extends delta.ConcurrentDeleteReadException(message) with DeltaThrowable {
+class ConcurrentDeleteReadException(message: String)
+    extends delta.ConcurrentDeleteReadException(message) with DeltaThrowable {
   override protected def condition: String = "DELTA_CONCURRENT_DELETE_READ.WITHOUT_HINT"
 }
 
 /** Another commit removed a file that this one removes. */
-class ConcurrentDeleteDeleteException(message: String) extends delta.ConcurrentDeleteDeleteException(message) with DeltaThrowable {
+class ConcurrentDeleteDeleteException(message: String)
+    extends delta.ConcurrentDeleteDeleteException(message) with DeltaThrowable {
   override protected def condition: String = "DELTA_CONCURRENT_DELETE_DELETE.WITHOUT_HINT"
 }
 
 /** Another commit used the same application id. */
-class ConcurrentTransactionException(message: String) extends delta.ConcurrentTransactionException(message) with DeltaThrowable {
+class ConcurrentTransactionException(message: String)
+    extends delta.ConcurrentTransactionException(message) with DeltaThrowable {
   override protected def condition: String = "DELTA_CONCURRENT_TRANSACTION"
 }
 
 /** Another commit took the version that this one needs. */
-class ConcurrentWriteException(message: String) extends delta.ConcurrentWriteException(message) with DeltaThrowable {
+class ConcurrentWriteException(message: String)
+    extends delta.ConcurrentWriteException(message) with DeltaThrowable {
   override protected def condition: String = "DELTA_CONCURRENT_WRITE"
 }
 
 /** Another commit changed the schema or the properties. */
-class MetadataChangedException(message: String) extends delta.MetadataChangedException(message) with DeltaThrowable {
+class MetadataChangedException(message: String)
+    extends delta.MetadataChangedException(message) with DeltaThrowable {
   override protected def condition: String = "DELTA_METADATA_CHANGED"
 }
 
 /** Another commit created the table or changed its protocol. */
-class ProtocolChangedException(message: String) extends delta.ProtocolChangedException(message) with DeltaThrowable {
+class ProtocolChangedException(message: String)
+    extends delta.ProtocolChangedException(message) with DeltaThrowable {
   override protected def condition: String = "DELTA_PROTOCOL_CHANGED"
 }

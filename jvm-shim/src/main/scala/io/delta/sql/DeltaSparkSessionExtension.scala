@@ -14,7 +14,8 @@ class DeltaSparkSessionExtension extends (SparkSessionExtensions => Unit) {
     extensions.injectResolutionRule(_ => ChangeFeedRelations)
     extensions.injectPostHocResolutionRule(_ => Interception)
     Seq(ChangeFeedRelations.ByName, ChangeFeedRelations.ByPath).foreach { name =>
-      extensions.injectTableFunction((FunctionIdentifier(name), new ExpressionInfo(getClass.getName, name), ChangeFeedRelations.call(name)))
+      extensions.injectTableFunction((FunctionIdentifier(name), new ExpressionInfo(getClass.getName, name),
+          ChangeFeedRelations.call(name)))
     }
   }
 }

@@ -13,9 +13,13 @@ private[tables] final class Columns(val spark: SparkSession) {
   def expression(column: Column): Expression = SparkInternals.expression(spark, column)
 
   def assignments(set: collection.Map[String, Column]): Seq[Assignment] =
-    set.toSeq.map { case (name, value) => Assignment(UnresolvedAttribute.quotedString(name), expression(value)) }
+    set.toSeq.map { case (name, value) =>
+      Assignment(UnresolvedAttribute.quotedString(name), expression(value))
+    }
 }
 
 private[tables] object Columns {
-  def parsed(set: collection.Map[String, String]): Map[String, Column] = set.map { case (name, value) => (name, expr(value)) }.toMap
+  def parsed(set: collection.Map[String, String]): Map[String, Column] = set.map { case (name, value) =>
+    (name, expr(value))
+  }.toMap
 }

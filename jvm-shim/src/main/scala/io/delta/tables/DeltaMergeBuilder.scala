@@ -15,30 +15,38 @@ import org.apache.spark.sql.functions.expr
 class DeltaMergeBuilder private[tables] (private[tables] val columns: Columns, merge: MergeIntoTable) {
   def whenMatched(): DeltaMergeMatchedActionBuilder = new DeltaMergeMatchedActionBuilder(this, None)
   def whenMatched(condition: String): DeltaMergeMatchedActionBuilder = whenMatched(expr(condition))
-  def whenMatched(condition: Column): DeltaMergeMatchedActionBuilder = new DeltaMergeMatchedActionBuilder(this, Some(columns.expression(condition)))
+  def whenMatched(condition: Column): DeltaMergeMatchedActionBuilder =
+    new DeltaMergeMatchedActionBuilder(this, Some(columns.expression(condition)))
 
   def whenNotMatched(): DeltaMergeNotMatchedActionBuilder = new DeltaMergeNotMatchedActionBuilder(this, None)
   def whenNotMatched(condition: String): DeltaMergeNotMatchedActionBuilder = whenNotMatched(expr(condition))
-  def whenNotMatched(condition: Column): DeltaMergeNotMatchedActionBuilder = new DeltaMergeNotMatchedActionBuilder(this, Some(columns.expression(condition)))
+  def whenNotMatched(condition: Column): DeltaMergeNotMatchedActionBuilder =
+    new DeltaMergeNotMatchedActionBuilder(this, Some(columns.expression(condition)))
 
-  def whenNotMatchedBySource(): DeltaMergeNotMatchedBySourceActionBuilder = new DeltaMergeNotMatchedBySourceActionBuilder(this, None)
-  def whenNotMatchedBySource(condition: String): DeltaMergeNotMatchedBySourceActionBuilder = whenNotMatchedBySource(expr(condition))
-  def whenNotMatchedBySource(condition: Column): DeltaMergeNotMatchedBySourceActionBuilder = new DeltaMergeNotMatchedBySourceActionBuilder(this, Some(columns.expression(condition)))
+  def whenNotMatchedBySource(): DeltaMergeNotMatchedBySourceActionBuilder =
+    new DeltaMergeNotMatchedBySourceActionBuilder(this, None)
+  def whenNotMatchedBySource(condition: String): DeltaMergeNotMatchedBySourceActionBuilder =
+    whenNotMatchedBySource(expr(condition))
+  def whenNotMatchedBySource(condition: Column): DeltaMergeNotMatchedBySourceActionBuilder =
+    new DeltaMergeNotMatchedBySourceActionBuilder(this, Some(columns.expression(condition)))
 
   def withSchemaEvolution(): DeltaMergeBuilder = changed(_.copy(withSchemaEvolution = true))
 
   /** One row: the numbers of affected, updated, deleted and inserted rows. */
   def execute(): DataFrame = SparkInternals.frame(columns.spark, new Merge(merge).plan)
 
-  private[tables] def changed(change: MergeIntoTable => MergeIntoTable): DeltaMergeBuilder = new DeltaMergeBuilder(columns, change(merge))
+  private[tables] def changed(change: MergeIntoTable => MergeIntoTable): DeltaMergeBuilder =
+    new DeltaMergeBuilder(columns, change(merge))
 
   /** An update of nothing under no condition is no clause. */
-  private[tables] def update(condition: Option[Expression], set: collection.Map[String, Column]): Option[MergeAction] =
+  private[tables] def update(condition: Option[Expression], set: collection.Map[String, Column])
+      : Option[MergeAction] =
     Option.when(condition.nonEmpty || set.nonEmpty)(UpdateAction(condition, columns.assignments(set)))
 }
 
 /** What happens to a target row that a source row matches. */
-class DeltaMergeMatchedActionBuilder private[tables] (builder: DeltaMergeBuilder, condition: Option[Expression]) {
+class DeltaMergeMatchedActionBuilder private[tables] (builder: DeltaMergeBuilder,
+    condition: Option[Expression]) {
   def update(set: collection.Map[String, Column]): DeltaMergeBuilder = assign(set)
   def update(set: java.util.Map[String, Column]): DeltaMergeBuilder = assign(set.asScala)
   def updateExpr(set: collection.Map[String, String]): DeltaMergeBuilder = assign(Columns.parsed(set))
@@ -47,23 +55,29 @@ class DeltaMergeMatchedActionBuilder private[tables] (builder: DeltaMergeBuilder
   def delete(): DeltaMergeBuilder = add(Some(DeleteAction(condition)))
 
   private def assign(set: collection.Map[String, Column]) = add(builder.update(condition, set))
-  private def add(action: Option[MergeAction]) = builder.changed(merge => merge.copy(matchedActions = merge.matchedActions ++ action))
+  private def add(action: Option[MergeAction]) =
+    builder.changed(merge => merge.copy(matchedActions = merge.matchedActions ++ action))
 }
 
 /** What happens to a source row that matches no target row. */
-class DeltaMergeNotMatchedActionBuilder private[tables] (builder: DeltaMergeBuilder, condition: Option[Expression]) {
+class DeltaMergeNotMatchedActionBuilder private[tables] (builder: DeltaMergeBuilder,
+    condition: Option[Expression]) {
   def insert(values: collection.Map[String, Column]): DeltaMergeBuilder = assign(values)
   def insert(values: java.util.Map[String, Column]): DeltaMergeBuilder = assign(values.asScala)
   def insertExpr(values: collection.Map[String, String]): DeltaMergeBuilder = assign(Columns.parsed(values))
-  def insertExpr(values: java.util.Map[String, String]): DeltaMergeBuilder = assign(Columns.parsed(values.asScala))
+  def insertExpr(values: java.util.Map[String, String]): DeltaMergeBuilder =
+    assign(Columns.parsed(values.asScala))
   def insertAll(): DeltaMergeBuilder = add(InsertStarAction(condition))
 
-  private def assign(values: collection.Map[String, Column]) = add(InsertAction(condition, builder.columns.assignments(values)))
-  private def add(action: MergeAction) = builder.changed(merge => merge.copy(notMatchedActions = merge.notMatchedActions :+ action))
+  private def assign(values: collection.Map[String, Column]) =
+    add(InsertAction(condition, builder.columns.assignments(values)))
+  private def add(action: MergeAction) =
+    builder.changed(merge => merge.copy(notMatchedActions = merge.notMatchedActions :+ action))
 }
 
 /** What happens to a target row that no source row matches. */
-class DeltaMergeNotMatchedBySourceActionBuilder private[tables] (builder: DeltaMergeBuilder, condition: Option[Expression]) {
+class DeltaMergeNotMatchedBySourceActionBuilder private[tables] (builder: DeltaMergeBuilder,
+    condition: Option[Expression]) {
   def update(set: collection.Map[String, Column]): DeltaMergeBuilder = assign(set)
   def update(set: java.util.Map[String, Column]): DeltaMergeBuilder = assign(set.asScala)
   def updateExpr(set: collection.Map[String, String]): DeltaMergeBuilder = assign(Columns.parsed(set))
@@ -72,5 +86,6 @@ class DeltaMergeNotMatchedBySourceActionBuilder private[tables] (builder: DeltaM
 
   private def assign(set: collection.Map[String, Column]) = add(builder.update(condition, set))
   private def add(action: Option[MergeAction]) =
-    builder.changed(merge => merge.copy(notMatchedBySourceActions = merge.notMatchedBySourceActions ++ action))
+    builder.changed(merge =>
+      merge.copy(notMatchedBySourceActions = merge.notMatchedBySourceActions ++ action))
 }

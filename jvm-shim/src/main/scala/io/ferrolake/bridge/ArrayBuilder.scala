@@ -67,8 +67,8 @@ private[bridge] abstract class ArrayBuilder(arena: Arena, width: Int) {
   final def lend(): Long = {
     if (capacity == 0) grow()
     val buffers = validity.address +: buffersAfterValidity(values.address)
-    header.fill(Seq(length.toLong, nulls.toLong, 0, buffers.size.toLong, children.size.toLong, bufferList.fill(buffers),
-      childList.fill(children.map(_.lend())), 0, 0, 0))
+    header.fill(Seq(length.toLong, nulls.toLong, 0, buffers.size.toLong, children.size.toLong,
+      bufferList.fill(buffers), childList.fill(children.map(_.lend())), 0, 0, 0))
   }
 
   def clear(): Unit = {
@@ -83,39 +83,54 @@ private[bridge] object ArrayBuilder {
   def apply(dataType: DataType, arena: Arena): ArrayBuilder = dataType match {
     case defined: UserDefinedType[_] => apply(defined.sqlType, arena)
     case BooleanType | NullType => new Booleans(arena)
-    case ByteType => new ArrayBuilder(arena, 1) {
-      def put(slot: Long, from: SpecializedGetters, at: Int): Unit = Platform.putByte(null, slot, from.getByte(at))
-    }
-    case ShortType => new ArrayBuilder(arena, 2) {
-      def put(slot: Long, from: SpecializedGetters, at: Int): Unit = Platform.putShort(null, slot, from.getShort(at))
-    }
-    case IntegerType | DateType => new ArrayBuilder(arena, 4) {
-      def put(slot: Long, from: SpecializedGetters, at: Int): Unit = Platform.putInt(null, slot, from.getInt(at))
-    }
-    case LongType | TimestampType | TimestampNTZType => new ArrayBuilder(arena, 8) {
-      def put(slot: Long, from: SpecializedGetters, at: Int): Unit = Platform.putLong(null, slot, from.getLong(at))
-    }
-    case FloatType => new ArrayBuilder(arena, 4) {
-      def put(slot: Long, from: SpecializedGetters, at: Int): Unit = Platform.putFloat(null, slot, from.getFloat(at))
-    }
-    case DoubleType => new ArrayBuilder(arena, 8) {
-      def put(slot: Long, from: SpecializedGetters, at: Int): Unit = Platform.putDouble(null, slot, from.getDouble(at))
-    }
+    case ByteType =>
+      new ArrayBuilder(arena, 1) {
+        def put(slot: Long, from: SpecializedGetters, at: Int): Unit =
+          Platform.putByte(null, slot, from.getByte(at))
+      }
+    case ShortType =>
+      new ArrayBuilder(arena, 2) {
+        def put(slot: Long, from: SpecializedGetters, at: Int): Unit =
+          Platform.putShort(null, slot, from.getShort(at))
+      }
+    case IntegerType | DateType =>
+      new ArrayBuilder(arena, 4) {
+        def put(slot: Long, from: SpecializedGetters, at: Int): Unit =
+          Platform.putInt(null, slot, from.getInt(at))
+      }
+    case LongType | TimestampType | TimestampNTZType =>
+      new ArrayBuilder(arena, 8) {
+        def put(slot: Long, from: SpecializedGetters, at: Int): Unit =
+          Platform.putLong(null, slot, from.getLong(at))
+      }
+    case FloatType =>
+      new ArrayBuilder(arena, 4) {
+        def put(slot: Long, from: SpecializedGetters, at: Int): Unit =
+          Platform.putFloat(null, slot, from.getFloat(at))
+      }
+    case DoubleType =>
+      new ArrayBuilder(arena, 8) {
+        def put(slot: Long, from: SpecializedGetters, at: Int): Unit =
+          Platform.putDouble(null, slot, from.getDouble(at))
+      }
     case decimal: DecimalType => new Decimals(arena, decimal.precision, decimal.scale)
     case _: StringType => new Views(arena, isText = true)
     case BinaryType => new Views(arena, isText = false)
-    case StructType(fields) => new Structs(arena, fields.map(field => apply(field.dataType, arena))) {
-      def row(from: SpecializedGetters, at: Int): InternalRow = from.getStruct(at, fields.length)
-    }
-    case VariantType => new Structs(arena, Array.fill(2)(apply(BinaryType, arena))) {
-      def row(from: SpecializedGetters, at: Int): InternalRow = {
-        val variant = from.getVariant(at)
-        InternalRow(variant.getValue, variant.getMetadata)
+    case StructType(fields) =>
+      new Structs(arena, fields.map(field => apply(field.dataType, arena))) {
+        def row(from: SpecializedGetters, at: Int): InternalRow = from.getStruct(at, fields.length)
       }
-    }
-    case ArrayType(element, _) => new Lists(arena, apply(element, arena)) {
-      def appendElements(from: SpecializedGetters, at: Int): Unit = elements.appendAll(from.getArray(at))
-    }
+    case VariantType =>
+      new Structs(arena, Array.fill(2)(apply(BinaryType, arena))) {
+        def row(from: SpecializedGetters, at: Int): InternalRow = {
+          val variant = from.getVariant(at)
+          InternalRow(variant.getValue, variant.getMetadata)
+        }
+      }
+    case ArrayType(element, _) =>
+      new Lists(arena, apply(element, arena)) {
+        def appendElements(from: SpecializedGetters, at: Int): Unit = elements.appendAll(from.getArray(at))
+      }
     case MapType(key, value, _) =>
       val entries = new Entries(arena, apply(key, arena), apply(value, arena))
       new Lists(arena, entries) {
@@ -133,14 +148,18 @@ private[bridge] object ArrayBuilder {
   private final class Booleans(arena: Arena) extends ArrayBuilder(arena, 1) {
     private val bits = arena.buffer()
 
-    def put(slot: Long, from: SpecializedGetters, at: Int): Unit = Platform.putBoolean(null, slot, from.getBoolean(at))
+    def put(slot: Long, from: SpecializedGetters, at: Int): Unit =
+      Platform.putBoolean(null, slot, from.getBoolean(at))
 
-    override def buffersAfterValidity(values: Long): Seq[Long] = Seq(bits.fill((0 to length by 64).map { start =>
-      (start until length.min(start + 64)).foldLeft(0L)((word, at) => word | Platform.getByte(null, values + at).toLong << at - start)
+    override def buffersAfterValidity(values: Long): Seq[Long] =
+      Seq(bits.fill((0 to length by 64).map { start =>
+      (start until length.min(start + 64)).foldLeft(0L)((word, at) =>
+        word | Platform.getByte(null, values + at).toLong << at - start)
     }))
   }
 
-  private final class Decimals(arena: Arena, precision: Int, scale: Int) extends ArrayBuilder(arena, ArrowLayout.width(DecimalType(precision, scale))) {
+  private final class Decimals(arena: Arena, precision: Int, scale: Int)
+      extends ArrayBuilder(arena, ArrowLayout.width(DecimalType(precision, scale))) {
     def put(slot: Long, from: SpecializedGetters, at: Int): Unit = {
       val decimal = from.getDecimal(at, precision, scale)
       if (precision <= Decimal.MAX_INT_DIGITS) Platform.putInt(null, slot, decimal.toUnscaledLong.toInt)
@@ -153,7 +172,8 @@ private[bridge] object ArrayBuilder {
     }
   }
 
-  private final class Views(arena: Arena, isText: Boolean) extends ArrayBuilder(arena, ArrowLayout.ViewBytes) {
+  private final class Views(arena: Arena, isText: Boolean)
+      extends ArrayBuilder(arena, ArrowLayout.ViewBytes) {
     private[this] val chunks = mutable.ArrayBuffer(arena.buffer())
     private[this] val fullSizes = mutable.ArrayBuffer.empty[Long]
     private[this] val sizeList = arena.buffer()
@@ -189,7 +209,8 @@ private[bridge] object ArrayBuilder {
     }
 
     override def buffersAfterValidity(values: Long): Seq[Long] =
-      values +: chunks.take(fullSizes.size + 1).map(_.reserve(0)).toSeq :+ sizeList.fill(fullSizes.toSeq :+ used.toLong)
+      values +: chunks.take(fullSizes.size + 1).map(_.reserve(0)).toSeq :+ sizeList.fill(
+        fullSizes.toSeq :+ used.toLong)
 
     override def clear(): Unit = {
       super.clear()
@@ -209,7 +230,8 @@ private[bridge] object ArrayBuilder {
   }
 
   /** The structs of a map. It only counts them, as keys and values are appended in bulk. */
-  private final class Entries(arena: Arena, val keys: ArrayBuilder, val values: ArrayBuilder) extends ArrayBuilder(arena, 0) {
+  private final class Entries(arena: Arena, val keys: ArrayBuilder, val values: ArrayBuilder)
+      extends ArrayBuilder(arena, 0) {
     def put(slot: Long, from: SpecializedGetters, at: Int): Unit = ()
     override def putNull(slot: Long): Unit = throw Errors("NULL_MAP_KEY", "Cannot use null as map key.")
     override def buffersAfterValidity(values: Long): Seq[Long] = Nil

@@ -56,9 +56,11 @@ final class ArrowVector private[bridge] (dataType: DataType, private[bridge] val
   private[this] val buffers = field(address, Buffers)
 
   /** The first value. For booleans, the start of their bitmap. */
-  private[this] val values = if (field(address, BufferCount) > 1) buffer(address, 1) + offset * width(dataType) else 0L
+  private[this] val values =
+    if (field(address, BufferCount) > 1) buffer(address, 1) + offset * width(dataType) else 0L
   private[this] val children: Array[ArrowVector] = physical(dataType) match {
-    case StructType(fields) => Array.tabulate(fields.length)(at => new ArrowVector(fields(at).dataType, child(address, at), offset))
+    case StructType(fields) =>
+      Array.tabulate(fields.length)(at => new ArrowVector(fields(at).dataType, child(address, at), offset))
     case ArrayType(element, _) => Array(new ArrowVector(element, child(address, 0), 0))
     case _ => Array.empty
   }
@@ -92,12 +94,15 @@ final class ArrowVector private[bridge] (dataType: DataType, private[bridge] val
     else new BigDecimal(new BigInteger(ByteBuffer.allocate(16).putLong(high).putLong(low).array), scale)
   }
 
-  override def getUTF8String(row: Int): UTF8String = if (isNullAt(row)) null else {
+  override def getUTF8String(row: Int): UTF8String = if (isNullAt(row)) null
+  else {
     val view = values + ViewBytes * row.toLong
     val length = Platform.getInt(null, view)
     val start =
       if (length <= MaxInlineBytes) view + 4
-      else Platform.getLong(null, buffers + 16 + 8L * Platform.getInt(null, view + 8)) + Platform.getInt(null, view + 12)
+      else
+        Platform.getLong(null, buffers + 16 + 8L * Platform.getInt(null, view + 8)) + Platform.getInt(null,
+          view + 12)
     UTF8String.fromAddress(null, start, length)
   }
 
@@ -106,6 +111,8 @@ final class ArrowVector private[bridge] (dataType: DataType, private[bridge] val
   override def getArray(row: Int): ColumnarArray =
     if (isNullAt(row)) null else new ColumnarArray(children(0), getInt(row), getInt(row + 1) - getInt(row))
 
-  override def getMap(row: Int): ColumnarMap = if (isNullAt(row)) null else
-    new ColumnarMap(children(0).getChild(0), children(0).getChild(1), getInt(row), getInt(row + 1) - getInt(row))
+  override def getMap(row: Int): ColumnarMap = if (isNullAt(row)) null
+  else
+    new ColumnarMap(children(0).getChild(0), children(0).getChild(1), getInt(row),
+      getInt(row + 1) - getInt(row))
 }

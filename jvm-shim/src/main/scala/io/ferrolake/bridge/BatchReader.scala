@@ -8,10 +8,13 @@ import org.apache.spark.sql.vectorized.{ColumnVector, ColumnarBatch}
 
 /** Batches from Rust. Each is valid until the next one arrives or the reader is closed. */
 final class BatchReader(sender: Long, types: Seq[DataType]) extends Handle("sender", sender) {
-  def next(): Option[ColumnarBatch] = Some(Core.translating(Native.nextBatch(id))).filter(_ != 0).map { batch =>
-    val columns = types.zipWithIndex.map { case (dataType, at) => new ArrowVector(dataType, ArrowLayout.child(batch, at), 0) }
-    new ColumnarBatch(columns.toArray[ColumnVector], ArrowLayout.field(batch, ArrowLayout.Length).toInt)
-  }
+  def next(): Option[ColumnarBatch] =
+    Some(Core.translating(Native.nextBatch(id))).filter(_ != 0).map { batch =>
+      val columns = types.zipWithIndex.map { case (dataType, at) =>
+        new ArrowVector(dataType, ArrowLayout.child(batch, at), 0)
+      }
+      new ColumnarBatch(columns.toArray[ColumnVector], ArrowLayout.field(batch, ArrowLayout.Length).toInt)
+    }
 
   def currentUnit: Int = Core.translating(Native.currentUnit(id))
 }

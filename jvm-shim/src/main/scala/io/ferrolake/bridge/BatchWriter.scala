@@ -18,12 +18,13 @@ final class BatchWriter(receiver: Long, types: Seq[DataType]) extends Handle("re
   }
 
   /** Columns that a scan lent go back to Rust as they are. */
-  def write(columns: Seq[ColumnVector], rows: Int): Unit = send(rows, columns.zip(builders).map {
-    case (lent: ArrowVector, _) => lent.address
-    case (column, builder) =>
-      builder.appendAll(new ColumnarArray(column, 0, rows))
-      builder.lend()
-  })
+  def write(columns: Seq[ColumnVector], rows: Int): Unit = send(rows,
+    columns.zip(builders).map {
+      case (lent: ArrowVector, _) => lent.address
+      case (column, builder) =>
+        builder.appendAll(new ColumnarArray(column, 0, rows))
+        builder.lend()
+    })
 
   def finish(): Core.Answer = {
     flush()
@@ -33,14 +34,16 @@ final class BatchWriter(receiver: Long, types: Seq[DataType]) extends Handle("re
   private def flush(): Unit = send(pendingRows, builders.map(_.lend()).toSeq)
 
   private def send(rows: Int, columns: Seq[Long]): Unit = if (rows > 0) {
-    val batch = header.fill(Seq(rows.toLong, 0, 0, 1, columns.size.toLong, bufferList.fill(Seq(0)), childList.fill(columns), 0, 0, 0))
+    val batch = header.fill(Seq(rows.toLong, 0, 0, 1, columns.size.toLong, bufferList.fill(Seq(0)),
+      childList.fill(columns), 0, 0, 0))
     Core.translating(Native.writeBatch(id, batch))
     builders.foreach(_.clear())
     pendingRows = 0
     arena.variableBytes = 0
   }
 
-  override def close(): Unit = try super.close() finally arena.close()
+  override def close(): Unit = try super.close()
+  finally arena.close()
 }
 
 private object BatchWriter {

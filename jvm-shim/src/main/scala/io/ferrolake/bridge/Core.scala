@@ -10,7 +10,8 @@ object Core {
 
   def process(request: String): JsonNode = call("process", Map(request -> Map.empty)).value
 
-  def table(request: String, fields: (String, Any)*): JsonNode = call("table", Map(request -> fields.toMap)).value
+  def table(request: String, fields: (String, Any)*): JsonNode =
+    call("table", Map(request -> fields.toMap)).value
 
   def task(request: String, payload: Array[Byte], fields: (String, Any)*): Answer =
     call("task", Map(request -> fields.toMap), payload)
@@ -24,7 +25,9 @@ object Core {
 
   private[bridge] def translating[T](body: => T): T =
     try body
-    catch { case error: NativeException => throw Errors.fromCore(error.condition, error.getMessage, error.path) }
+    catch {
+      case error: NativeException => throw Errors.fromCore(error.condition, error.getMessage, error.path)
+    }
 }
 
 /** An object that lives in Rust until it is closed. */

@@ -17,14 +17,16 @@ object Errors {
       case "CONCURRENT_WRITE" => new exceptions.ConcurrentWriteException(message)
       case "METADATA_CHANGED" => new exceptions.MetadataChangedException(message)
       case "PROTOCOL_CHANGED" => new exceptions.ProtocolChangedException(message)
-      case "FERROLAKE_UNSUPPORTED" | "CANNOT_MODIFY_APPEND_ONLY" | "MULTIPLE_SOURCE_ROW_MATCHING_TARGET_ROW_IN_MERGE" =>
+      case "FERROLAKE_UNSUPPORTED" | "CANNOT_MODIFY_APPEND_ONLY" |
+          "MULTIPLE_SOURCE_ROW_MATCHING_TARGET_ROW_IN_MERGE" =>
         new DeltaUnsupportedOperationException(condition, message)
-      case "ILLEGAL_OPTION" | "INVALID_CDC_RANGE" | "CDC_START_VERSION_AFTER_LATEST" | "INVALID_IDEMPOTENT_WRITES_OPTIONS" =>
+      case "ILLEGAL_OPTION" | "INVALID_CDC_RANGE" | "CDC_START_VERSION_AFTER_LATEST" |
+          "INVALID_IDEMPOTENT_WRITES_OPTIONS" =>
         new DeltaIllegalArgumentException(condition, message)
       case "NOT_NULL_CONSTRAINT_VIOLATED" | "VIOLATE_CONSTRAINT_WITH_VALUES" | "EXCEED_CHAR_VARCHAR_LIMIT" =>
         new InvariantViolationException(condition, message)
-      case "UNSUPPORTED_FEATURES_FOR_READ" | "UNSUPPORTED_FEATURES_FOR_WRITE" | "FEATURES_REQUIRE_MANUAL_ENABLEMENT" |
-          "INVALID_PROTOCOL_VERSION" =>
+      case "UNSUPPORTED_FEATURES_FOR_READ" | "UNSUPPORTED_FEATURES_FOR_WRITE" |
+          "FEATURES_REQUIRE_MANUAL_ENABLEMENT" | "INVALID_PROTOCOL_VERSION" =>
         new DeltaTableFeatureException(condition, message)
       case "VERSIONS_NOT_CONTIGUOUS" | "STATE_RECOVER_ERROR" | "TRUNCATED_TRANSACTION_LOG" |
           "DELETION_VECTOR_CHECKSUM_MISMATCH" =>
@@ -34,10 +36,14 @@ object Errors {
     }
   }
 
-  def unsupported(what: String): Throwable = apply("FERROLAKE_UNSUPPORTED", s"$what is not supported by Ferrolake.")
+  def unsupported(what: String): Throwable =
+    apply("FERROLAKE_UNSUPPORTED", s"$what is not supported by Ferrolake.")
 
   private[bridge] def fromCore(condition: String, explanation: String, path: String): Throwable =
     if (condition == "FERROLAKE_CANCELLED") SparkInternals.taskKilled()
-    else if (condition.startsWith("DELTA_") || condition.startsWith("FERROLAKE_")) apply(condition, explanation)
-    else new SparkException(s"[$condition] $explanation", null, Some(condition), Option(path).map("path" -> _).toMap)
+    else if (condition.startsWith("DELTA_") || condition.startsWith("FERROLAKE_"))
+      apply(condition, explanation)
+    else
+      new SparkException(s"[$condition] $explanation", null, Some(condition),
+        Option(path).map("path" -> _).toMap)
 }

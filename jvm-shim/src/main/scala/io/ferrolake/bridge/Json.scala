@@ -11,7 +11,8 @@ import com.fasterxml.jackson.module.scala.DefaultScalaModule
 object Json {
   private val anyLength = StreamReadConstraints.builder().maxStringLength(Int.MaxValue).build()
   private val mapper =
-    new ObjectMapper(new JsonFactoryBuilder().streamReadConstraints(anyLength).build()).registerModule(DefaultScalaModule)
+    new ObjectMapper(new JsonFactoryBuilder().streamReadConstraints(anyLength).build()).registerModule(
+      DefaultScalaModule)
 
   def obj(fields: (String, Any)*): Map[String, Any] = fields.toMap
   def raw(json: String): RawValue = new RawValue(json)
@@ -28,7 +29,9 @@ object Json {
 
     /** An object whose values are text; other writers also put numbers and lists there. */
     def stringMap: Map[String, String] = node.properties.asScala.map { entry =>
-      entry.getKey -> entry.getValue.present.map(value => if (value.isTextual) value.asText else value.toString).orNull
+      entry.getKey -> entry.getValue.present
+        .map(value => if (value.isTextual) value.asText else value.toString)
+        .orNull
     }.toMap
   }
 }

@@ -11,7 +11,8 @@ object Library {
   private val DirectoryProperty = "ferrolake.native.directory"
 
   lazy val version: String =
-    Using.resource(getClass.getResourceAsStream("/io/ferrolake/version.txt"))(in => new String(in.readAllBytes(), UTF_8))
+    Using.resource(getClass.getResourceAsStream("/io/ferrolake/version.txt"))(in =>
+      new String(in.readAllBytes(), UTF_8))
 
   /** A failure is not kept, so every use reports its cause. */
   private lazy val loaded: Unit = {
@@ -30,8 +31,9 @@ object Library {
       } finally Files.delete(file)
     } catch {
       case error @ (_: java.io.IOException | _: UnsatisfiedLinkError) =>
-        throw new IllegalStateException(s"Ferrolake cannot load its library from $directory. Set the system " +
-          s"property $DirectoryProperty to a directory that is writable and allows execution.", error)
+        throw new IllegalStateException(
+          s"Ferrolake cannot load its library from $directory. Set the system " +
+            s"property $DirectoryProperty to a directory that is writable and allows execution.", error)
     }
   }
 

@@ -24,8 +24,9 @@ import org.apache.spark.sql.util.CaseInsensitiveStringMap
   *
   * @param partition the values of a partition directory that was loaded in place of the table
   */
-final case class LakeTable(root: String, travel: Option[TimeTravel] = None, partition: Seq[(String, String)] = Nil)(
-    val spark: SparkSession, val entry: Option[CatalogTable]) extends SupportsRead with SupportsMetadataColumns {
+final case class LakeTable(root: String, travel: Option[TimeTravel] = None,
+    partition: Seq[(String, String)] = Nil)(val spark: SparkSession, val entry: Option[CatalogTable])
+    extends SupportsRead with SupportsMetadataColumns {
 
   /** Lazy, because Spark asks for the table of a path that a write is about to create. */
   lazy val analyzed: Snapshot = {
@@ -38,20 +39,25 @@ final case class LakeTable(root: String, travel: Option[TimeTravel] = None, part
   def at(point: Option[TimeTravel]): LakeTable =
     if (point.isEmpty) this
     else if (travel.isEmpty) copy(travel = point)(spark, entry)
-    else throw Errors("DELTA_UNSUPPORTED_TIME_TRAVEL_MULTIPLE_FORMATS", "Time travel is given in more than one way.")
+    else
+      throw Errors("DELTA_UNSUPPORTED_TIME_TRAVEL_MULTIPLE_FORMATS",
+        "Time travel is given in more than one way.")
 
   def relation: DataSourceV2Relation = DataSourceV2Relation.create(this, None, None)
 
   /** The root, for commands that need the whole table as it is now. */
   def writableRoot: String =
-    if (travel.nonEmpty) throw Errors("DELTA_OPERATION_NOT_ALLOWED", s"An earlier version of $name cannot be changed.")
-    else if (partition.nonEmpty) throw Errors.unsupported("Changing a table through one of its partition directories")
+    if (travel.nonEmpty)
+      throw Errors("DELTA_OPERATION_NOT_ALLOWED", s"An earlier version of $name cannot be changed.")
+    else if (partition.nonEmpty)
+      throw Errors.unsupported("Changing a table through one of its partition directories")
     else root
 
   override def name: String = entry.fold(s"delta.${quoteIdentifier(root)}")(_.identifier.unquotedString)
   override def schema: StructType = definition.schema
   override def metadataColumns: Array[MetadataColumn] = Array(MetadataColumns.of(definition))
-  override def newScanBuilder(options: CaseInsensitiveStringMap): ScanBuilder = new LakeScanBuilder(this, Options(options))
+  override def newScanBuilder(options: CaseInsensitiveStringMap): ScanBuilder =
+    new LakeScanBuilder(this, Options(options))
 
   override def partitioning: Array[Transform] =
     definition.partitionSchema.names.map(name => Expressions.identity(quoteIdentifier(name)))
@@ -60,14 +66,19 @@ final case class LakeTable(root: String, travel: Option[TimeTravel] = None, part
     java.util.EnumSet.of(TableCapability.BATCH_READ, TableCapability.ACCEPT_ANY_SCHEMA)
 
   override def properties: java.util.Map[String, String] = {
-    val features = if (definition.writerVersion < 7) Nil else definition.features.map(name => s"delta.feature.$name" -> "supported")
+    val features =
+      if (definition.writerVersion < 7) Nil
+      else definition.features.map(name => s"delta.feature.$name" -> "supported")
     val catalog = entry.toSeq.flatMap { entry =>
-      val kind = if (entry.tableType == CatalogTableType.MANAGED) TableCatalog.PROP_IS_MANAGED_LOCATION else TableCatalog.PROP_EXTERNAL
+      val kind =
+        if (entry.tableType == CatalogTableType.MANAGED) TableCatalog.PROP_IS_MANAGED_LOCATION
+        else TableCatalog.PROP_EXTERNAL
       (kind -> "true") +: Option(entry.owner).filter(_.nonEmpty).map(TableCatalog.PROP_OWNER -> _).toSeq
     }
-    (definition.properties ++ features ++ catalog ++ definition.description.map(TableCatalog.PROP_COMMENT -> _) ++ Map(
-      "delta.minReaderVersion" -> definition.readerVersion.toString, "delta.minWriterVersion" -> definition.writerVersion.toString,
-      TableCatalog.PROP_PROVIDER -> "delta", TableCatalog.PROP_LOCATION -> root)).asJava
+    (definition.properties ++ features ++ catalog ++ definition.description.map(
+      TableCatalog.PROP_COMMENT -> _) ++ Map("delta.minReaderVersion" -> definition.readerVersion.toString,
+      "delta.minWriterVersion" -> definition.writerVersion.toString, TableCatalog.PROP_PROVIDER -> "delta",
+      TableCatalog.PROP_LOCATION -> root)).asJava
   }
 }
 
@@ -84,18 +95,25 @@ object LakeTable {
     LakeTable(Locations.qualify(spark, new Path(entry.location).toString))(spark, Some(entry))
 
   def in(plan: LogicalPlan): Option[LakeTable] =
-    Some(plan).collect { case relation: DataSourceV2Relation => relation.table }.collect { case table: LakeTable => table }
+    Some(plan).collect { case relation: DataSourceV2Relation => relation.table }.collect {
+      case table: LakeTable => table
+    }
 
   /** Makes cached queries on a table read it again. */
   def recache(spark: SparkSession, root: String): Unit =
     SparkInternals.recache(spark)(in(_).exists(table => table.root == root && table.travel.isEmpty))
 
   /** The table that has `directory` as a partition, and the partition's values. */
-  private def enclosing(directory: Path, below: List[(String, String)]): Option[(String, Seq[(String, String)])] =
+  private def enclosing(directory: Path, below: List[(String, String)])
+      : Option[(String, Seq[(String, String)])] =
     directory.getName.split("=", 2).map(ExternalCatalogUtils.unescapePathName) match {
-      case Array(name, value) if Snapshot.latest(directory.toString).isEmpty => enclosing(directory.getParent, (name, value) :: below)
+      case Array(name, value) if Snapshot.latest(directory.toString).isEmpty =>
+        enclosing(directory.getParent, (name, value) :: below)
       case _ if below.isEmpty => None
-      case _ => Snapshot.latest(directory.toString).filter(found => below.forall(part => found.table.partitionSchema.names.contains(part._1)))
+      case _ =>
+        Snapshot
+          .latest(directory.toString)
+          .filter(found => below.forall(part => found.table.partitionSchema.names.contains(part._1)))
           .map(_ => (directory.toString, below))
     }
 }

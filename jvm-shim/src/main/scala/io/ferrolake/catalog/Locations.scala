@@ -13,16 +13,20 @@ object Locations {
     fileSystem(spark, parsed).makeQualified(parsed).toString
   }
 
-  def exists(spark: SparkSession, root: String): Boolean = fileSystem(spark, new Path(root)).exists(new Path(root))
+  def exists(spark: SparkSession, root: String): Boolean =
+    fileSystem(spark, new Path(root)).exists(new Path(root))
 
   def hasFiles(spark: SparkSession, root: String): Boolean =
     exists(spark, root) && fileSystem(spark, new Path(root)).listStatusIterator(new Path(root)).hasNext
 
-  def latest(spark: SparkSession, root: String): Snapshot = Snapshot.latest(root).getOrElse(throw missing(spark, root))
+  def latest(spark: SparkSession, root: String): Snapshot =
+    Snapshot.latest(root).getOrElse(throw missing(spark, root))
 
   def missing(spark: SparkSession, root: String): Throwable =
-    if (exists(spark, root)) Errors("DELTA_TABLE_NOT_FOUND", s"$root is not a Delta table: it has no transaction log.")
+    if (exists(spark, root))
+      Errors("DELTA_TABLE_NOT_FOUND", s"$root is not a Delta table: it has no transaction log.")
     else SparkInternals.sparkError("PATH_NOT_FOUND", "path" -> root)
 
-  private def fileSystem(spark: SparkSession, path: Path): FileSystem = path.getFileSystem(spark.sessionState.newHadoopConf())
+  private def fileSystem(spark: SparkSession, path: Path): FileSystem =
+    path.getFileSystem(spark.sessionState.newHadoopConf())
 }

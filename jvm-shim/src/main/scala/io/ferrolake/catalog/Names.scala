@@ -14,7 +14,8 @@ object Names {
 
   /** The path in delta.`/path`. */
   def path(identifier: Identifier): Option[String] = Some(identifier.name).filter { name =>
-    identifier.namespace.length == 1 && isDelta(identifier.namespace.headOption) && name.contains('/') && new Path(name).isAbsolute
+    identifier.namespace.length == 1 && isDelta(identifier.namespace.headOption) && name.contains(
+      '/') && new Path(name).isAbsolute
   }
 
   /** The analyzed plan of a name that must be a Delta table's. */
@@ -30,5 +31,6 @@ object Names {
     table
   }
 
-  def notDelta(name: String): Throwable = Errors("DELTA_MISSING_DELTA_TABLE", s"`$name` is not a Delta table.")
+  def notDelta(name: String): Throwable =
+    Errors("DELTA_MISSING_DELTA_TABLE", s"`$name` is not a Delta table.")
 }

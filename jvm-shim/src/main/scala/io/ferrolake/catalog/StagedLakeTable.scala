@@ -21,14 +21,17 @@ import org.apache.spark.sql.types.StructType
 /** A table that is being created or replaced. Its query is only noted, so that one commit holds both
   * the definition and the rows. The catalog entry comes last, and leaves the schema to the log.
   */
-final class StagedLakeTable(spark: SparkSession, identifier: Identifier, info: TableInfo, verb: String) extends StagedTable {
+final class StagedLakeTable(spark: SparkSession, identifier: Identifier, info: TableInfo, verb: String)
+    extends StagedTable {
   private var query = Option.empty[LogicalPlan]
   private var options = Options.empty
   private val supplied = info.properties.asScala.toMap
 
   override def name: String = identifier.toString
-  override def schema: StructType = CharVarcharUtils.replaceCharVarcharWithStringInSchema(SparkInternals.schemaOf(info.columns))
-  override def capabilities: java.util.Set[TableCapability] = java.util.EnumSet.of(TableCapability.ACCEPT_ANY_SCHEMA)
+  override def schema: StructType =
+    CharVarcharUtils.replaceCharVarcharWithStringInSchema(SparkInternals.schemaOf(info.columns))
+  override def capabilities: java.util.Set[TableCapability] =
+    java.util.EnumSet.of(TableCapability.ACCEPT_ANY_SCHEMA)
   override def abortStagedChanges(): Unit = ()
 
   def filling(rows: LogicalPlan, writeOptions: Options): Statement = new Statement {
@@ -42,7 +45,9 @@ final class StagedLakeTable(spark: SparkSession, identifier: Identifier, info: T
   override def commitStagedChanges(): Unit = Names.path(identifier) match {
     case Some(path) =>
       val root = Locations.qualify(spark, path)
-      if (location.exists(_ != root)) throw Errors("DELTA_AMBIGUOUS_PATHS_IN_CREATE_TABLE", s"The table's name is the path $root, so it cannot have another LOCATION.")
+      if (location.exists(_ != root))
+        throw Errors("DELTA_AMBIGUOUS_PATHS_IN_CREATE_TABLE",
+          s"The table's name is the path $root, so it cannot have another LOCATION.")
       check(exists = Snapshot.latest(root).nonEmpty)
       create(root, isManaged = false)
     case None => createNamed(TableIdentifier(identifier.name, identifier.namespace.lastOption))
@@ -52,19 +57,27 @@ final class StagedLakeTable(spark: SparkSession, identifier: Identifier, info: T
     val catalog = spark.sessionState.catalog
     val existing = Option.when(catalog.tableExists(name))(catalog.getTableMetadata(name))
     check(existing.nonEmpty)
-    if (existing.exists(entry => !Names.isDelta(entry.provider))) throw Errors("DELTA_NOT_A_DELTA_TABLE", s"$name is not a Delta table, so it cannot be replaced by one.")
-    val root = existing.map(LakeTable.of(spark, _).root).orElse(location).getOrElse(Locations.qualify(spark, new Path(catalog.defaultTablePath(name)).toString))
-    if (location.exists(_ != root)) throw Errors("DELTA_TABLE_LOCATION_MISMATCH", s"$name is at $root, not at ${location.get}.")
-    val kind = existing.fold(if (location.isEmpty) CatalogTableType.MANAGED else CatalogTableType.EXTERNAL)(_.tableType)
+    if (existing.exists(entry => !Names.isDelta(entry.provider)))
+      throw Errors("DELTA_NOT_A_DELTA_TABLE", s"$name is not a Delta table, so it cannot be replaced by one.")
+    val root = existing
+      .map(LakeTable.of(spark, _).root)
+      .orElse(location)
+      .getOrElse(Locations.qualify(spark, new Path(catalog.defaultTablePath(name)).toString))
+    if (location.exists(_ != root))
+      throw Errors("DELTA_TABLE_LOCATION_MISMATCH", s"$name is at $root, not at ${location.get}.")
+    val kind = existing.fold(if (location.isEmpty) CatalogTableType.MANAGED else CatalogTableType.EXTERNAL)(
+      _.tableType)
     create(root, kind == CatalogTableType.MANAGED)
     if (existing.isEmpty) {
       val storage = CatalogStorageFormat.empty.copy(locationUri = Some(new Path(root).toUri))
-      catalog.createTable(CatalogTable(name, kind, storage, new StructType, Some("delta"), tracksPartitionsInCatalog = true,
-        comment = supplied.get(TableCatalog.PROP_COMMENT)), ignoreIfExists = false, validateLocation = false)
+      catalog.createTable(CatalogTable(name, kind, storage, new StructType, Some("delta"),
+        tracksPartitionsInCatalog = true, comment = supplied.get(TableCatalog.PROP_COMMENT)),
+        ignoreIfExists = false, validateLocation = false)
     }
   }
 
-  private def location: Option[String] = supplied.get(TableCatalog.PROP_LOCATION).map(Locations.qualify(spark, _))
+  private def location: Option[String] =
+    supplied.get(TableCatalog.PROP_LOCATION).map(Locations.qualify(spark, _))
 
   private def check(exists: Boolean): Unit = {
     if (exists && verb == CreateTable.Create) throw new TableAlreadyExistsException(identifier)
@@ -83,11 +96,13 @@ final class StagedLakeTable(spark: SparkSession, identifier: Identifier, info: T
       !StagedLakeTable.Reserved(key) && !key.startsWith(TableCatalog.OPTION_PREFIX) &&
       (!supplied.contains(TableCatalog.OPTION_PREFIX + key) || key.regionMatches(true, 0, "delta.", 0, 6))
     }
-    CreateTable(verb, root, isManaged, schema, partitionBy, properties, supplied.get(TableCatalog.PROP_COMMENT)).run(spark, query, options)
+    CreateTable(verb, root, isManaged, schema, partitionBy, properties,
+      supplied.get(TableCatalog.PROP_COMMENT)).run(spark, query, options)
   }
 }
 
 private object StagedLakeTable {
-  private val Reserved = Set(TableCatalog.PROP_COMMENT, TableCatalog.PROP_EXTERNAL, TableCatalog.PROP_IS_MANAGED_LOCATION,
-    TableCatalog.PROP_LOCATION, TableCatalog.PROP_OWNER, TableCatalog.PROP_PROVIDER, "path")
+  private val Reserved = Set(TableCatalog.PROP_COMMENT, TableCatalog.PROP_EXTERNAL,
+    TableCatalog.PROP_IS_MANAGED_LOCATION, TableCatalog.PROP_LOCATION, TableCatalog.PROP_OWNER,
+    TableCatalog.PROP_PROVIDER, "path")
 }

@@ -28,13 +28,15 @@ object TimeTravel {
   private val TimeSuffix = """(?s)(.+)@(\d{17})""".r
   private val SuffixFormat = DateTimeFormatter.ofPattern("yyyyMMddHHmmssSSS")
 
-  def parseTime(spark: SparkSession, text: String): Time = Time(
-    DateTimeUtils.stringToTimestamp(UTF8String.fromString(text), zone(spark)).getOrElse(throw invalidTime(text)))
+  def parseTime(spark: SparkSession, text: String): Time = Time(DateTimeUtils
+      .stringToTimestamp(UTF8String.fromString(text), zone(spark))
+      .getOrElse(throw invalidTime(text)))
 
   def fromOptions(spark: SparkSession, options: Options): Option[TimeTravel] =
     (options.long("versionAsOf"), options.get("timestampAsOf")) match {
       case (Some(_), Some(_)) =>
-        throw Errors("DELTA_ONEOF_IN_TIMETRAVEL", "Give either timestampAsOf or versionAsOf for time travel, not both.")
+        throw Errors("DELTA_ONEOF_IN_TIMETRAVEL",
+          "Give either timestampAsOf or versionAsOf for time travel, not both.")
       case (version, time) => version.map(Version).orElse(time.map(parseTime(spark, _)))
     }
 
@@ -49,5 +51,6 @@ object TimeTravel {
 
   private def zone(spark: SparkSession) = DateTimeUtils.getZoneId(new Settings(spark).zone)
 
-  private def invalidTime(text: String) = Errors("DELTA_TIMESTAMP_INVALID", s"'$text' is not a valid timestamp.")
+  private def invalidTime(text: String) =
+    Errors("DELTA_TIMESTAMP_INVALID", s"'$text' is not a valid timestamp.")
 }

@@ -12,46 +12,57 @@ import org.apache.spark.sql.delta.SparkInternals
 import org.apache.spark.sql.types.StructType
 
 /** CREATE and REPLACE TABLE, as far as the log goes. */
-final case class CreateTable(verb: String, root: String, isManaged: Boolean, schema: StructType, partitionBy: Seq[String],
-    properties: Map[String, String], description: Option[String]) {
+final case class CreateTable(verb: String, root: String, isManaged: Boolean, schema: StructType,
+    partitionBy: Seq[String], properties: Map[String, String], description: Option[String]) {
 
-  def run(spark: SparkSession, query: Option[LogicalPlan], options: Options): Unit = Change(spark, root, options) { transaction =>
-    val isSave = options.flag(SupportsV1OverwriteWithSaveAsTable.OPTION_NAME).contains(true)
-    val mustBeEmpty = if (transaction.base.isEmpty) isManaged || query.nonEmpty && !isSave && verb == CreateTable.Create
-      else verb == CreateTable.Create && (isManaged || query.nonEmpty)
-    if (mustBeEmpty && Locations.hasFiles(spark, root)) {
-      throw Errors("DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION", s"Cannot create a table at $root, which is not empty.")
+  def run(spark: SparkSession, query: Option[LogicalPlan], options: Options): Unit =
+    Change(spark, root, options) { transaction =>
+      val isSave = options.flag(SupportsV1OverwriteWithSaveAsTable.OPTION_NAME).contains(true)
+      val mustBeEmpty =
+        if (transaction.base.isEmpty) isManaged || query.nonEmpty && !isSave && verb == CreateTable.Create
+        else verb == CreateTable.Create && (isManaged || query.nonEmpty)
+      if (mustBeEmpty && Locations.hasFiles(spark, root)) {
+        throw Errors("DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION",
+          s"Cannot create a table at $root, which is not empty.")
+      }
+      (transaction.base, query) match {
+        case (Some(existing), _) if verb == CreateTable.Create => checkDescribes(existing.table)
+        case (Some(_), Some(rows)) if isSave =>
+          commit(transaction, query, Save.rows(transaction, overwrites = true, partitionBy, rows)._2)
+        case (None, None) if schema.isEmpty =>
+          throw Errors("DELTA_CREATE_EXTERNAL_TABLE_WITHOUT_TXN_LOG",
+            s"$root holds no Delta table, so the statement must give columns.")
+        case (base, _) =>
+          if (base.nonEmpty && options.get("replaceWhere").nonEmpty)
+            throw Errors.unsupported("replaceWhere in REPLACE TABLE")
+          val write = new Write(transaction, if (base.isEmpty) Replaced.Nothing else Replaced.Everything)
+          transaction.define(schema, partitionBy, options.tableProperties ++ properties, description)
+          if (query.isEmpty) transaction.removeAll()
+          commit(transaction, query, query.fold(Map.empty[String, Long])(write.rows(_, Alignment.ByPosition)))
+      }
     }
-    (transaction.base, query) match {
-      case (Some(existing), _) if verb == CreateTable.Create => checkDescribes(existing.table)
-      case (Some(_), Some(rows)) if isSave => commit(transaction, query, Save.rows(transaction, overwrites = true, partitionBy, rows)._2)
-      case (None, None) if schema.isEmpty =>
-        throw Errors("DELTA_CREATE_EXTERNAL_TABLE_WITHOUT_TXN_LOG", s"$root holds no Delta table, so the statement must give columns.")
-      case (base, _) =>
-        if (base.nonEmpty && options.get("replaceWhere").nonEmpty) throw Errors.unsupported("replaceWhere in REPLACE TABLE")
-        val write = new Write(transaction, if (base.isEmpty) Replaced.Nothing else Replaced.Everything)
-        transaction.define(schema, partitionBy, options.tableProperties ++ properties, description)
-        if (query.isEmpty) transaction.removeAll()
-        commit(transaction, query, query.fold(Map.empty[String, Long])(write.rows(_, Alignment.ByPosition)))
-    }
-  }
 
   private def commit(transaction: Transaction, query: Option[LogicalPlan], metrics: Map[String, Long]): Unit =
-    transaction.commit(s"$verb TABLE${query.fold("")(_ => " AS SELECT")}", Map("isManaged" -> isManaged.toString,
-      "description" -> description, "partitionBy" -> Json.text(partitionBy), "clusterBy" -> "[]",
-      "properties" -> Json.text(transaction.table.properties)), metrics)
+    transaction.commit(s"$verb TABLE${query.fold("")(_ => " AS SELECT")}",
+      Map("isManaged" -> isManaged.toString, "description" -> description,
+        "partitionBy" -> Json.text(partitionBy), "clusterBy" -> "[]",
+        "properties" -> Json.text(transaction.table.properties)), metrics)
 
   /** A statement that names an existing table may say nothing about it, but nothing false. */
   private def checkDescribes(table: Definition): Unit = {
-    def shape(columns: StructType) = SparkInternals.nullable(columns).map(column => column.name -> column.dataType.catalogString).toMap
+    def shape(columns: StructType) =
+      SparkInternals.nullable(columns).map(column => column.name -> column.dataType.catalogString).toMap
     if (schema.nonEmpty && shape(schema) != shape(table.schema)) {
-      throw Errors("DELTA_CREATE_TABLE_SCHEME_MISMATCH", s"The table at $root has the schema ${table.schema.catalogString}, not ${schema.catalogString}.")
+      throw Errors("DELTA_CREATE_TABLE_SCHEME_MISMATCH",
+        s"The table at $root has the schema ${table.schema.catalogString}, not ${schema.catalogString}.")
     }
     if (schema.nonEmpty && partitionBy != table.partitionSchema.names.toSeq) {
-      throw Errors("DELTA_CREATE_TABLE_WITH_DIFFERENT_PARTITIONING", s"The table at $root is partitioned by ${Json.text(table.partitionSchema.names)}.")
+      throw Errors("DELTA_CREATE_TABLE_WITH_DIFFERENT_PARTITIONING",
+        s"The table at $root is partitioned by ${Json.text(table.partitionSchema.names)}.")
     }
     if (properties.nonEmpty && properties != table.properties) {
-      throw Errors("DELTA_CREATE_TABLE_WITH_DIFFERENT_PROPERTY", s"The table at $root has other properties than the statement gives.")
+      throw Errors("DELTA_CREATE_TABLE_WITH_DIFFERENT_PROPERTY",
+        s"The table at $root has other properties than the statement gives.")
     }
   }
 }

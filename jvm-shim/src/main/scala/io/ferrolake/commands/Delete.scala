@@ -13,20 +13,22 @@ final class Delete(table: LogicalPlan, condition: Option[Expression]) extends St
   override def resultSchema: StructType = StructType.fromDDL("num_affected_rows BIGINT")
   override def inputs: Seq[LogicalPlan] = Seq(table)
 
-  override def run(spark: SparkSession): Seq[Row] = Seq(Row(Change(spark, Target.of(table).writableRoot, Options.empty) { transaction =>
-    val (target, watch) = (new Target(transaction, table), new Stopwatch)
-    val resolved = target.scope.condition(condition.getOrElse(Literal.TrueLiteral), "DELETE")
-    val deleted = Delete.rows(transaction, target, Scope.atOneTime(Seq(resolved))._1(resolved), watch)
-    transaction.commit("DELETE", Map("predicate" -> Json.text(Seq(resolved.toString))),
-      new Totals(transaction).rewritten ++ watch.metrics ++ deleted.map("numDeletedRows" -> _))
-    deleted.getOrElse(-1L)
-  }.getOrElse(0L)))
+  override def run(spark: SparkSession): Seq[Row] = Seq(
+    Row(Change(spark, Target.of(table).writableRoot, Options.empty) { transaction =>
+      val (target, watch) = (new Target(transaction, table), new Stopwatch)
+      val resolved = target.scope.condition(condition.getOrElse(Literal.TrueLiteral), "DELETE")
+      val deleted = Delete.rows(transaction, target, Scope.atOneTime(Seq(resolved))._1(resolved), watch)
+      transaction.commit("DELETE", Map("predicate" -> Json.text(Seq(resolved.toString))),
+        new Totals(transaction).rewritten ++ watch.metrics ++ deleted.map("numDeletedRows" -> _))
+      deleted.getOrElse(-1L)
+    }.getOrElse(0L)))
 }
 
 private[commands] object Delete extends PredicateHelper {
 
   /** The number of rows deleted, or None if whole files went whose rows the log does not count. */
-  def rows(transaction: Transaction, target: Target, condition: Expression, watch: Stopwatch): Option[Long] = {
+  def rows(transaction: Transaction, target: Target, condition: Expression, watch: Stopwatch)
+      : Option[Long] = {
     transaction.checkRemovable()
     target.files(splitConjunctivePredicates(condition)) match {
       case Some((files, true)) =>

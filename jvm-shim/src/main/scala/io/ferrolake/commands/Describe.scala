@@ -23,18 +23,25 @@ final class DescribeHistory(table: SparkSession => LakeTable, limit: Option[Int]
 
   override def run(spark: SparkSession): Seq[Row] = {
     val schema = resultSchema
-    Locations.latest(spark, table(spark).root).history(limit.getOrElse(Int.MaxValue).max(0)).map(row(_, schema))
+    Locations
+      .latest(spark, table(spark).root)
+      .history(limit.getOrElse(Int.MaxValue).max(0))
+      .map(row(_, schema))
   }
 
   private def row(json: JsonNode, schema: StructType): Row = Row.fromSeq(schema.map { field =>
-    json.lift(field.name).map[Any](value => field.dataType match {
-      case LongType => value.asLong
-      case BooleanType => value.asBoolean
-      case TimestampType => new Timestamp(value.asLong)
-      case _: MapType => value.stringMap
-      case inner: StructType => row(value, inner)
-      case _ => value.asText
-    }).orNull
+    json
+      .lift(field.name)
+      .map[Any](value =>
+        field.dataType match {
+          case LongType => value.asLong
+          case BooleanType => value.asBoolean
+          case TimestampType => new Timestamp(value.asLong)
+          case _: MapType => value.stringMap
+          case inner: StructType => row(value, inner)
+          case _ => value.asText
+        })
+      .orNull
   })
 }
 
@@ -50,9 +57,13 @@ final class DescribeDetail(table: SparkSession => LakeTable) extends Statement {
     val snapshot = Locations.latest(spark, handle.root)
     val definition = snapshot.table
     val files = Using.resource(snapshot.select(Transaction.AllRows, new Settings(spark).zone))(_.summary)
-    Seq(Row("delta", definition.id, handle.entry.map(_.qualifiedName).orElse(definition.metadata.lift("name").map(_.asText)).orNull,
-      definition.description.orNull, handle.root, definition.metadata.lift("createdTime").map(time => new Timestamp(time.asLong)).orNull,
-      new Timestamp(snapshot.commitMillis), definition.partitionSchema.names.toSeq, snapshot.clusteringColumns, files.files, files.bytes,
-      definition.properties, definition.readerVersion, definition.writerVersion, definition.features.sorted))
+    Seq(
+      Row("delta", definition.id,
+        handle.entry.map(_.qualifiedName).orElse(definition.metadata.lift("name").map(_.asText)).orNull,
+        definition.description.orNull, handle.root,
+        definition.metadata.lift("createdTime").map(time => new Timestamp(time.asLong)).orNull,
+        new Timestamp(snapshot.commitMillis), definition.partitionSchema.names.toSeq,
+        snapshot.clusteringColumns, files.files, files.bytes, definition.properties, definition.readerVersion,
+        definition.writerVersion, definition.features.sorted))
   }
 }

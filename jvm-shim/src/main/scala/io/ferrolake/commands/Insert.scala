@@ -18,13 +18,17 @@ final class Insert(command: V2WriteCommand, options: Options) extends Statement 
       val replaced = command match {
         case overwrite: OverwriteByExpression if overwrite.deleteExpr != Literal.TrueLiteral =>
           Replaced.Where(overwrite.deleteExpr, overwrite.deleteExpr.sql, Some(command.table))
-        case _: OverwriteByExpression if Seq("replaceWhere", "partitionOverwriteMode").forall(options.get(_).isEmpty) => Replaced.Everything
-        case _: OverwritePartitionsDynamic if options.get("replaceWhere").isEmpty => Replaced.WrittenPartitions
+        case _: OverwriteByExpression
+            if Seq("replaceWhere", "partitionOverwriteMode").forall(options.get(_).isEmpty) =>
+          Replaced.Everything
+        case _: OverwritePartitionsDynamic if options.get("replaceWhere").isEmpty =>
+          Replaced.WrittenPartitions
         case _: OverwriteByExpression | _: OverwritePartitionsDynamic => Replaced.byOverwrite(transaction)
         case _ => Replaced.Nothing
       }
       val write = new Write(transaction, replaced)
-      val metrics = write.rows(command.query, if (command.isByName) Alignment.ByName else Alignment.ByPosition)
+      val metrics =
+        write.rows(command.query, if (command.isByName) Alignment.ByName else Alignment.ByPosition)
       write.commit(if (replaced == Replaced.Nothing) SaveMode.Append else SaveMode.Overwrite, Nil, metrics)
     }
     Nil

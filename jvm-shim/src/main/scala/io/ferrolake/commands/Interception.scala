@@ -13,23 +13,29 @@ import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation
 /** Replaces Spark's commands on Delta tables with Ferrolake's, once their tables and queries are resolved. */
 object Interception extends Rule[LogicalPlan] {
   override def apply(plan: LogicalPlan): LogicalPlan = plan.resolveOperatorsDown {
-    case write: V2WriteCommand if write.query.resolved => write.table match {
-      case DataSourceV2Relation(_: LakeTable, _, _, _, _, _) => new Insert(write, optionsOf(write)).plan
-      case DataSourceV2Relation(staged: StagedLakeTable, _, _, _, _, _) => staged.filling(write.query, optionsOf(write)).plan
-      case _ => write
-    }
+    case write: V2WriteCommand if write.query.resolved =>
+      write.table match {
+        case DataSourceV2Relation(_: LakeTable, _, _, _, _, _) => new Insert(write, optionsOf(write)).plan
+        case DataSourceV2Relation(staged: StagedLakeTable, _, _, _, _, _) =>
+          staged.filling(write.query, optionsOf(write)).plan
+        case _ => write
+      }
     case DeleteFromTable(table, condition) if Target.isLake(table) =>
       new Delete(table, Some(condition).filter(_ != Literal.TrueLiteral)).plan
-    case UpdateTable(table, assignments, condition) if Target.isLake(table) => new Update(table, assignments, condition).plan
-    case merge: MergeIntoTable if Target.isLake(merge.targetTable) && merge.sourceTable.resolved => new Merge(merge).plan
+    case UpdateTable(table, assignments, condition) if Target.isLake(table) =>
+      new Update(table, assignments, condition).plan
+    case merge: MergeIntoTable if Target.isLake(merge.targetTable) && merge.sourceTable.resolved =>
+      new Merge(merge).plan
     case TruncateTable(ResolvedTable(_, _, _: LakeTable, _)) => throw Errors.unsupported("TRUNCATE TABLE")
   }
 
-  def requireInstalled(spark: SparkSession): Unit = if (!spark.sessionState.analyzer.postHocResolutionRules.contains(this)) {
-    throw Errors("DELTA_CONFIGURE_SPARK_SESSION_WITH_EXTENSION_AND_CATALOG", "This needs the settings " +
-      "spark.sql.extensions=io.delta.sql.DeltaSparkSessionExtension and " +
-      "spark.sql.catalog.spark_catalog=org.apache.spark.sql.delta.catalog.DeltaCatalog.")
-  }
+  def requireInstalled(spark: SparkSession): Unit =
+    if (!spark.sessionState.analyzer.postHocResolutionRules.contains(this)) {
+      throw Errors("DELTA_CONFIGURE_SPARK_SESSION_WITH_EXTENSION_AND_CATALOG",
+        "This needs the settings " +
+          "spark.sql.extensions=io.delta.sql.DeltaSparkSessionExtension and " +
+          "spark.sql.catalog.spark_catalog=org.apache.spark.sql.delta.catalog.DeltaCatalog.")
+    }
 
   private def optionsOf(write: V2WriteCommand): Options = new Options(write match {
     case append: AppendData => append.writeOptions

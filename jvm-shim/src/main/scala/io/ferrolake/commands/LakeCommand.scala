@@ -24,7 +24,8 @@ trait Statement {
 }
 
 /** Hides a statement's expressions from the analyzer: they are resolved against the version that it changes. */
-final case class LakeCommand(statement: Statement, override val output: Seq[Attribute]) extends LeafRunnableCommand {
+final case class LakeCommand(statement: Statement, override val output: Seq[Attribute])
+    extends LeafRunnableCommand {
   override def nodeName: String = s"Ferrolake${statement.getClass.getSimpleName}"
   override def argString(maxFields: Int): String = ""
   override def innerChildren: Seq[LogicalPlan] = statement.inputs
@@ -35,7 +36,8 @@ private[commands] object Change {
 
   /** Runs a transaction, unless the table has it already. Cached queries see its commit. */
   def apply[T](spark: SparkSession, root: String, options: Options)(body: Transaction => T): Option[T] = {
-    val result = Transaction.run(spark, root, options)(transaction => Option.when(transaction.claimApplicationVersion())(body(transaction)))
+    val result = Transaction.run(spark, root, options)(transaction =>
+      Option.when(transaction.claimApplicationVersion())(body(transaction)))
     LakeTable.recache(spark, root)
     result
   }

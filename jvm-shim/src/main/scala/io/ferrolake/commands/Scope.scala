@@ -12,21 +12,25 @@ import org.apache.spark.sql.delta.SparkInternals
 private[commands] final class Scope(spark: SparkSession, columns: Seq[Attribute]) {
   def values(expressions: Seq[Expression]): Seq[Expression] =
     if (expressions.forall(columns.contains)) expressions
-    else analyze(Project(Scope.named(expressions), LocalRelation(columns))) match {
-      case Project(resolved, _: LocalRelation) => resolved.map(_.children.head)
-      case _ => throw Scope.notPerRow(expressions)
-    }
+    else
+      analyze(Project(Scope.named(expressions), LocalRelation(columns))) match {
+        case Project(resolved, _: LocalRelation) => resolved.map(_.children.head)
+        case _ => throw Scope.notPerRow(expressions)
+      }
 
-  def condition(expression: Expression, operation: String): Expression = analyze(Filter(expression, LocalRelation(columns))) match {
-    case Filter(resolved, _) if SubqueryExpression.hasSubquery(resolved) =>
-      throw Errors("DELTA_UNSUPPORTED_SUBQUERY", s"Subqueries are not supported in the condition of $operation: ${expression.sql}.")
-    case Filter(resolved, _) if !resolved.deterministic && operation == "MERGE" =>
-      throw Errors("DELTA_NON_DETERMINISTIC_FUNCTION_NOT_SUPPORTED", s"A condition of MERGE must be deterministic: ${resolved.sql}.")
-    case Filter(resolved, _) if !resolved.deterministic =>
-      throw SparkInternals.sparkError("INVALID_NON_DETERMINISTIC_EXPRESSIONS", "sqlExprs" -> resolved.sql)
-    case Filter(resolved, _: LocalRelation) => resolved
-    case _ => throw Scope.notPerRow(Seq(expression))
-  }
+  def condition(expression: Expression, operation: String): Expression =
+    analyze(Filter(expression, LocalRelation(columns))) match {
+      case Filter(resolved, _) if SubqueryExpression.hasSubquery(resolved) =>
+        throw Errors("DELTA_UNSUPPORTED_SUBQUERY",
+          s"Subqueries are not supported in the condition of $operation: ${expression.sql}.")
+      case Filter(resolved, _) if !resolved.deterministic && operation == "MERGE" =>
+        throw Errors("DELTA_NON_DETERMINISTIC_FUNCTION_NOT_SUPPORTED",
+          s"A condition of MERGE must be deterministic: ${resolved.sql}.")
+      case Filter(resolved, _) if !resolved.deterministic =>
+        throw SparkInternals.sparkError("INVALID_NON_DETERMINISTIC_EXPRESSIONS", "sqlExprs" -> resolved.sql)
+      case Filter(resolved, _: LocalRelation) => resolved
+      case _ => throw Scope.notPerRow(Seq(expression))
+    }
 
   private def analyze(plan: LogicalPlan): LogicalPlan = spark.sessionState.executePlan(plan).analyzed
 }
@@ -36,7 +40,8 @@ private[commands] object Scope {
     expressions.zipWithIndex.map { case (value, at) => Alias(value, s"_ferrolake_value_$at")() }
 
   /** A statement runs several queries, which must agree on the time. Gives the expressions and the plan at one instant. */
-  def atOneTime(expressions: Seq[Expression], plan: LogicalPlan = LocalRelation()): (Expression => Expression, LogicalPlan) = {
+  def atOneTime(expressions: Seq[Expression], plan: LogicalPlan = LocalRelation())
+      : (Expression => Expression, LogicalPlan) = {
     val timed = expressions.filter(_.containsPattern(TreePattern.CURRENT_LIKE))
     if (timed.isEmpty) (identity, plan)
     else {

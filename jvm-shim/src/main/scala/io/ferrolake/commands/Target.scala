@@ -30,7 +30,8 @@ private[commands] final class Target(transaction: Transaction, plan: LogicalPlan
     known.fold(column)(known => column.withExprId(known.exprId)).withQualifier(plan.output.head.qualifier)
   }
 
-  private val hidden = Seq(MetadataColumns.of(table)).filterNot(column => table.schema.names.exists(column.name.equalsIgnoreCase))
+  private val hidden = Seq(MetadataColumns.of(table))
+    .filterNot(column => table.schema.names.exists(column.name.equalsIgnoreCase))
     .map(column => AttributeReference(column.name, column.dataType)(qualifier = plan.output.head.qualifier))
 
   /** What expressions may name. */
@@ -47,60 +48,75 @@ private[commands] final class Target(transaction: Transaction, plan: LogicalPlan
   def files(conditions: Seq[Expression]): Option[(FileQuery, Boolean)] = {
     val (usable, others) = conditions.partition(_.references.subsetOf(AttributeSet(columns)))
     val relation = LakeTable(transaction.root)(spark, None).relation.copy(output = columns)
-    val optimized = spark.sessionState.optimizer.execute(Filter(usable.foldLeft[Expression](Literal.TrueLiteral)(And), relation))
+    val optimized = spark.sessionState.optimizer.execute(
+      Filter(usable.foldLeft[Expression](Literal.TrueLiteral)(And), relation))
     optimized.collectFirst { case DataSourceV2ScanRelation(_, scan: LakeScan, _, _, _) =>
       (scan.query, others.isEmpty && !optimized.exists(_.isInstanceOf[Filter]))
     }
   }
 
   def tasks(files: Option[FileQuery]): Seq[Array[Byte]] =
-    files.toSeq.flatMap(_.select(transaction.settings, withStatistics = true)(_.tasks(transaction.settings.packing)))
+    files.toSeq
+      .flatMap(_.select(transaction.settings, withStatistics = true)(_.tasks(transaction.settings.packing)))
 
   /** The rows of the tasks with their addresses, partition i being task i. */
   def rows(tasks: Seq[Array[Byte]]): LogicalPlan = {
     val output = visible :+ unit :+ position
-    val planned = new PlannedTable(spark, table, DataTypeUtils.fromAttributes(output), isForRewrite = true)(() => tasks)
+    val planned =
+      new PlannedTable(spark, table, DataTypeUtils.fromAttributes(output), isForRewrite = true)(() => tasks)
     DataSourceV2Relation.create(planned, None, None).copy(output = output)
   }
 
   /** The new values of the columns that are assigned, by position. */
-  def assign(assignments: Seq[Assignment], valueScope: Scope, evolves: Boolean, inserts: Boolean = false): Map[Int, Expression] = {
+  def assign(assignments: Seq[Assignment], valueScope: Scope, evolves: Boolean, inserts: Boolean = false)
+      : Map[Int, Expression] = {
     val paths = new Scope(spark, columns).values(assignments.map(_.key)).map(path)
     if (inserts && paths.exists(_.size > 1)) {
-      throw Errors("DELTA_UNSUPPORTED_NESTED_FIELD_IN_OPERATION", "The INSERT of a MERGE cannot name a nested field.")
+      throw Errors("DELTA_UNSUPPORTED_NESTED_FIELD_IN_OPERATION",
+        "The INSERT of a MERGE cannot name a nested field.")
     }
     val values = valueScope.values(assignments.map(_.value).map {
       // No table that can be written has a default other than null.
-      case UnresolvedAttribute(Seq(name)) if name.equalsIgnoreCase("DEFAULT") && !table.schema.names.exists(name.equalsIgnoreCase) => Literal(null)
+      case UnresolvedAttribute(Seq(name))
+          if name.equalsIgnoreCase("DEFAULT") && !table.schema.names.exists(name.equalsIgnoreCase) =>
+        Literal(null)
       case value => value
     })
     val alignment = new Alignment(Alignment.Assignment, evolves, spark.sessionState.conf)
-    paths.zip(values).groupMap(_._1.head) { case (path, value) => (path.tail, value) }.map { case (name, parts) =>
-      val at = table.schema.fieldIndex(name)
-      at -> alignment.assign(table.schema(at), columns(at), parts)
+    paths.zip(values).groupMap(_._1.head) { case (path, value) => (path.tail, value) }.map {
+      case (name, parts) =>
+        val at = table.schema.fieldIndex(name)
+        at -> alignment.assign(table.schema(at), columns(at), parts)
     }
   }
 
   private def path(key: Expression): Seq[String] = key match {
     case column: Attribute => Seq(columns.find(_.exprId == column.exprId).get.name)
     case field: GetStructField => path(field.child) :+ field.childSchema(field.ordinal).name
-    case other => throw Errors("DELTA_UNSUPPORTED_FIELD_UPDATE_NON_STRUCT", s"Only columns and fields of structs can be set, not ${other.sql}.")
+    case other =>
+      throw Errors("DELTA_UNSUPPORTED_FIELD_UPDATE_NON_STRUCT",
+        s"Only columns and fields of structs can be set, not ${other.sql}.")
   }
 }
 
 object Target {
 
   /** Whether a statement on this plan is ours to run or to refuse. */
-  def isLake(plan: LogicalPlan): Boolean = plan.resolved && plan.collectLeaves().exists(LakeTable.in(_).nonEmpty)
+  def isLake(plan: LogicalPlan): Boolean =
+    plan.resolved && plan.collectLeaves().exists(LakeTable.in(_).nonEmpty)
 
   /** The table behind aliases, and behind views that show all of it unchanged. */
   def of(plan: LogicalPlan): LakeTable = plan match {
     case SubqueryAlias(_, child) => of(child)
     case view: View if view.isTempView => of(view.child)
-    case Project(shown, child) if shown.size == child.output.size && shown.lazyZip(child.output).forall(isUnchanged) => of(child)
-    case _ => LakeTable.in(plan).getOrElse {
-      throw Errors("DELTA_UNSUPPORTED_SOURCE", "Only a Delta table, or a temporary view of all its rows and columns, can be changed.")
-    }
+    case Project(shown, child)
+        if shown.size == child.output.size && shown.lazyZip(child.output).forall(isUnchanged) =>
+      of(child)
+    case _ =>
+      LakeTable.in(plan).getOrElse {
+        throw Errors("DELTA_UNSUPPORTED_SOURCE",
+          "Only a Delta table, or a temporary view of all its rows and columns, can be changed.")
+      }
   }
 
   private def isUnchanged(shown: Expression, column: Attribute): Boolean = shown match {

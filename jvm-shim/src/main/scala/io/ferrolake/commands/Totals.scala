@@ -11,24 +11,32 @@ private[commands] final class Totals(transaction: Transaction) {
 
   def rowsOfEffect(index: Int): Long = json.get("clauseRows").path(index).asLong
 
-  def written: Map[String, Long] = named("numFiles" -> "addedFiles", "numOutputRows" -> "writtenRows", "numOutputBytes" -> "addedBytes")
+  def written: Map[String, Long] =
+    named("numFiles" -> "addedFiles", "numOutputRows" -> "writtenRows", "numOutputBytes" -> "addedBytes")
 
-  def removed: Map[String, Long] = named("numRemovedFiles" -> "removedFiles", "numRemovedBytes" -> "removedBytes")
+  def removed: Map[String, Long] =
+    named("numRemovedFiles" -> "removedFiles", "numRemovedBytes" -> "removedBytes")
 
-  def copied: Map[String, Long] = named("numCopiedRows" -> "copiedRows", "numAddedChangeFiles" -> "changeFiles")
+  def copied: Map[String, Long] =
+    named("numCopiedRows" -> "copiedRows", "numAddedChangeFiles" -> "changeFiles")
 
   def rewritten: Map[String, Long] =
-    removed ++ copied ++ named("numAddedFiles" -> "addedFiles", "numAddedBytes" -> "addedBytes") ++ vectors("num")
+    removed ++ copied ++ named("numAddedFiles" -> "addedFiles", "numAddedBytes" -> "addedBytes") ++ vectors(
+      "num")
 
-  def merged: Map[String, Long] = vectors("numTarget") ++ named("numOutputRows" -> "writtenRows", "numTargetRowsCopied" -> "copiedRows",
-    "numTargetFilesAdded" -> "addedFiles", "numTargetFilesRemoved" -> "removedFiles", "numTargetBytesAdded" -> "addedBytes",
+  def merged: Map[String, Long] = vectors("numTarget") ++ named("numOutputRows" -> "writtenRows",
+    "numTargetRowsCopied" -> "copiedRows", "numTargetFilesAdded" -> "addedFiles",
+    "numTargetFilesRemoved" -> "removedFiles", "numTargetBytesAdded" -> "addedBytes",
     "numTargetBytesRemoved" -> "removedBytes", "numTargetChangeFilesAdded" -> "changeFiles")
 
   /** Files are rewritten, so vectors only ever go. */
-  private def vectors(prefix: String) = Map("Added" -> 0L, "Removed" -> apply("removedVectors"), "Updated" -> 0L)
-    .map { case (what, count) => s"${prefix}DeletionVectors$what" -> count }
+  private def vectors(prefix: String) =
+    Map("Added" -> 0L, "Removed" -> apply("removedVectors"), "Updated" -> 0L)
+      .map { case (what, count) => s"${prefix}DeletionVectors$what" -> count }
 
-  private def named(names: (String, String)*) = names.map { case (metric, total) => metric -> apply(total) }.toMap
+  private def named(names: (String, String)*) = names.map { case (metric, total) =>
+    metric -> apply(total)
+  }.toMap
 }
 
 /** Times a statement: finding its files, then rewriting them. */

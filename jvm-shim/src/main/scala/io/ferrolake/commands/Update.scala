@@ -8,27 +8,31 @@ import org.apache.spark.sql.catalyst.plans.logical.{Assignment, Filter, LogicalP
 import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.types.StructType
 
-final class Update(table: LogicalPlan, assignments: Seq[Assignment], condition: Option[Expression]) extends Statement with PredicateHelper {
+final class Update(table: LogicalPlan, assignments: Seq[Assignment], condition: Option[Expression])
+    extends Statement with PredicateHelper {
   override def resultSchema: StructType = StructType.fromDDL("num_affected_rows BIGINT")
   override def inputs: Seq[LogicalPlan] = Seq(table)
 
-  override def run(spark: SparkSession): Seq[Row] = Seq(Row(Change(spark, Target.of(table).writableRoot, Options.empty) { transaction =>
-    val (target, watch) = (new Target(transaction, table), new Stopwatch)
-    val where = target.scope.condition(condition.getOrElse(Literal.TrueLiteral), "UPDATE")
-    val effect = Effect(Effect.Update, target.assign(assignments, target.scope, evolves = false))
-    val (fixed, _) = Scope.atOneTime(where +: effect.values.values.toSeq)
-    transaction.checkRemovable()
-    val tasks = target.tasks(target.files(splitConjunctivePredicates(fixed(where))).map(_._1))
-    watch.filesFound()
-    if (tasks.nonEmpty) {
-      val changes = new RowChanges(transaction, target, Seq(effect.mapValues(fixed)))
-      val rows = changes.of(Filter(fixed(where), target.rows(tasks)), Literal(0))
-      // A subquery can become a join, which moves rows between partitions.
-      changes(if (effect.values.values.exists(SubqueryExpression.hasSubquery)) changes.routed(rows, tasks.size, 0) else rows, tasks)
-    }
-    val totals = new Totals(transaction)
-    transaction.commit("UPDATE", Map("predicate" -> Json.text(condition.toSeq.map(_ => where.toString))),
-      totals.rewritten ++ watch.metrics + ("numUpdatedRows" -> totals.rowsOfEffect(0)))
-    totals.rowsOfEffect(0)
-  }.getOrElse(0L)))
+  override def run(spark: SparkSession): Seq[Row] = Seq(
+    Row(Change(spark, Target.of(table).writableRoot, Options.empty) { transaction =>
+      val (target, watch) = (new Target(transaction, table), new Stopwatch)
+      val where = target.scope.condition(condition.getOrElse(Literal.TrueLiteral), "UPDATE")
+      val effect = Effect(Effect.Update, target.assign(assignments, target.scope, evolves = false))
+      val (fixed, _) = Scope.atOneTime(where +: effect.values.values.toSeq)
+      transaction.checkRemovable()
+      val tasks = target.tasks(target.files(splitConjunctivePredicates(fixed(where))).map(_._1))
+      watch.filesFound()
+      if (tasks.nonEmpty) {
+        val changes = new RowChanges(transaction, target, Seq(effect.mapValues(fixed)))
+        val rows = changes.of(Filter(fixed(where), target.rows(tasks)), Literal(0))
+        // A subquery can become a join, which moves rows between partitions.
+        changes(
+          if (effect.values.values.exists(SubqueryExpression.hasSubquery)) changes.routed(rows, tasks.size, 0)
+          else rows, tasks)
+      }
+      val totals = new Totals(transaction)
+      transaction.commit("UPDATE", Map("predicate" -> Json.text(condition.toSeq.map(_ => where.toString))),
+        totals.rewritten ++ watch.metrics + ("numUpdatedRows" -> totals.rowsOfEffect(0)))
+      totals.rowsOfEffect(0)
+    }.getOrElse(0L)))
 }

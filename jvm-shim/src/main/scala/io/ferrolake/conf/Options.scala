@@ -15,10 +15,12 @@ final class Options(entries: Map[String, String]) {
   def long(key: String): Option[Long] = parsed(key, "must be a whole number")(_.toLongOption)
 
   def parsed[T](key: String, rule: String)(parse: String => Option[T]): Option[T] = get(key).map { text =>
-    parse(text).getOrElse(throw Errors("DELTA_ILLEGAL_OPTION", s"Invalid value '$text' for option '$key', $rule."))
+    parse(text)
+      .getOrElse(throw Errors("DELTA_ILLEGAL_OPTION", s"Invalid value '$text' for option '$key', $rule."))
   }
 
-  def tableProperties: Map[String, String] = values.originalMap.filter(_._1.regionMatches(true, 0, "delta.", 0, 6))
+  def tableProperties: Map[String, String] =
+    values.originalMap.filter(_._1.regionMatches(true, 0, "delta.", 0, 6))
 
   /** Options may hold credentials, and plans print their parts. */
   override def toString: String = "options"
@@ -27,5 +29,6 @@ final class Options(entries: Map[String, String]) {
 object Options {
   val empty: Options = new Options(Map.empty)
 
-  def apply(options: CaseInsensitiveStringMap): Options = new Options(options.asCaseSensitiveMap.asScala.toMap)
+  def apply(options: CaseInsensitiveStringMap): Options =
+    new Options(options.asCaseSensitiveMap.asScala.toMap)
 }

@@ -18,11 +18,15 @@ final class Settings(spark: SparkSession) {
 
   def defaultProperties: Map[String, String] = {
     val prefix = Settings.DeltaPrefix + "properties.defaults."
-    conf.getAllConfs.collect { case (key, value) if key.startsWith(prefix) => s"delta.${key.stripPrefix(prefix)}" -> value }
+    conf.getAllConfs.collect {
+      case (key, value) if key.startsWith(prefix) => s"delta.${key.stripPrefix(prefix)}" -> value
+    }
   }
 
-  def read: Map[String, Any] = obj("batchRows" -> conf.parquetVectorizedReaderBatchSize, "caseSensitive" -> conf.caseSensitiveAnalysis,
-    "datetimeRebase" -> rebase(SQLConf.PARQUET_REBASE_MODE_IN_READ.key), "int96Rebase" -> rebase(SQLConf.PARQUET_INT96_REBASE_MODE_IN_READ.key))
+  def read: Map[String, Any] = obj("batchRows" -> conf.parquetVectorizedReaderBatchSize,
+    "caseSensitive" -> conf.caseSensitiveAnalysis,
+    "datetimeRebase" -> rebase(SQLConf.PARQUET_REBASE_MODE_IN_READ.key),
+    "int96Rebase" -> rebase(SQLConf.PARQUET_INT96_REBASE_MODE_IN_READ.key))
 
   def write(options: Options): Map[String, Any] = obj(
     "codec" -> options.get("compression").getOrElse(conf.parquetCompressionCodec).toLowerCase(Locale.ROOT),
@@ -30,11 +34,14 @@ final class Settings(spark: SparkSession) {
 
   /** What a task may buffer outside the heap before it writes row groups early. */
   def writeMemoryBytes: Long =
-    org.apache.spark.network.util.JavaUtils.byteStringAsBytes(conf.getConfString("spark.ferrolake.write.taskMemory", "256m"))
+    org.apache.spark.network.util.JavaUtils.byteStringAsBytes(
+      conf.getConfString("spark.ferrolake.write.taskMemory", "256m"))
 
   def packing: Map[String, Any] = obj(
-    "parallelism" -> conf.filesMinPartitionNum.orElse(conf.getConf(SQLConf.LEAF_NODE_DEFAULT_PARALLELISM)).getOrElse(spark.sparkContext.defaultParallelism),
-    "maxTaskBytes" -> conf.filesMaxPartitionBytes, "openCost" -> conf.filesOpenCostInBytes, "splitsFiles" -> true)
+    "parallelism" -> conf.filesMinPartitionNum
+      .orElse(conf.getConf(SQLConf.LEAF_NODE_DEFAULT_PARALLELISM))
+      .getOrElse(spark.sparkContext.defaultParallelism), "maxTaskBytes" -> conf.filesMaxPartitionBytes,
+    "openCost" -> conf.filesOpenCostInBytes, "splitsFiles" -> true)
 
   private def rebase(key: String): String = conf.getConfString(key).toUpperCase(Locale.ROOT)
 }

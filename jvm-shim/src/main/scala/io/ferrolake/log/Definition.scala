@@ -27,9 +27,12 @@ final class Definition(json: JsonNode) {
   def encoded: RawValue = Json.raw(json.get("encoded").asText)
 
   /** With the format's own field metadata. */
-  lazy val storedSchema: StructType = metadata.lift("schemaString").fold(new StructType)(json => DataType.fromJson(json.asText).asInstanceOf[StructType])
+  lazy val storedSchema: StructType = metadata
+    .lift("schemaString")
+    .fold(new StructType)(json => DataType.fromJson(json.asText).asInstanceOf[StructType])
 
-  lazy val schema: StructType = CharVarcharUtils.replaceCharVarcharWithStringInSchema(Definition.withoutFormatMetadata(storedSchema))
+  lazy val schema: StructType =
+    CharVarcharUtils.replaceCharVarcharWithStringInSchema(Definition.withoutFormatMetadata(storedSchema))
 
   lazy val partitionSchema: StructType = StructType(metadata.path("partitionColumns").strings.map { name =>
     schema.find(_.name == name).orElse(schema.find(_.name.equalsIgnoreCase(name))).get
@@ -48,7 +51,8 @@ object Definition {
   private def withoutFormatMetadata(dataType: DataType): DataType = dataType match {
     case struct: StructType => withoutFormatMetadata(struct)
     case array: ArrayType => array.copy(elementType = withoutFormatMetadata(array.elementType))
-    case MapType(key, value, hasNulls) => MapType(withoutFormatMetadata(key), withoutFormatMetadata(value), hasNulls)
+    case MapType(key, value, hasNulls) =>
+      MapType(withoutFormatMetadata(key), withoutFormatMetadata(value), hasNulls)
     case other => other
   }
 }

@@ -9,19 +9,23 @@ import org.apache.spark.sql.types.DataType
 final class Selection(table: Definition, handle: Long) extends Handle("selection", handle) {
   def summary: Selection.Summary = {
     val json = ask("summary")
-    Selection.Summary(json.long("files"), json.long("bytes"), json.lift("rows").map(_.asLong), json.long("tableFiles"))
+    Selection.Summary(json.long("files"), json.long("bytes"), json.lift("rows").map(_.asLong),
+      json.long("tableFiles"))
   }
 
   /** Asks once for each distinct row of partition values. */
   def retainPartitions(keep: InternalRow => Boolean): Unit =
-    ask("retainPartitions", "keep" -> BatchReader.mapRows(ask("partitions").asLong, table.partitionSchema.map(_.dataType))(keep))
+    ask("retainPartitions",
+      "keep" -> BatchReader.mapRows(ask("partitions").asLong, table.partitionSchema.map(_.dataType))(keep))
 
   def limit(rows: Int): Unit = ask("limit", "rows" -> rows)
 
   /** None unless the log proves the value. */
   def extreme(column: Seq[String], dataType: DataType, isMax: Boolean): Option[Any] =
     ask("extreme", "column" -> column, "isMax" -> isMax).present.map { sender =>
-      BatchReader.mapRows(sender.asLong, Seq(dataType))(row => InternalRow.copyValue(row.get(0, dataType))).head
+      BatchReader
+        .mapRows(sender.asLong, Seq(dataType))(row => InternalRow.copyValue(row.get(0, dataType)))
+        .head
     }
 
   def tasks(packing: Map[String, Any]): Seq[Array[Byte]] = fetch("tasks", packing.toSeq: _*)

@@ -21,26 +21,34 @@ final class Snapshot private (json: JsonNode) {
     else new Snapshot(use(_.ask("atVersion", "version" -> other, "checksRetention" -> checksRetention)))
 
   def versionAsOf(millis: Long): Long = use(_.ask("versionAsOf", "millis" -> millis)).asLong
-  def lastVersionUntil(millis: Long): Option[Long] = use(_.ask("lastUntil", "millis" -> millis)).present.map(_.asLong)
+  def lastVersionUntil(millis: Long): Option[Long] =
+    use(_.ask("lastUntil", "millis" -> millis)).present.map(_.asLong)
   def commitMillis: Long = use(_.ask("commitTime")).asLong
   def clusteringColumns: Seq[String] = use(_.ask("clusteringColumns")).strings
   def history(limit: Int): Seq[JsonNode] = use(_.ask("history", "limit" -> limit)).items
 
   /** @param bounded the columns whose extremes will be asked for */
-  def select(filter: Any, zone: String, bounded: Seq[Seq[String]] = Nil, withStatistics: Boolean = false): Selection =
-    new Selection(table, use(_.ask("select", "filter" -> filter, "zone" -> zone, "bounded" -> bounded, "withStatistics" -> withStatistics)).asLong)
+  def select(filter: Any, zone: String, bounded: Seq[Seq[String]] = Nil, withStatistics: Boolean = false)
+      : Selection =
+    new Selection(table,
+      use(_.ask("select", "filter" -> filter, "zone" -> zone, "bounded" -> bounded,
+          "withStatistics" -> withStatistics)).asLong)
 
-  def changeTasks(reading: Snapshot, first: Long, last: Long, packing: Map[String, Any]): Seq[Array[Byte]] = reading.use { other =>
-    use(_.fetch("planChanges", "reading" -> other.id, "first" -> first, "last" -> last, "packing" -> packing))
-  }
+  def changeTasks(reading: Snapshot, first: Long, last: Long, packing: Map[String, Any]): Seq[Array[Byte]] =
+    reading.use { other =>
+      use(_.fetch("planChanges", "reading" -> other.id, "first" -> first, "last" -> last,
+          "packing" -> packing))
+    }
 
-  private[log] def use[T](body: Handle => T): T = try body(handle) finally Reference.reachabilityFence(this)
+  private[log] def use[T](body: Handle => T): T = try body(handle)
+  finally Reference.reachabilityFence(this)
 }
 
 object Snapshot {
   private val cleaner = Cleaner.create()
 
-  def latest(root: String): Option[Snapshot] = Core.table("latest", "root" -> root).present.map(new Snapshot(_))
+  def latest(root: String): Option[Snapshot] =
+    Core.table("latest", "root" -> root).present.map(new Snapshot(_))
 
   private def closedAfter(owner: AnyRef, handle: Handle): Handle = {
     cleaner.register(owner, () => handle.close())

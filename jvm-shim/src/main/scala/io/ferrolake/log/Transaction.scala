@@ -11,17 +11,23 @@ import org.apache.spark.sql.delta.SparkInternals
 import org.apache.spark.sql.types.{StringType, StructType}
 
 /** A change to one table. Closing it without a commit deletes the files that it wrote. */
-final class Transaction private (val spark: SparkSession, val root: String, val base: Option[Snapshot], val options: Options, handle: Long)
+final class Transaction private (val spark: SparkSession, val root: String, val base: Option[Snapshot],
+    val options: Options, handle: Long)
     extends Handle("transaction", handle) {
   val settings: Settings = new Settings(spark)
 
   /** The table as this transaction leaves it. Fails if Ferrolake cannot write it. */
   def table: Definition = new Definition(ask("definition"))
 
-  def define(schema: StructType, partitionColumns: Seq[String], properties: Map[String, String], description: Option[String], withDefaults: Boolean = true): Unit = {
-    if (SparkInternals.contains(schema) { case text: StringType => text != StringType }) throw Errors.unsupported("A string column with a collation")
-    val defaults = settings.defaultProperties.filter { case (key, _) => withDefaults && !properties.keys.exists(key.equalsIgnoreCase) }
-    ask("define", "schema" -> schema.json, "partitionColumns" -> partitionColumns, "properties" -> (defaults ++ properties), "description" -> description)
+  def define(schema: StructType, partitionColumns: Seq[String], properties: Map[String, String],
+      description: Option[String], withDefaults: Boolean = true): Unit = {
+    if (SparkInternals.contains(schema) { case text: StringType => text != StringType })
+      throw Errors.unsupported("A string column with a collation")
+    val defaults = settings.defaultProperties.filter { case (key, _) =>
+      withDefaults && !properties.keys.exists(key.equalsIgnoreCase)
+    }
+    ask("define", "schema" -> schema.json, "partitionColumns" -> partitionColumns,
+      "properties" -> (defaults ++ properties), "description" -> description)
   }
 
   def dependOn(files: Selection): Unit = ask("dependOn", "selection" -> files.id)
@@ -42,14 +48,17 @@ final class Transaction private (val spark: SparkSession, val root: String, val 
   /** False if the table already has this write, by its `txnAppId` and `txnVersion`. */
   def claimApplicationVersion(): Boolean = {
     val fromOptions = (options.get("txnAppId"), options.long("txnVersion"))
-    val fromSession = (settings.delta("write.txnAppId"), settings.delta("write.txnVersion").map(_.trim.toLong))
+    val fromSession =
+      (settings.delta("write.txnAppId"), settings.delta("write.txnVersion").map(_.trim.toLong))
     (if (fromOptions == ((None, None))) fromSession else fromOptions) match {
       case (None, None) => true
       case (Some(application), Some(version)) =>
         val isNew = ask("applicationVersion", "application" -> application).present.forall(_.asLong < version)
         if (isNew) ask("setApplicationVersion", "application" -> application, "version" -> version)
         isNew
-      case _ => throw Errors("DELTA_INVALID_IDEMPOTENT_WRITES_OPTIONS", "Give both txnAppId and txnVersion, or neither.")
+      case _ =>
+        throw Errors("DELTA_INVALID_IDEMPOTENT_WRITES_OPTIONS",
+          "Give both txnAppId and txnVersion, or neither.")
     }
   }
 
@@ -60,7 +69,8 @@ final class Transaction private (val spark: SparkSession, val root: String, val 
       "userMetadata" -> options.get("userMetadata").orElse(settings.delta("commitInfo.userMetadata")),
       "engine" -> s"Apache-Spark/${spark.version} Ferrolake/${Library.version}",
       "settings" -> settings.write(Options.empty), "zone" -> settings.zone)
-    version.present.foreach(number => spark.conf.set(Settings.DeltaPrefix + "lastCommitVersionInSession", number.asLong))
+    version.present.foreach(number =>
+      spark.conf.set(Settings.DeltaPrefix + "lastCommitVersionInSession", number.asLong))
   }
 }
 
@@ -79,7 +89,8 @@ object Transaction {
     Using.resource(new Transaction(spark, root, base, options, handle)) { transaction =>
       val outer = current.get
       current.set(transaction)
-      try body(transaction) finally current.set(outer)
+      try body(transaction)
+      finally current.set(outer)
     }
   }
 }

@@ -23,11 +23,14 @@ final class DeltaParser(spark: ParserInterface) extends ParserInterface {
     val tokens = Tokens.of(text)
     val words = tokens.map(_.toUpperCase(Locale.ROOT))
     def describes(what: String) =
-      words.headOption.exists(Set("DESC", "DESCRIBE")) && words.lift(1).contains(what) && words.lift(2).exists(_ != ".")
+      words.headOption
+        .exists(Set("DESC", "DESCRIBE")) && words.lift(1).contains(what) && words.lift(2).exists(_ != ".")
 
     if (describes("DETAIL")) new DescribeDetail(table(tokens.drop(2))).plan
     else if (describes("HISTORY")) {
-      val limit = Some(words.takeRight(2)).collect { case Seq("LIMIT", count) if words.size > 4 => count }.flatMap(_.toIntOption)
+      val limit = Some(words.takeRight(2))
+        .collect { case Seq("LIMIT", count) if words.size > 4 => count }
+        .flatMap(_.toIntOption)
       new DescribeHistory(table(tokens.drop(2).dropRight(2 * limit.size)), limit).plan
     } else {
       try bySpark
@@ -45,8 +48,10 @@ final class DeltaParser(spark: ParserInterface) extends ParserInterface {
     }
 
   private def unbuilt(words: Seq[String]): Option[String] =
-    words.headOption.filter(Set("VACUUM", "OPTIMIZE", "REORG", "RESTORE", "CONVERT", "GENERATE"))
-      .orElse(Seq("SHALLOW CLONE", "DROP FEATURE", "SYNC IDENTITY").find(phrase => words.containsSlice(phrase.split(' '))))
+    words.headOption
+      .filter(Set("VACUUM", "OPTIMIZE", "REORG", "RESTORE", "CONVERT", "GENERATE"))
+      .orElse(Seq("SHALLOW CLONE", "DROP FEATURE", "SYNC IDENTITY").find(phrase =>
+          words.containsSlice(phrase.split(' '))))
 
   override def parseQuery(text: String): LogicalPlan = spark.parseQuery(text)
   override def parseExpression(text: String): Expression = spark.parseExpression(text)

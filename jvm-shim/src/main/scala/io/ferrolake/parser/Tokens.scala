@@ -9,9 +9,14 @@ private[parser] object Tokens {
   def of(statement: String): LazyList[String] = {
     val original = CharStreams.fromString(statement)
     // The lexer knows only capitals. Changing ASCII alone keeps every position.
-    val lexer = new SqlBaseLexer(CharStreams.fromString(statement.map(char => if (char < 128) char.toUpper else char)))
+    val lexer =
+      new SqlBaseLexer(CharStreams.fromString(statement.map(char => if (char < 128) char.toUpper else char)))
     lexer.removeErrorListeners()
-    LazyList.continually(lexer.nextToken()).takeWhile(_.getType != Token.EOF).filter(_.getChannel == Token.DEFAULT_CHANNEL)
-      .map(token => original.getText(Interval.of(token.getStartIndex, token.getStopIndex))).filter(_ != ";")
+    LazyList
+      .continually(lexer.nextToken())
+      .takeWhile(_.getType != Token.EOF)
+      .filter(_.getChannel == Token.DEFAULT_CHANNEL)
+      .map(token => original.getText(Interval.of(token.getStartIndex, token.getStopIndex)))
+      .filter(_ != ";")
   }
 }

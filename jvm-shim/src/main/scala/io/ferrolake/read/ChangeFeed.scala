@@ -11,35 +11,44 @@ import org.apache.spark.sql.types.{LongType, StringType, TimestampType}
 
 /** The change data feed of a range of versions, as a table. */
 object ChangeFeed {
-  def isRequested(options: Options): Boolean = Seq("readChangeFeed", "readChangeData").flatMap(options.flag).contains(true)
+  def isRequested(options: Options): Boolean =
+    Seq("readChangeFeed", "readChangeData").flatMap(options.flag).contains(true)
 
   def fromOptions(table: LakeTable, options: Options): Table = {
     def boundary(side: String) = (options.long(s"${side}Version"), options.get(s"${side}Timestamp")) match {
       case (Some(_), Some(_)) =>
-        throw Errors("DELTA_MULTIPLE_CDC_BOUNDARY", s"Give either ${side}Version or ${side}Timestamp, not both.")
-      case (version, time) => version.map(TimeTravel.Version).orElse(time.map(TimeTravel.parseTime(table.spark, _)))
+        throw Errors("DELTA_MULTIPLE_CDC_BOUNDARY",
+          s"Give either ${side}Version or ${side}Timestamp, not both.")
+      case (version, time) =>
+        version.map(TimeTravel.Version).orElse(time.map(TimeTravel.parseTime(table.spark, _)))
     }
     val start = boundary("starting").getOrElse {
-      throw Errors("DELTA_NO_START_FOR_CDC_READ", "Reading the change feed needs startingVersion or startingTimestamp.")
+      throw Errors("DELTA_NO_START_FOR_CDC_READ",
+        "Reading the change feed needs startingVersion or startingTimestamp.")
     }
     apply(table, start, boundary("ending"))
   }
 
   /** Without an end, each action reads up to the version that is newest then. */
   def apply(table: LakeTable, start: TimeTravel, end: Option[TimeTravel]): Table = {
-    if (table.travel.nonEmpty || table.partition.nonEmpty) throw Errors.unsupported("The change feed of an earlier version or of one partition directory")
+    if (table.travel.nonEmpty || table.partition.nonEmpty)
+      throw Errors.unsupported("The change feed of an earlier version or of one partition directory")
     val settings = new Settings(table.spark)
     val latest = table.analyzed
     val bounds = new Bounds(latest, settings.deltaFlag("changeDataFeed.timestampOutOfRange.enabled", false))
     val (first, last) = (bounds.first(start), end.map(bounds.last))
     if (last.exists(_ < first) && first <= latest.version) {
-      throw Errors("DELTA_INVALID_CDC_RANGE", s"The change feed cannot end at version ${last.get}, before its start $first.")
+      throw Errors("DELTA_INVALID_CDC_RANGE",
+        s"The change feed cannot end at version ${last.get}, before its start $first.")
     }
     // With column mapping, a later rename would make the range unreadable under the newest schema.
     val isMapped = latest.table.properties.get("delta.columnMapping.mode").exists(!_.equalsIgnoreCase("none"))
     val reading = last.filter(_ => isMapped).fold(latest)(latest.at(_, checksRetention = false))
-    val schema = SparkInternals.nullable(reading.table.schema).add("_change_type", StringType)
-      .add("_commit_version", LongType).add("_commit_timestamp", TimestampType)
+    val schema = SparkInternals
+      .nullable(reading.table.schema)
+      .add("_change_type", StringType)
+      .add("_commit_version", LongType)
+      .add("_commit_timestamp", TimestampType)
     new PlannedTable(table.spark, reading.table, schema, isForRewrite = false)({ () =>
       val now = Locations.latest(table.spark, table.root)
       val until = if (end.isEmpty) now.version else last.get
@@ -51,7 +60,8 @@ object ChangeFeed {
     def first(start: TimeTravel): Long = start match {
       case TimeTravel.Version(number) if number < 0 => latest.at(number).version
       case TimeTravel.Version(number) if number > latest.version && !allowsFuture =>
-        throw Errors("DELTA_CDC_START_VERSION_AFTER_LATEST", s"The change feed cannot start at version $number, after the latest, ${latest.version}.")
+        throw Errors("DELTA_CDC_START_VERSION_AFTER_LATEST",
+          s"The change feed cannot start at version $number, after the latest, ${latest.version}.")
       case TimeTravel.Version(number) => number
       case TimeTravel.Time(micros) => latest.lastVersionUntil(checked(micros) - 1).fold(0L)(_ + 1)
     }

@@ -18,31 +18,40 @@ object ChangeFeedRelations extends Rule[LogicalPlan] {
   val ByPath: String = "table_changes_by_path"
 
   override def apply(plan: LogicalPlan): LogicalPlan = plan.resolveOperatorsDown {
-    case DataSourceV2Relation(table: LakeTable, _, _, _, options, _) if ChangeFeed.isRequested(Options(options)) =>
+    case DataSourceV2Relation(table: LakeTable, _, _, _, options, _)
+        if ChangeFeed.isRequested(Options(options)) =>
       DataSourceV2Relation.create(ChangeFeed.fromOptions(table, Options(options)), None, None, options)
   }
 
   def call(function: String)(arguments: Seq[Expression]): LogicalPlan = {
     val spark = SparkSession.active
     if (arguments.size < 2 || arguments.size > 3) {
-      throw Errors("DELTA_TABLE_CHANGES_ARGUMENTS", s"$function takes a table, a start, and optionally an end.")
+      throw Errors("DELTA_TABLE_CHANGES_ARGUMENTS",
+        s"$function takes a table, a start, and optionally an end.")
     }
-    val constants = ComputeCurrentTime(ReplaceExpressions(Project(arguments.map(Alias(_, function)()), OneRowRelation()))).expressions
+    val constants = ComputeCurrentTime(ReplaceExpressions(Project(arguments.map(Alias(_, function)()),
+      OneRowRelation()))).expressions
     val values = constants.map { constant =>
-      Option.when(constant.children.head.foldable)(constant.eval()).flatMap(Option(_)).map((_, constant.dataType))
+      Option
+        .when(constant.children.head.foldable)(constant.eval())
+        .flatMap(Option(_))
+        .map((_, constant.dataType))
     }
-    val name = values.head.collect { case (text, StringType) => text.toString }.getOrElse(throw badArgument(function))
+    val name =
+      values.head.collect { case (text, StringType) => text.toString }.getOrElse(throw badArgument(function))
     val bounds = values.tail.map[TimeTravel] {
       case Some((version: Number, IntegerType | LongType)) => TimeTravel.Version(version.longValue)
       case Some((micros: Long, TimestampType)) => TimeTravel.Time(micros)
       case Some((text, StringType)) => TimeTravel.parseTime(spark, text.toString)
       case _ => throw badArgument(function)
     }
-    val table = if (function == ByPath) LakeTable.atPath(spark, name)
+    val table =
+      if (function == ByPath) LakeTable.atPath(spark, name)
       else Target.of(Names.resolve(spark, spark.sessionState.sqlParser.parseMultipartIdentifier(name)))
     DataSourceV2Relation.create(ChangeFeed(table, bounds.head, bounds.lift(1)), None, None)
   }
 
   private def badArgument(function: String) =
-    Errors("DELTA_UNSUPPORTED_EXPRESSION", s"$function takes constants: a string, and then versions or timestamps.")
+    Errors("DELTA_UNSUPPORTED_EXPRESSION",
+      s"$function takes constants: a string, and then versions or timestamps.")
 }

@@ -15,7 +15,8 @@ final case class FileQuery(snapshot: Snapshot, exact: Seq[Expression], hints: Se
   def filter: Any = new Filters(snapshot.table.schema).all(exact ++ hints)
 
   /** A transaction on the table comes to depend on the files. */
-  def select[T](settings: Settings, bounded: Seq[Seq[String]] = Nil, withStatistics: Boolean = false)(use: Selection => T): T =
+  def select[T](settings: Settings, bounded: Seq[Seq[String]] = Nil, withStatistics: Boolean = false)(
+      use: Selection => T): T =
     Using.resource(snapshot.select(filter, settings.zone, bounded, withStatistics)) { files =>
       exact.reduceOption(And).foreach { condition =>
         val columns = snapshot.table.partitionSchema

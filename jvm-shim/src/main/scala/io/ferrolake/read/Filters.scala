@@ -48,19 +48,26 @@ final class Filters(schema: StructType) {
   }
 
   private def compare(kind: String, column: Expression, value: Any): Any =
-    Column.unapply(column).zip(literal(value, column.dataType)).fold[Any](Unknown)(operands => obj(kind -> operands))
+    Column
+      .unapply(column)
+      .zip(literal(value, column.dataType))
+      .fold[Any](Unknown)(operands => obj(kind -> operands))
 
-  private def in(column: Expression, values: Seq[Any]): Any = Column.unapply(column).fold[Any](Unknown) { names =>
-    val literals = values.filter(_ != null).map(literal(_, column.dataType))
-    val listed = obj("in" -> (names, literals.flatten))
-    if (literals.contains(None)) Unknown else listed
-  }
+  private def in(column: Expression, values: Seq[Any]): Any =
+    Column.unapply(column).fold[Any](Unknown) { names =>
+      val literals = values.filter(_ != null).map(literal(_, column.dataType))
+      val listed = obj("in" -> (names, literals.flatten))
+      if (literals.contains(None)) Unknown else listed
+    }
 
   private def literal(value: Any, dataType: DataType): Option[String] = Some((value, dataType)).collect {
     case (flag: Boolean, BooleanType) => if (flag) "1" else "0"
     case (number: Number, FloatType | DoubleType) => number.doubleValue.toString
-    case (number: Number, ByteType | ShortType | IntegerType | LongType | DateType | TimestampType | TimestampNTZType) => number.toString
-    case (decimal: Decimal, column: DecimalType) if decimal.scale == column.scale => decimal.toJavaBigDecimal.unscaledValue.toString
+    case (number: Number,
+          ByteType | ShortType | IntegerType | LongType | DateType | TimestampType | TimestampNTZType) =>
+      number.toString
+    case (decimal: Decimal, column: DecimalType) if decimal.scale == column.scale =>
+      decimal.toJavaBigDecimal.unscaledValue.toString
     case (text: UTF8String, StringType) => new String(text.getBytes, ISO_8859_1)
     case (bytes: Array[Byte], BinaryType) => new String(bytes, ISO_8859_1)
   }

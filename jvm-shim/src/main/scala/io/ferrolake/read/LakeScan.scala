@@ -14,8 +14,10 @@ import org.apache.spark.sql.delta.SparkInternals
 import org.apache.spark.sql.types.{StructType}
 
 /** A scan of one version of a table. */
-final class LakeScan(spark: SparkSession, val query: FileQuery, columns: StructType, private val limit: Option[Int], options: Options)
-    extends NativeScan(spark, query.snapshot.table, columns, options) with SupportsReportStatistics with SupportsRuntimeV2Filtering {
+final class LakeScan(spark: SparkSession, val query: FileQuery, columns: StructType,
+    private val limit: Option[Int], options: Options)
+    extends NativeScan(spark, query.snapshot.table, columns, options) with SupportsReportStatistics
+    with SupportsRuntimeV2Filtering {
   private val settings = new Settings(spark)
 
   /** Plan nodes can share a scan, so a join's keys apply only to the batch that is asked for next. */
@@ -45,7 +47,9 @@ final class LakeScan(spark: SparkSession, val query: FileQuery, columns: StructT
     in <- predicates.toSeq if in.name == "IN" && in.children.length <= LakeScan.MaxJoinKeys
     Array(name) <- in.children.headOption.collect { case reference: NamedReference => reference.fieldNames }
     column <- columns.find(_.name == name)
-    values = in.children.tail.collect { case key: Literal[_] if key.dataType == column.dataType => key.value: Any }
+    values = in.children.tail.collect {
+      case key: Literal[_] if key.dataType == column.dataType => key.value: Any
+    }
     if values.length == in.children.length - 1
   } yield InSet(AttributeReference(name, column.dataType)(), values.toSet))
 
@@ -55,23 +59,29 @@ final class LakeScan(spark: SparkSession, val query: FileQuery, columns: StructT
     /** As for Spark's file scans: the share of the files' bytes that the columns would take in a row. */
     override def sizeInBytes: OptionalLong = {
       val share = (8.0 + columns.defaultSize) / (8.0 + query.snapshot.table.schema.defaultSize)
-      OptionalLong.of((summary.bytes * share.min(1) * spark.sessionState.conf.fileCompressionFactor).ceil.toLong)
+      OptionalLong.of(
+        (summary.bytes * share.min(1) * spark.sessionState.conf.fileCompressionFactor).ceil.toLong)
     }
 
     override def numRows: OptionalLong = summary.rows.fold(OptionalLong.empty)(OptionalLong.of)
   }
 
-  override def reportDriverMetrics: Array[CustomTaskMetric] = ScanMetrics.ofPlan(narrowed.getOrElse(planned._1))
+  override def reportDriverMetrics: Array[CustomTaskMetric] =
+    ScanMetrics.ofPlan(narrowed.getOrElse(planned._1))
 
   override def description: String = s"Ferrolake version ${query.snapshot.version}, PartitionFilters: " +
     s"${query.exact.mkString("[", ", ", "]")}, DataFilters: ${query.hints.mkString("[", ", ", "]")}, ReadSchema: ${columns.catalogString}"
 
   /** Equal scans let Spark reuse exchanges and subqueries. */
   private lazy val identity = {
-    def byName(conditions: Seq[Expression]) = conditions.map(_.transform { case column: AttributeReference =>
-      column.withExprId(org.apache.spark.sql.catalyst.expressions.ExprId(query.snapshot.table.schema.names.indexOf(column.name).toLong))
-    }.canonicalized).toSet
-    (query.snapshot.table.location, query.snapshot.table.id, query.snapshot.version, byName(query.exact), byName(query.hints), limit, spec)
+    def byName(conditions: Seq[Expression]) = conditions
+      .map(_.transform { case column: AttributeReference =>
+        column.withExprId(org.apache.spark.sql.catalyst.expressions.ExprId(
+            query.snapshot.table.schema.names.indexOf(column.name).toLong))
+      }.canonicalized)
+      .toSet
+    (query.snapshot.table.location, query.snapshot.table.id, query.snapshot.version, byName(query.exact),
+      byName(query.hints), limit, spec)
   }
 
   override def equals(other: Any): Boolean = other match {

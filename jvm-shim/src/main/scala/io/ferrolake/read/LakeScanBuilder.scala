@@ -11,7 +11,8 @@ import org.apache.spark.sql.internal.connector.SupportsPushDownCatalystFilters
 import org.apache.spark.sql.types.StructType
 
 /** Takes the columns, and the filters that Spark will still evaluate. */
-abstract class HintedScanBuilder(all: StructType) extends SupportsPushDownCatalystFilters with SupportsPushDownRequiredColumns {
+abstract class HintedScanBuilder(all: StructType)
+    extends SupportsPushDownCatalystFilters with SupportsPushDownRequiredColumns {
   protected var columns: StructType = all
   protected var hints: Seq[Expression] = Nil
 
@@ -24,8 +25,8 @@ abstract class HintedScanBuilder(all: StructType) extends SupportsPushDownCataly
   }
 }
 
-final class LakeScanBuilder(table: LakeTable, options: Options) extends HintedScanBuilder(table.schema)
-    with SupportsPushDownLimit with SupportsPushDownAggregates {
+final class LakeScanBuilder(table: LakeTable, options: Options)
+    extends HintedScanBuilder(table.schema) with SupportsPushDownLimit with SupportsPushDownAggregates {
   private val settings = new Settings(table.spark)
   private val snapshot = QuerySnapshots.of(table)
   private val partitions = snapshot.table.partitionSchema
@@ -40,7 +41,8 @@ final class LakeScanBuilder(table: LakeTable, options: Options) extends HintedSc
 
   override def pushFilters(filters: Seq[Expression]): Seq[Expression] = {
     val (onPartitions, others) = filters.partition { filter =>
-      filter.deterministic && filter.references.nonEmpty && filter.references.forall(column => partitions.names.contains(column.name)) &&
+      filter.deterministic && filter.references.nonEmpty && filter.references.forall(column =>
+        partitions.names.contains(column.name)) &&
       !filter.exists(part => part.isInstanceOf[Unevaluable] && !part.isInstanceOf[AttributeReference])
     }
     exact ++= onPartitions
@@ -53,7 +55,8 @@ final class LakeScanBuilder(table: LakeTable, options: Options) extends HintedSc
     true
   }
 
-  override def supportCompletePushDown(aggregation: Aggregation): Boolean = answer.nonEmpty || pushAggregation(aggregation)
+  override def supportCompletePushDown(aggregation: Aggregation): Boolean =
+    answer.nonEmpty || pushAggregation(aggregation)
 
   override def pushAggregation(aggregation: Aggregation): Boolean = {
     if (answer.isEmpty) answer = LogAggregates.answer(query, aggregation, settings)

@@ -28,14 +28,21 @@ object LogAggregates {
       case max: Max => extreme(max.column, isMax = true).map(Some(_))
       case _ => None
     })
-    wanted.filter(_ => aggregation.groupByExpressions.isEmpty && settings.deltaFlag("optimizeMetadataQuery.enabled", true)).flatMap { wanted =>
-      val values = query.select(settings, wanted.flatten.map(_.column)) { files =>
-        allOf(wanted.map(_.fold[Option[Any]](files.summary.rows)(it => files.extreme(it.column, it.dataType, it.isMax))))
+    wanted
+      .filter(_ =>
+        aggregation.groupByExpressions.isEmpty && settings.deltaFlag("optimizeMetadataQuery.enabled", true))
+      .flatMap { wanted =>
+        val values = query.select(settings, wanted.flatten.map(_.column)) { files =>
+          allOf(wanted.map(
+              _.fold[Option[Any]](files.summary.rows)(it => files.extreme(it.column, it.dataType, it.isMax))))
+        }
+        val fields = wanted.zipWithIndex.map { case (it, at) =>
+          StructField(s"aggregate_$at", it.fold[DataType](LongType)(_.dataType))
+        }
+        values.map(row => Answer(StructType(fields), InternalRow.fromSeq(row)))
       }
-      val fields = wanted.zipWithIndex.map { case (it, at) => StructField(s"aggregate_$at", it.fold[DataType](LongType)(_.dataType)) }
-      values.map(row => Answer(StructType(fields), InternalRow.fromSeq(row)))
-    }
   }
 
-  private def allOf[T](options: Seq[Option[T]]): Option[Seq[T]] = Option.when(options.forall(_.nonEmpty))(options.flatten)
+  private def allOf[T](options: Seq[Option[T]]): Option[Seq[T]] =
+    Option.when(options.forall(_.nonEmpty))(options.flatten)
 }

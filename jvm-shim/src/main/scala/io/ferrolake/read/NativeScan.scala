@@ -9,13 +9,19 @@ import org.apache.spark.sql.connector.read.{Batch, InputPartition, PartitionRead
 import org.apache.spark.sql.types.StructType
 
 /** A scan whose tasks Rust planned and Rust reads. */
-abstract class NativeScan(spark: SparkSession, table: Definition, columns: StructType, options: Options) extends Scan {
+abstract class NativeScan(spark: SparkSession, table: Definition, columns: StructType, options: Options)
+    extends Scan {
   protected val spec: TaskReaders = {
     val (settings, conf) = (new Settings(spark), spark.sessionState.conf)
-    TaskReaders(columns, Map("table" -> table.encoded, "columns" -> columns.json, "zone" -> settings.zone, "settings" -> settings.read,
-      "ignoreMissingFiles" -> (mayIgnoreFiles && options.flag("ignoreMissingFiles").getOrElse(conf.ignoreMissingFiles)),
-      "ignoreCorruptFiles" -> (mayIgnoreFiles && options.flag("ignoreCorruptFiles").getOrElse(conf.ignoreCorruptFiles))
-    ).map { case (name, value) => name -> Json.text(value) })
+    TaskReaders(columns,
+      Map("table" -> table.encoded, "columns" -> columns.json, "zone" -> settings.zone,
+        "settings" -> settings.read,
+        "ignoreMissingFiles" -> (mayIgnoreFiles && options
+          .flag("ignoreMissingFiles")
+          .getOrElse(conf.ignoreMissingFiles)),
+        "ignoreCorruptFiles" -> (mayIgnoreFiles && options
+          .flag("ignoreCorruptFiles")
+          .getOrElse(conf.ignoreCorruptFiles))).map { case (name, value) => name -> Json.text(value) })
   }
 
   protected def mayIgnoreFiles: Boolean = true
@@ -25,11 +31,14 @@ abstract class NativeScan(spark: SparkSession, table: Definition, columns: Struc
   override def supportedCustomMetrics: Array[CustomMetric] = ScanMetrics.all
 
   /** Batches with equal keys must give equal rows. */
-  protected def batch(key: Any, filter: Any, tasks: Seq[Array[Byte]]): Batch = NativeScan.Tasks(key, spec)(filter, tasks)
+  protected def batch(key: Any, filter: Any, tasks: Seq[Array[Byte]]): Batch =
+    NativeScan.Tasks(key, spec)(filter, tasks)
 }
 
 private object NativeScan {
-  private final case class Tasks(key: Any, createReaderFactory: PartitionReaderFactory)(filter: Any, tasks: Seq[Array[Byte]]) extends Batch {
+  private final case class Tasks(key: Any, createReaderFactory: PartitionReaderFactory)(filter: Any,
+      tasks: Seq[Array[Byte]])
+      extends Batch {
     override def planInputPartitions: Array[InputPartition] = {
       val json = Json.text(filter)
       tasks.zipWithIndex.map { case (units, index) => new ScanTask(index, units, json) }.toArray

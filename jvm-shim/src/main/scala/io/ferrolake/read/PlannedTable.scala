@@ -12,20 +12,22 @@ import org.apache.spark.sql.util.CaseInsensitiveStringMap
   *
   * @param isForRewrite whether a row that is not seen would be a wrong result that gets committed
   */
-class PlannedTable(spark: SparkSession, table: Definition, override val schema: StructType, isForRewrite: Boolean)(
-    plan: () => Seq[Array[Byte]]) extends SupportsRead {
+class PlannedTable(spark: SparkSession, table: Definition, override val schema: StructType,
+    isForRewrite: Boolean)(plan: () => Seq[Array[Byte]])
+    extends SupportsRead {
   override def name: String = table.location
   override def capabilities: java.util.Set[TableCapability] = java.util.EnumSet.of(TableCapability.BATCH_READ)
 
-  override def newScanBuilder(options: CaseInsensitiveStringMap): ScanBuilder = new HintedScanBuilder(schema) {
-    override def build(): Scan = {
-      val filter = new Filters(table.schema).all(hints)
-      val tasks = plan()
-      new NativeScan(spark, table, columns, Options(options)) {
-        override protected def mayIgnoreFiles: Boolean = !isForRewrite
-        override def toBatch: Batch = batch(this, filter, tasks)
-        override def description: String = s"Ferrolake, ReadSchema: ${readSchema.catalogString}"
+  override def newScanBuilder(options: CaseInsensitiveStringMap): ScanBuilder =
+    new HintedScanBuilder(schema) {
+      override def build(): Scan = {
+        val filter = new Filters(table.schema).all(hints)
+        val tasks = plan()
+        new NativeScan(spark, table, columns, Options(options)) {
+          override protected def mayIgnoreFiles: Boolean = !isForRewrite
+          override def toBatch: Batch = batch(this, filter, tasks)
+          override def description: String = s"Ferrolake, ReadSchema: ${readSchema.catalogString}"
+        }
       }
     }
-  }
 }

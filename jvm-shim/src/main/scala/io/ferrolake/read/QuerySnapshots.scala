@@ -12,12 +12,15 @@ import org.apache.spark.sql.types.{ArrayType, DataType, MapType, StructField, St
 
 /** Chooses the version that a scan reads: the newest, but the same for all scans of one query. */
 object QuerySnapshots {
-  private val byQuery = Collections.synchronizedMap(new WeakHashMap[QueryPlanningTracker, TrieMap[String, Snapshot]])
+  private val byQuery =
+    Collections.synchronizedMap(new WeakHashMap[QueryPlanningTracker, TrieMap[String, Snapshot]])
 
-  def of(table: LakeTable): Snapshot = if (table.travel.nonEmpty) table.analyzed else {
+  def of(table: LakeTable): Snapshot = if (table.travel.nonEmpty) table.analyzed
+  else {
     def latest = Locations.latest(table.spark, table.root)
     val snapshot = Transaction.active(table.root).flatMap(_.base).getOrElse {
-      QueryPlanningTracker.get.fold(latest)(byQuery.computeIfAbsent(_, _ => TrieMap.empty).getOrElseUpdate(table.root, latest))
+      QueryPlanningTracker.get.fold(latest)(
+        byQuery.computeIfAbsent(_, _ => TrieMap.empty).getOrElseUpdate(table.root, latest))
     }
     checkReadable(table.definition, snapshot.table)
     snapshot
@@ -25,22 +28,26 @@ object QuerySnapshots {
 
   def checkReadable(analyzed: Definition, current: Definition): Unit =
     if (!isReadable(analyzed.storedSchema, current.storedSchema)) {
-      throw Errors("DELTA_SCHEMA_CHANGE_SINCE_ANALYSIS", s"The schema of ${current.location} changed from " +
-        s"${analyzed.schema.simpleString} to ${current.schema.simpleString} in a way that this DataFrame or " +
-        "DeltaTable cannot follow. Create it again.")
+      throw Errors("DELTA_SCHEMA_CHANGE_SINCE_ANALYSIS",
+        s"The schema of ${current.location} changed from " +
+          s"${analyzed.schema.simpleString} to ${current.schema.simpleString} in a way that this DataFrame or " +
+          "DeltaTable cannot follow. Create it again.")
     }
 
   /** Columns may have been added or moved. */
   private def isReadable(analyzed: DataType, current: DataType): Boolean = (analyzed, current) match {
     case (StructType(before), StructType(after)) =>
       val byName = after.map(field => field.name -> field).toMap
-      before.forall(old => byName.get(old.name).exists { field =>
-        physicalName(old) == physicalName(field) && (old.nullable || !field.nullable) && isReadable(old.dataType, field.dataType)
-      })
+      before.forall(old =>
+        byName.get(old.name).exists { field =>
+          physicalName(old) == physicalName(field) && (old.nullable || !field.nullable) && isReadable(
+            old.dataType, field.dataType)
+        })
     case (before: ArrayType, after: ArrayType) =>
       (before.containsNull || !after.containsNull) && isReadable(before.elementType, after.elementType)
-    case (before: MapType, after: MapType) => (before.valueContainsNull || !after.valueContainsNull) &&
-        isReadable(before.keyType, after.keyType) && isReadable(before.valueType, after.valueType)
+    case (before: MapType, after: MapType) =>
+      (before.valueContainsNull || !after.valueContainsNull) &&
+      isReadable(before.keyType, after.keyType) && isReadable(before.valueType, after.valueType)
     case _ => analyzed == current
   }
 

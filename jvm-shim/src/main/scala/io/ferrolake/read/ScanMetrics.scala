@@ -17,7 +17,8 @@ object ScanMetrics {
   private final case class Value(name: String, value: Long) extends CustomTaskMetric
 
   def all: Array[CustomMetric] =
-    Array(new FilesRead, new FilesSkipped, new BytesRead, new RowGroupsSkipped, new RowsSkipped, new RowsDeleted)
+    Array(new FilesRead, new FilesSkipped, new BytesRead, new RowGroupsSkipped, new RowsSkipped,
+      new RowsDeleted)
 
   def ofPlan(summary: Selection.Summary): Array[CustomTaskMetric] =
     Array(Value("numFiles", summary.files), Value("numFilesSkipped", summary.tableFiles - summary.files))

@@ -45,7 +45,8 @@ private final class TaskReader(batches: BatchReader) extends PartitionReader[Col
       unit = batches.currentUnit
       val file = ask("currentFile")
       val (start, end) = (file.get("bytes").long("start"), file.get("bytes").long("end"))
-      SparkInternals.setInputFile(SparkPath.fromPath(new Path(file.get("path").asText)).urlEncoded, start, end - start)
+      SparkInternals.setInputFile(SparkPath.fromPath(new Path(file.get("path").asText)).urlEncoded, start,
+        end - start)
       updateMetrics()
     }
     batch.nonEmpty

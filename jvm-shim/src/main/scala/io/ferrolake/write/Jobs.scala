@@ -24,9 +24,12 @@ final class Jobs(transaction: Transaction) {
   private val spark = transaction.spark
   private val table = transaction.table
 
-  private val writeSpec = obj("table" -> table.encoded, "settings" -> transaction.settings.write(transaction.options),
-    "maxRecordsPerFile" -> transaction.options.long("maxRecordsPerFile").getOrElse(spark.sessionState.conf.maxRecordsPerFile).max(0),
-    "memoryBytes" -> transaction.settings.writeMemoryBytes)
+  private val writeSpec = obj("table" -> table.encoded,
+    "settings" -> transaction.settings.write(transaction.options),
+    "maxRecordsPerFile" -> transaction.options
+      .long("maxRecordsPerFile")
+      .getOrElse(spark.sessionState.conf.maxRecordsPerFile)
+      .max(0), "memoryBytes" -> transaction.settings.writeMemoryBytes)
 
   def writesChanges: Boolean = table.isOn("delta.enableChangeDataFeed")
 
@@ -37,11 +40,17 @@ final class Jobs(transaction: Transaction) {
   }
 
   /** @param changes has in partition i the changes to `tasks(i)`, as the core's `Rewriter` takes them */
-  def rewrite(changes: LogicalPlan, tasks: Seq[Array[Byte]], clauses: Seq[Any], valueColumns: Seq[Int], allowsRepeats: Boolean): Unit = {
-    val spec = Json.text(obj("write" -> writeSpec, "read" -> transaction.settings.read, "zone" -> transaction.settings.zone,
-      "clauses" -> clauses, "valueColumns" -> valueColumns, "allowsRepeats" -> allowsRepeats, "writesChanges" -> writesChanges))
+  def rewrite(changes: LogicalPlan, tasks: Seq[Array[Byte]], clauses: Seq[Any], valueColumns: Seq[Int],
+      allowsRepeats: Boolean): Unit = {
+    val spec = Json.text(obj("write" -> writeSpec, "read" -> transaction.settings.read,
+      "zone" -> transaction.settings.zone, "clauses" -> clauses, "valueColumns" -> valueColumns,
+      "allowsRepeats" -> allowsRepeats, "writesChanges" -> writesChanges))
     val units = spark.sparkContext.broadcast(tasks.toArray)
-    try feed(changes, task => Core.task("rewrite", units.value.lift(task).getOrElse(Json.bytes(Nil)), "spec" -> Json.raw(spec), "task" -> task))
+    try
+      feed(changes,
+        task =>
+          Core.task("rewrite", units.value.lift(task).getOrElse(Json.bytes(Nil)), "spec" -> Json.raw(spec),
+            "task" -> task))
     finally units.destroy()
     val leftovers = transaction.leftovers
     if (leftovers.nonEmpty) {
@@ -57,8 +66,10 @@ final class Jobs(transaction: Transaction) {
     SQLExecution.withNewExecutionId(execution, Some("Ferrolake write")) {
       columnar(execution.executedPlan) match {
         case Some((source, picks)) =>
-          run(source.executeColumnar())(drain(open, types, (writer, batch) => writer.write(picks.map(batch.column), batch.numRows)))
-        case None => run(execution.executedPlan.execute())(drain(open, types, (writer, row) => writer.write(row)))
+          run(source.executeColumnar())(drain(open, types,
+            (writer, batch) => writer.write(picks.map(batch.column), batch.numRows)))
+        case None =>
+          run(execution.executedPlan.execute())(drain(open, types, (writer, row) => writer.write(row)))
       }
     }
   }
@@ -66,15 +77,19 @@ final class Jobs(transaction: Transaction) {
   /** Outputs are accepted after a failure too, so that closing the transaction deletes their files. */
   private def run[T: ClassTag](input: RDD[T])(task: (TaskContext, Iterator[T]) => Seq[Array[Byte]]): Unit = {
     val outputs = new ConcurrentHashMap[Int, Seq[Array[Byte]]]
-    try spark.sparkContext.runJob(input, task, input.partitions.indices, (index: Int, output: Seq[Array[Byte]]) => outputs.put(index, output): Unit)
+    try
+      spark.sparkContext.runJob(input, task, input.partitions.indices,
+        (index: Int, output: Seq[Array[Byte]]) => outputs.put(index, output): Unit)
     finally outputs.asScala.toSeq.sortBy(_._1).flatMap(_._2).foreach(transaction.accept)
   }
 }
 
 private object Jobs {
-    private def drain[T](open: Int => Core.Answer, types: Seq[DataType], write: (BatchWriter, T) => Unit)(task: TaskContext, input: Iterator[T]): Seq[Array[Byte]] =
-      if (!input.hasNext) Nil
-      else Using.resource(new BatchWriter(open(task.partitionId()).value.asLong, types)) { writer =>
+  private def drain[T](open: Int => Core.Answer, types: Seq[DataType], write: (BatchWriter, T) => Unit)(
+      task: TaskContext, input: Iterator[T]): Seq[Array[Byte]] =
+    if (!input.hasNext) Nil
+    else
+      Using.resource(new BatchWriter(open(task.partitionId()).value.asLong, types)) { writer =>
         input.foreach(write(writer, _))
         val output = writer.finish()
         SparkInternals.recordOutput(task, output.value.long("rows"), output.value.long("bytes"))
@@ -91,7 +106,9 @@ private object Jobs {
         case Alias(column: Attribute, _) => child.output.indexWhere(_.exprId == column.exprId)
         case column => child.output.indexWhere(_.exprId == column.exprId)
       }
-      columnar(child).filterNot(_ => picks.contains(-1)).map { case (source, inner) => (source, picks.map(inner)) }
+      columnar(child).filterNot(_ => picks.contains(-1)).map { case (source, inner) =>
+        (source, picks.map(inner))
+      }
     case _ => None
   }
 }

@@ -11,9 +11,11 @@ import org.apache.spark.unsafe.types.UTF8String
 object RowCheck {
   def apply(rows: LogicalPlan, rule: Expression, condition: String, explanation: String): LogicalPlan = {
     // Not deterministic, so that Spark neither evaluates it early nor moves it below other filters.
-    val failure = StaticInvoke(getClass, BooleanType, "fail", Seq(Literal(condition), Literal(explanation)), isDeterministic = false)
+    val failure = StaticInvoke(getClass, BooleanType, "fail", Seq(Literal(condition), Literal(explanation)),
+      isDeterministic = false)
     Filter(If(rule, Literal.TrueLiteral, failure), rows)
   }
 
-  def fail(condition: UTF8String, explanation: UTF8String): Boolean = throw Errors(condition.toString, explanation.toString)
+  def fail(condition: UTF8String, explanation: UTF8String): Boolean =
+    throw Errors(condition.toString, explanation.toString)
 }

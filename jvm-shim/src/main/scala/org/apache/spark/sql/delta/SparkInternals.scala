@@ -20,7 +20,8 @@ object SparkInternals {
 
   def expression(spark: SparkSession, column: Column): Expression = spark.expression(column)
 
-  def planOf(spark: SparkSession, output: Seq[Attribute], rows: RDD[InternalRow], size: Statistics): LogicalPlan =
+  def planOf(spark: SparkSession, output: Seq[Attribute], rows: RDD[InternalRow], size: Statistics)
+      : LogicalPlan =
     LogicalRDD(output, rows)(spark, Some(size))
 
   /** `unpersist` would warn that a local checkpoint cannot be computed again. */
@@ -38,12 +39,14 @@ object SparkInternals {
 
   def reference(column: String): NamedReference = FieldReference(Seq(column))
 
-  def sparkError(condition: String, parameters: (String, String)*): Throwable = new AnalysisException(condition, parameters.toMap)
+  def sparkError(condition: String, parameters: (String, String)*): Throwable =
+    new AnalysisException(condition, parameters.toMap)
 
   def taskKilled(): Throwable =
     new TaskKilledException(Option(TaskContext.get()).flatMap(_.getKillReason()).getOrElse("cancelled"))
 
-  def setInputFile(uri: String, start: Long, length: Long): Unit = InputFileBlockHolder.set(uri, start, length)
+  def setInputFile(uri: String, start: Long, length: Long): Unit =
+    InputFileBlockHolder.set(uri, start, length)
   def unsetInputFile(): Unit = InputFileBlockHolder.unset()
 
   def recordOutput(task: TaskContext, rows: Long, bytes: Long): Unit = {
@@ -57,6 +60,8 @@ object SparkInternals {
     val entries = manager.getClass.getDeclaredField("cachedData")
     entries.setAccessible(true)
     val plans = entries.get(manager).asInstanceOf[Seq[CachedData]].map(_.plan)
-    plans.filter(_.collectWithSubqueries { case node if isStale(node) => node }.nonEmpty).foreach(manager.recacheByPlan(spark, _))
+    plans
+      .filter(_.collectWithSubqueries { case node if isStale(node) => node }.nonEmpty)
+      .foreach(manager.recacheByPlan(spark, _))
   }
 }

@@ -14,7 +14,9 @@ import org.apache.spark.sql.types.{DataType, StructType}
 import org.apache.spark.sql.util.CaseInsensitiveStringMap
 
 /** The source named `delta`. `save` arrives at `createRelation`, as the tables have no V2 write. */
-class DeltaDataSource extends TableProvider with CreatableRelationProvider with DataSourceRegister with SupportsV1OverwriteWithSaveAsTable {
+class DeltaDataSource
+    extends TableProvider with CreatableRelationProvider with DataSourceRegister
+    with SupportsV1OverwriteWithSaveAsTable {
   override def shortName(): String = "delta"
 
   /** The table brings its own schema. */
@@ -23,15 +25,18 @@ class DeltaDataSource extends TableProvider with CreatableRelationProvider with 
   /** The core decides which types a table may have. */
   override def supportsDataType(dataType: DataType): Boolean = true
 
-  override def getTable(schema: StructType, partitioning: Array[Transform], properties: java.util.Map[String, String]): Table = {
+  override def getTable(schema: StructType, partitioning: Array[Transform],
+      properties: java.util.Map[String, String]): Table = {
     val (spark, options) = (SparkSession.active, Options(new CaseInsensitiveStringMap(properties)))
     val table = LakeTable.atPath(spark, path(options)).at(TimeTravel.fromOptions(spark, options))
     if (ChangeFeed.isRequested(options)) ChangeFeed.fromOptions(table, options) else table
   }
 
-  override def createRelation(context: SQLContext, mode: SaveMode, parameters: Map[String, String], data: DataFrame): BaseRelation = {
+  override def createRelation(context: SQLContext, mode: SaveMode, parameters: Map[String, String],
+      data: DataFrame): BaseRelation = {
     val options = new Options(parameters)
-    Save(data.sparkSession.asInstanceOf[SparkSession], path(options), mode, options, data.queryExecution.analyzed)
+    Save(data.sparkSession.asInstanceOf[SparkSession], path(options), mode, options,
+      data.queryExecution.analyzed)
     new BaseRelation {
       override def sqlContext: SQLContext = context
       override def schema: StructType = data.schema
@@ -39,6 +44,7 @@ class DeltaDataSource extends TableProvider with CreatableRelationProvider with 
   }
 
   private def path(options: Options): String =
-    if (options.get("paths").nonEmpty) throw Errors("DELTA_UNSUPPORTED_MULTIPLE_PATHS", "Delta loads one path, the table's root.")
+    if (options.get("paths").nonEmpty)
+      throw Errors("DELTA_UNSUPPORTED_MULTIPLE_PATHS", "Delta loads one path, the table's root.")
     else options.get("path").getOrElse(throw Errors("DELTA_MISSING_PATH", "'path' is not specified."))
 }
