@@ -1,0 +1,12 @@
+//! The core's behaviour through its public API, in one binary so that it links once.
+
+mod cells;
+mod commits;
+mod damage;
+mod host;
+mod log;
+mod parquet_files;
+mod random;
+mod rewrites;
+mod skipping;
+mod table;
