@@ -1,0 +1,1 @@
+"""Times Ferrolake against delta-spark on TPC-H lineitem. See CONTRIBUTING.md."""

@@ -1,0 +1,87 @@
+"""Times Ferrolake against delta-spark on TPC-H lineitem, and checks that they give the same answers."""
+
+import argparse
+import shutil
+from contextlib import closing
+from pathlib import Path
+
+from benchmarks import many_files
+from benchmarks.inputs import Inputs
+from benchmarks.measure import Bench
+from benchmarks.report import HEADER
+from benchmarks.workloads import WORKLOADS
+from harness.engines import REPOSITORY, delta_spark, ferrolake
+from harness.selection import select
+from harness.spark_process import CallError, SparkProcess
+
+
+def main() -> int:
+    arguments = _parse_arguments()
+    chosen = select(dict.fromkeys([*WORKLOADS, many_files.NAME]), arguments.patterns)
+    inputs = Inputs(arguments.data.resolve() / f"scale-{arguments.scale:g}", arguments.scale)
+    scratch = inputs.folder / "last-run"
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir(parents=True)
+    settings = {
+        "spark.master": f"local[{arguments.cores}]",
+        "spark.driver.memory": arguments.memory,
+        # The defaults, 200 and 50, suit a cluster and would only slow delta-spark down here.
+        "spark.sql.shuffle.partitions": str(4 * arguments.cores),
+        "spark.databricks.delta.snapshotPartitions": str(arguments.cores),
+    }
+    workloads = [name for name in chosen if name in WORKLOADS]
+    agreed = not workloads or _compare(workloads, inputs, scratch, settings, arguments)
+    if many_files.NAME in chosen:
+        agreed &= many_files.report(inputs.folder.parent, scratch, settings, arguments.runs)
+    return 0 if agreed else 1
+
+
+def _compare(
+    workloads: list[str], inputs: Inputs, scratch: Path, settings: dict[str, str], arguments: argparse.Namespace
+) -> bool:
+    with (
+        closing(SparkProcess(ferrolake(), scratch, settings)) as ours,
+        closing(SparkProcess(delta_spark(), scratch, settings)) as peer,
+    ):
+        inputs.make_sources(peer)
+        bench = Bench(ours, peer, inputs, scratch, arguments.warmups, arguments.runs)
+        print(f"Scale {inputs.scale:g}, {settings['spark.master']}, median (range) of {bench.runs} runs")
+        print(HEADER, flush=True)
+        agreed = [_report(bench, name) for name in workloads]
+    return all(agreed)
+
+
+def _report(bench: Bench, name: str) -> bool:
+    try:
+        comparison = bench.compare(name, WORKLOADS[name])
+    except CallError as error:
+        print(f"{name} FAILED\n{error}", flush=True)
+        return False
+    print(comparison.line(), flush=True)
+    return comparison.disagreement() is None
+
+
+def _parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="scripts/benchmark", description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
+    names = ", ".join([*WORKLOADS, many_files.NAME])
+    parser.add_argument(
+        "patterns", nargs="*", default=["*"], metavar="WORKLOAD", help=f"{names} or a pattern"
+    )
+    parser.add_argument("--scale", type=float, default=1.0, help="TPC-H scale factor; 1 is 6 million rows")
+    parser.add_argument("--runs", type=int, default=3, help="timed runs per engine")
+    parser.add_argument("--warmups", type=int, default=1, help="untimed runs before those")
+    parser.add_argument("--cores", type=int, default=2, help="Spark's task threads")
+    parser.add_argument("--memory", default="4g", help="each JVM's heap")
+    parser.add_argument(
+        "--data", type=Path, default=REPOSITORY / "build/benchmark", help="where data is kept"
+    )
+    arguments = parser.parse_args()
+    if min(arguments.scale, arguments.runs, arguments.cores) <= 0 or arguments.warmups < 0:
+        parser.error("--scale, --runs and --cores must be positive, and --warmups not negative")
+    return arguments
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

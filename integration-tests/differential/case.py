@@ -1,0 +1,62 @@
+"""The case file: statements without answers. CONTRIBUTING.md describes the format."""
+
+import re
+import textwrap
+from dataclasses import dataclass, replace
+
+_STEP = re.compile(
+    r"(?P<setup>setup )?(?P<language>sql|py)(?P<fails> fails(?: (?P<condition>[\w.]+))?)?:(?P<code>.*)"
+)
+
+
+class CaseFormatError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Step:
+    line: int
+    language: str
+    code: str
+    fails: bool = False
+    # Pins down why the step fails, so that a typo in it cannot pass for the intended error.
+    condition: str | None = None
+
+    def __str__(self) -> str:
+        return f"line {self.line}: {textwrap.shorten(self.code, 100, placeholder=' ...')}"
+
+
+@dataclass(frozen=True)
+class Case:
+    # Run once, by delta-spark. Each side starts from a copy of the files that they leave.
+    setup: tuple[Step, ...]
+    steps: tuple[Step, ...]
+
+
+def parse_case(text: str) -> Case:
+    setup: list[Step] = []
+    steps: list[Step] = []
+    for number, line in enumerate(text.splitlines(), start=1):
+        if not line.strip() or line.startswith("#"):
+            continue
+        if line.startswith("  "):
+            section = steps or setup
+            if not section:
+                raise CaseFormatError(f"line {number}: an indented line must continue a step")
+            section[-1] = replace(section[-1], code=f"{section[-1].code}\n{line[2:]}".lstrip())
+        elif head := _STEP.fullmatch(line):
+            if head["setup"] and (steps or head["fails"]):
+                raise CaseFormatError(f"line {number}: setup steps come first and must succeed")
+            step = Step(
+                number, head["language"], head["code"].strip(), bool(head["fails"]), head["condition"]
+            )
+            (setup if head["setup"] else steps).append(step)
+        else:
+            raise CaseFormatError(f"line {number}: expected '[setup] sql|py [fails [CONDITION]]: CODE'")
+
+    if not steps:
+        raise CaseFormatError("the case has no steps")
+    for step in setup + steps:
+        if not step.code:
+            raise CaseFormatError(f"line {step.line}: the step is empty")
+    return Case(tuple(setup), tuple(steps))

@@ -1,0 +1,73 @@
+"""Judges outcomes. Each function returns a description of the first problem, or None."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from differential.case import Step
+from differential.outcome import Failure, Outcome, Rows, TableContents
+
+_SIDES = ("ferrolake", "delta-spark")
+_CROSSED_SIDES = ("ferrolake reading delta-spark's table", "delta-spark reading ferrolake's table")
+_ROWS_SHOWN = 8
+
+
+def check_setup(steps: Sequence[Step], outcomes: Sequence[Outcome]) -> str | None:
+    for step, outcome in zip(steps, outcomes, strict=True):
+        if isinstance(outcome, Failure):
+            return f"{step}\nthe setup failed with {outcome}"
+    return None
+
+
+def compare_steps(steps: Sequence[Step], ours: Sequence[Outcome], theirs: Sequence[Outcome]) -> str | None:
+    for step, our, their in zip(steps, ours, theirs, strict=True):
+        if problem := _unintended(step, their) or _difference(our, their, _SIDES):
+            return f"{step}\n{problem}"
+    return None
+
+
+def compare_tables(
+    we_read: Mapping[str, TableContents], they_read: Mapping[str, TableContents]
+) -> str | None:
+    """Compares what each side read from the other's folder."""
+    if we_read.keys() != they_read.keys():
+        return f"ferrolake left the tables {sorted(they_read)}, and delta-spark {sorted(we_read)}"
+    for name in we_read:
+        if problem := _compare_table(we_read[name], they_read[name]):
+            return f"table {name}, {problem}"
+    return None
+
+
+def _compare_table(ours: TableContents, theirs: TableContents) -> str | None:
+    if problem := _difference(ours.history, theirs.history, _CROSSED_SIDES):
+        return f"history\n{problem}"
+    for version, rows in ours.versions.items():
+        if problem := _difference(rows, theirs.versions[version], _CROSSED_SIDES):
+            return f"version {version}\n{problem}"
+    # A vacuum may have made older versions unreadable for both, but never the latest.
+    latest = ours.versions[max(ours.versions)] if ours.versions else ours.history
+    return f"which neither side can read\n{latest}" if isinstance(latest, Failure) else None
+
+
+def _unintended(step: Step, outcome: Outcome) -> str | None:
+    """Whether delta-spark contradicts the case: then agreeing with it would prove nothing."""
+    if not isinstance(outcome, Failure):
+        return f"the step should fail, but delta-spark gave {outcome}" if step.fails else None
+    if not step.fails:
+        return f"the step should succeed, but delta-spark gave {outcome}"
+    if step.condition not in (None, outcome.condition):
+        return f"the step should fail with {step.condition}, but delta-spark gave {outcome}"
+    return None
+
+
+def _difference(ours: Outcome, theirs: Outcome, sides: tuple[str, str]) -> str | None:
+    if ours == theirs:
+        return None
+    lines = []
+    for side, outcome, other in ((sides[0], ours, theirs), (sides[1], theirs, ours)):
+        lines.append(f"{side}: {outcome}")
+        if isinstance(outcome, Rows) and isinstance(other, Rows):
+            extra = list((Counter(outcome.rows) - Counter(other.rows)).elements())
+            lines += [f"  only here: {row}" for row in extra[:_ROWS_SHOWN]]
+            if len(extra) > _ROWS_SHOWN:
+                lines.append(f"  and {len(extra) - _ROWS_SHOWN} more")
+    return "\n".join(lines)

@@ -1,0 +1,98 @@
+"""Runs a case's steps and reads the tables that they leave. Runs beside Spark."""
+
+import ast
+import json
+import re
+import uuid
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from delta.tables import DeltaTable
+from pyspark.sql import DataFrame, SparkSession, functions, types
+
+from differential.case import Step
+from differential.observe import observe
+from differential.outcome import Outcome, Rows, TableContents
+
+
+def run_steps(root: SparkSession, steps: Sequence[Step], folder: Path) -> list[Outcome]:
+    """Runs the steps with settings, views, variables and a database of their own."""
+    spark = _activate(root.newSession())
+    database = f"case_{uuid.uuid4().hex}"
+    spark.sql(f"CREATE DATABASE {database} LOCATION '{folder}'")
+    spark.sql(f"USE {database}")
+    variables = _starting_variables(spark, folder)
+
+    def run(step: Step) -> object:
+        if step.language == "sql":
+            return spark.sql(expand_tables(step.code, folder))
+        return run_python(step.code, variables)
+
+    outcomes = []
+    for step in steps:
+        try:
+            outcomes.append(observe(partial(run, step), folder))
+        except Exception as error:
+            error.add_note(f"in {step}")
+            raise
+    return outcomes
+
+
+def read_tables(spark: SparkSession, folder: Path) -> dict[str, TableContents]:
+    """Every version of every table under `folder`, by relative path."""
+    _activate(spark)
+    tables = sorted(log.parent for log in folder.rglob("_delta_log") if any(log.glob("*.json")))
+    return {str(table.relative_to(folder)): _read_table(spark, table, folder) for table in tables}
+
+
+def expand_tables(sql: str, folder: Path) -> str:
+    """Replaces `@name` with the Delta table at that path in `folder`, and `${folder}` with the folder."""
+    sql = re.sub(r"(?<=[\s(,])@(\w+)", r"delta.`${folder}/\1`", sql)
+    return sql.replace("${folder}", str(folder))
+
+
+def run_python(code: str, variables: dict[str, object]) -> object:
+    """Like a notebook cell, gives the value of the last statement if that is an expression."""
+    module = ast.parse(code)
+    last = module.body[-1]
+    if not isinstance(last, ast.Expr):
+        exec(code, variables)
+        return None
+    module.body.pop()
+    exec(compile(module, "<step>", "exec"), variables)
+    return eval(compile(ast.Expression(last.value), "<step>", "eval"), variables)
+
+
+def _starting_variables(spark: SparkSession, folder: Path) -> dict[str, object]:
+    def path(name: str) -> str:
+        return str(folder / name)
+
+    return {
+        "spark": spark,
+        "DeltaTable": DeltaTable,
+        "F": functions,
+        "T": types,
+        "path": path,
+        "sql": lambda text: spark.sql(expand_tables(text, folder)),
+        "table": lambda name: DeltaTable.forPath(spark, path(name)),
+        "load": lambda name, **options: spark.read.format("delta").load(path(name), **options),
+        "save": lambda frame, name, **options: frame.write.format("delta").save(path(name), **options),
+    }
+
+
+def _read_table(spark: SparkSession, table: Path, folder: Path) -> TableContents:
+    def at(version: int) -> DataFrame:
+        return spark.read.format("delta").load(str(table), versionAsOf=version)
+
+    history = observe(
+        lambda: DeltaTable.forPath(spark, str(table)).history().select("version", "operation"), folder
+    )
+    versions = sorted(json.loads(row)["version"] for row in history.rows) if isinstance(history, Rows) else []
+    return TableContents(history, {version: observe(partial(at, version), folder) for version in versions})
+
+
+def _activate(spark: SparkSession) -> SparkSession:
+    """Both engines take some settings from the thread's active session, which `newSession` leaves alone."""
+    getattr(spark._jvm, "org.apache.spark.sql.SparkSession").setActiveSession(spark._jsparkSession)
+    return spark

@@ -1,0 +1,58 @@
+"""Turns what Spark returns or throws into an outcome. Runs beside Spark."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from py4j.java_gateway import JavaObject
+from py4j.protocol import Py4JJavaError
+from pyspark.errors.exceptions.captured import CapturedException
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from differential.outcome import Failure, Outcome, Rows, Value
+
+_EXACT_JSON = {
+    "ignoreNullFields": "false",
+    "timestampFormat": "yyyy-MM-dd HH:mm:ss.SSSSSSXXXXX",
+    "timestampNTZFormat": "yyyy-MM-dd HH:mm:ss.SSSSSS",
+}
+
+
+def observe(action: Callable[[], object], folder: Path) -> Outcome:
+    """Only an exception from the JVM is an outcome: any other is a mistake in the case, and propagates."""
+
+    def portable(text: str) -> str:
+        return text.replace(str(folder), "${folder}")
+
+    try:
+        result = action()
+        if isinstance(result, DataFrame):
+            return Rows(result.schema.toDDL(), tuple(sorted(map(portable, _json_rows(result)))))
+        return Value(portable(repr(result)))
+    except CapturedException as error:
+        if error._origin is None:
+            return Failure(type(error).__name__, _first_lines(str(error)))
+        return _failure(error._origin)
+    except Py4JJavaError as error:
+        return _failure(error.java_exception)
+
+
+def _json_rows(frame: DataFrame) -> list[str]:
+    # The JVM renders the values, because Python's types cannot hold all of Spark's dates and times.
+    if not frame.columns:
+        return []
+    return [row[0] for row in frame.select(F.to_json(F.struct("*"), _EXACT_JSON)).collect()]
+
+
+def _failure(exception: JavaObject) -> Failure:
+    """Takes the outermost condition, looking through the wrappers that Spark puts around a task's error."""
+    while True:
+        condition = exception.getCondition() if "getCondition" in dir(exception) else None
+        cause = exception.getCause()
+        if cause is None or condition not in (None, "TASK_WRITE_FAILED"):
+            return Failure(condition or exception.getClass().getName(), _first_lines(exception.toString()))
+        exception = cause
+
+
+def _first_lines(message: str) -> str:
+    return " ".join(message.splitlines()[:3])

@@ -1,0 +1,42 @@
+"""What a step or a read came to, as plain data that compares equal when two engines agree."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Rows:
+    schema: str
+    # Sorted, each as JSON.
+    rows: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"{len(self.rows)} rows of ({self.schema})"
+
+
+@dataclass(frozen=True)
+class Value:
+    """The `repr` of a result that is not a DataFrame."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class Failure:
+    # Spark's error condition or, if there is none, the exception's class.
+    condition: str
+    message: str = field(default="", compare=False)
+
+    def __str__(self) -> str:
+        return f"error {self.condition}: {self.message}"
+
+
+Outcome = Rows | Value | Failure
+
+
+@dataclass(frozen=True)
+class TableContents:
+    history: Outcome
+    versions: dict[int, Outcome]

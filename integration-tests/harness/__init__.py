@@ -1,0 +1,1 @@
+"""What the launcher tests, the differential runner and the benchmark share."""

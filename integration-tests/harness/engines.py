@@ -1,0 +1,50 @@
+"""The two implementations of Delta for Spark, and where their jars are."""
+
+import os
+import tomllib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+
+DELTA_SETTINGS = {
+    "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
+    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+}
+
+
+@dataclass(frozen=True)
+class Engine:
+    name: str
+    jars: tuple[Path, ...]
+
+    @property
+    def jars_option(self) -> str:
+        """The value for Spark's `--jars`."""
+        return ",".join(map(str, self.jars))
+
+
+def ferrolake() -> Engine:
+    """The built jar, or the comma-separated ones in FERROLAKE_JARS."""
+    version = tomllib.loads((REPOSITORY / "Cargo.toml").read_text())["workspace"]["package"]["version"]
+    built = REPOSITORY.glob(f"jvm-shim/build/libs/ferrolake-spark_*-{version}.jar")
+    return _engine("ferrolake", "FERROLAKE_JARS", built, ":jvm-shim:jar")
+
+
+def delta_spark() -> Engine:
+    """The jars that Gradle gathered, or the comma-separated ones in DELTA_SPARK_JARS."""
+    gathered = REPOSITORY.glob("build/delta-spark/*.jar")
+    return _engine("delta-spark", "DELTA_SPARK_JARS", gathered, "deltaSparkJars")
+
+
+def _engine(name: str, variable: str, default: Iterable[Path], gradle_task: str) -> Engine:
+    chosen = os.environ.get(variable)
+    jars = [Path(jar).resolve() for jar in chosen.split(",")] if chosen else sorted(default)
+    if not jars:
+        raise SystemExit(f"No jar for {name}: run `scripts/gradle {gradle_task}` or set {variable}.")
+    # Spark only logs a missing jar, and then fails on the first class that it needs.
+    for jar in jars:
+        if not jar.is_file():
+            raise SystemExit(f"{variable} names {jar}, which is not a file.")
+    return Engine(name, tuple(jars))

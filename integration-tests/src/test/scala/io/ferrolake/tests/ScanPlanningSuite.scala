@@ -1,0 +1,88 @@
+package io.ferrolake.tests
+
+import io.ferrolake.read.LakeScan
+import org.apache.spark.sql.{DataFrame, Row}
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
+import org.apache.spark.sql.catalyst.rules.Rule
+import org.apache.spark.sql.execution.LocalTableScanExec
+import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanHelper
+import org.apache.spark.sql.execution.datasources.v2.BatchScanExec
+import org.apache.spark.sql.execution.exchange.ReusedExchangeExec
+import org.apache.spark.sql.execution.joins.BroadcastHashJoinExec
+import org.apache.spark.sql.functions.{broadcast, expr}
+
+/** Scans read no more than they need, and say what they read. */
+class ScanPlanningSuite extends SparkSuite with AdaptiveSparkPlanHelper {
+
+  /** Four files of 50,000 ascending ids. */
+  private lazy val path = saved(spark.range(0, 200000, 1, 4).selectExpr("id", "named_struct('a', id, 'b', string(id)) AS s"))
+
+  private def scans(query: DataFrame) = collect(query.queryExecution.executedPlan) { case scan: BatchScanExec => scan }
+
+  private def metrics(query: DataFrame) = scans(query).head.metrics.map { case (name, metric) => name -> metric.value }
+
+  test("a point query skips files and rows, and reports it") {
+    val query = load(path).where("id = 70000").select("s.b")
+    assertEquals(query.collect().toSeq, Seq(Row("70000")))
+    assertEquals(Seq("numFiles", "numFilesSkipped", "rowsSkipped", "numOutputRows").map(metrics(query)), Seq(1L, 3L, 49999L, 1L))
+    assert(metrics(query)("bytesRead") > 0)
+  }
+
+  test("EXPLAIN shows the version, the filters and the pruned fields") {
+    val plan = load(path).where("id > 5").select("s.b").queryExecution.executedPlan.toString
+    Seq("version 0", "> 5", "s:struct<b:string>").foreach(part => assert(plan.contains(part), plan))
+  }
+
+  test("count, min and max come from the log") {
+    val query = load(path).selectExpr("count(*)", "min(id)", "max(id)")
+    assertEquals(query.collect().toSeq, Seq(Row(200000L, 0L, 199999L)))
+    assert(find(query.queryExecution.executedPlan)(_.isInstanceOf[LocalTableScanExec]).nonEmpty && scans(query).isEmpty)
+  }
+
+  test("a LIMIT plans only the files that it needs") {
+    val query = load(path).limit(50001)
+    assertEquals((query.collect().length, metrics(query)("numFiles")), (50001, 2L))
+  }
+
+  test("the keys of a join skip files") {
+    val keys = load(saved(spark.range(60000, 60010).selectExpr("id AS key", "id % 2 AS odd"))).where("odd = 1")
+    val query = load(path).join(broadcast(keys), expr("id = key"))
+    assertEquals((query.collect().length, metrics(query)("numFiles")), (5, 1L))
+  }
+
+  test("a small table is broadcast without a hint") {
+    val plan = spark.range(1L << 30).join(load(path), "id").queryExecution.sparkPlan
+    assert(plan.exists(_.isInstanceOf[BroadcastHashJoinExec]), plan)
+  }
+
+  test("equal scans share an exchange, and unequal ones do not") {
+    def side(filter: String) = load(path).where(filter).groupBy(expr("id % 2")).count()
+    def reuses(query: DataFrame) = {
+      assertEquals(query.collect().length, 4)
+      find(query.queryExecution.executedPlan)(_.isInstanceOf[ReusedExchangeExec]).nonEmpty
+    }
+    assert(reuses(side("id > 5").union(side("id > 5"))))
+    assert(!reuses(side("id > 5").union(side("id > 6"))))
+  }
+
+  test("one query reads one version, though a commit lands while it is planned") {
+    val changing = saved(spark.range(3).toDF())
+    val query = load(changing).where(s"id < (SELECT sum(id) FROM delta.`$changing`)")
+    // A subquery is optimized to the end before the scans around it are planned.
+    val commitOnce = new Rule[LogicalPlan] {
+      private var isDone = false
+      override def apply(plan: LogicalPlan): LogicalPlan = {
+        if (!isDone) {
+          isDone = true
+          spark.range(-1, 0).write.format("delta").mode("append").save(changing)
+        }
+        plan
+      }
+    }
+    spark.experimental.extraOptimizations = Seq(commitOnce)
+    try assertEquals(query.collect().length, 3)
+    finally spark.experimental.extraOptimizations = Nil
+    assertEquals(scans(query).map(_.scan.asInstanceOf[LakeScan].query.snapshot.version), Seq(0L))
+    assertEquals(load(changing).count(), 4L)
+  }
+}

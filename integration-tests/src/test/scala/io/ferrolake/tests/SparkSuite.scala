@@ -1,0 +1,44 @@
+package io.ferrolake.tests
+
+import java.nio.file.{Files, Path}
+import java.util.UUID
+
+import scala.concurrent.duration._
+
+import org.apache.commons.io.FileUtils
+import org.apache.spark.sql.{DataFrame, SparkSession}
+
+/** A suite with a local session that has the extension and the catalog. */
+abstract class SparkSuite extends munit.FunSuite {
+  override val munitTimeout: Duration = 5.minutes
+
+  private lazy val folder: Path = Files.createTempDirectory("ferrolake")
+
+  protected lazy val spark: SparkSession = SparkSession.builder().master("local[2]")
+    .config("spark.sql.extensions", "io.delta.sql.DeltaSparkSessionExtension")
+    .config("spark.sql.catalog.spark_catalog", "org.apache.spark.sql.delta.catalog.DeltaCatalog")
+    .config("spark.sql.shuffle.partitions", 3)
+    .getOrCreate()
+
+  override def afterAll(): Unit = {
+    spark.stop()
+    FileUtils.deleteDirectory(folder.toFile)
+  }
+
+  /** The path of a new table with these rows. */
+  protected def saved(rows: DataFrame): String = {
+    val path = folder.resolve(UUID.randomUUID().toString).toString
+    rows.write.format("delta").save(path)
+    path
+  }
+
+  protected def load(path: String): DataFrame = spark.read.format("delta").load(path)
+
+  protected def eventually(what: String)(condition: => Boolean): Unit = {
+    val deadline = 30.seconds.fromNow
+    while (!condition) {
+      assert(deadline.hasTimeLeft(), s"never saw $what")
+      Thread.sleep(20)
+    }
+  }
+}

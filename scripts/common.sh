@@ -1,0 +1,51 @@
+# Sourced by every script: moves to the repository's root and installs tools on demand in .tools/.
+set -euo pipefail
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+tools=$PWD/.tools
+
+# Puts the pinned Python packages first on PATH. One of them, pyspark, holds Spark itself.
+use_python() {
+  local venv=$tools/venv
+  if ! cmp -s scripts/requirements.txt "$venv/requirements.txt"; then
+    echo "Installing Spark and the Python tools in .tools/venv" >&2
+    python3 -m venv --clear "$venv"
+    "$venv/bin/pip" install --quiet --disable-pip-version-check --no-deps -r scripts/requirements.txt
+    cp scripts/requirements.txt "$venv/"
+  fi
+  export PATH=$venv/bin:$PATH
+  export PYTHONPATH=$PWD:$PWD/integration-tests
+  # Another Spark installed on the machine must not take the pinned one's place.
+  unset SPARK_HOME SPARK_CONF_DIR PYSPARK_PYTHON PYSPARK_DRIVER_PYTHON
+}
+
+# Runs Gradle tasks and leaves no daemon behind.
+run_gradle() {
+  scripts/gradle --no-daemon --console=plain "$@"
+}
+
+# Builds the jar, unless FERROLAKE_JARS names others to run in its place, and the given tasks.
+build_jar_and() {
+  if [[ -z ${FERROLAKE_JARS:-} ]]; then
+    set -- :jvm-shim:jar "$@"
+  fi
+  run_gradle --quiet "$@"
+}
+
+# Runs every named function, even after one fails, and then fails if any did.
+run_all() {
+  local name status failed=()
+  for name in "$@"; do
+    printf '\n=== %s\n' "${name/_/ }"
+    # Testing the subshell with `if` or `||` would turn off `set -e` inside it.
+    set +e
+    (set -e; "$name")
+    status=$?
+    set -e
+    ((status == 0)) || failed+=("${name#*_}")
+  done
+  if ((${#failed[@]})); then
+    printf '\nFailed: %s\n' "${failed[*]}" >&2
+    return 1
+  fi
+}
