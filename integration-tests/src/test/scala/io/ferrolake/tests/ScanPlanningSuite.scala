@@ -44,10 +44,12 @@ class ScanPlanningSuite extends SparkSuite with AdaptiveSparkPlanHelper {
     assertEquals((query.collect().length, metrics(query)("numFiles")), (50001, 2L))
   }
 
-  test("the keys of a join skip files") {
-    val keys = load(saved(spark.range(60000, 60010).selectExpr("id AS key", "id % 2 AS odd"))).where("odd = 1")
-    val query = load(path).join(broadcast(keys), expr("id = key"))
-    assertEquals((query.collect().length, metrics(query)("numFiles")), (5, 1L))
+  test("the keys of a join skip files, however many they are") {
+    Seq(10, 50000).foreach { count =>
+      val keys = load(saved(spark.range(50000, 50000L + count).selectExpr("id AS key", "id % 2 AS odd"))).where("odd = 1")
+      val query = load(path).join(broadcast(keys), expr("id = key"))
+      assertEquals((query.collect().length, metrics(query)("numFiles")), (count / 2, 1L))
+    }
   }
 
   test("a small table is broadcast without a hint") {

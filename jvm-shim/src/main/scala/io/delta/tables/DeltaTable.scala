@@ -3,7 +3,7 @@ package io.delta.tables
 import scala.jdk.CollectionConverters._
 
 import io.ferrolake.bridge.Errors
-import io.ferrolake.catalog.{Locations, Names}
+import io.ferrolake.catalog.{LakeTable, Names}
 import io.ferrolake.commands.{Delete, DescribeDetail, DescribeHistory, Statement, Target, Update}
 import io.ferrolake.log.Snapshot
 import org.apache.spark.sql.{classic, AnalysisException, Column, DataFrame, Dataset, Row, SparkSession}
@@ -92,7 +92,7 @@ object DeltaTable extends UnbuiltFactories {
   def isDeltaTable(identifier: String): Boolean = isDeltaTable(SparkSession.active, identifier)
 
   def isDeltaTable(sparkSession: SparkSession, identifier: String): Boolean =
-    Snapshot.latest(Locations.qualify(sparkSession.asInstanceOf[classic.SparkSession], identifier)).nonEmpty
+    Snapshot.latest(LakeTable.atPath(sparkSession.asInstanceOf[classic.SparkSession], identifier).root).nonEmpty
 
   private val Absent = Set("TABLE_OR_VIEW_NOT_FOUND", "PATH_NOT_FOUND", "DELTA_TABLE_NOT_FOUND")
 }

@@ -4,14 +4,15 @@ import java.util.OptionalLong
 
 import io.ferrolake.conf.{Options, Settings}
 import io.ferrolake.log.Selection
-import org.apache.spark.sql.catalyst.expressions.{AttributeReference, Expression, InSet}
+import org.apache.spark.sql.catalyst.expressions.{And, AttributeReference, ExprId, Expression, GreaterThanOrEqual, InSet, LessThanOrEqual, Literal}
+import org.apache.spark.sql.catalyst.util.TypeUtils
 import org.apache.spark.sql.classic.SparkSession
-import org.apache.spark.sql.connector.expressions.{Literal, NamedReference}
+import org.apache.spark.sql.connector.expressions.{Literal => Key, NamedReference}
 import org.apache.spark.sql.connector.expressions.filter.Predicate
 import org.apache.spark.sql.connector.metric.CustomTaskMetric
 import org.apache.spark.sql.connector.read.{Batch, Statistics, SupportsReportStatistics, SupportsRuntimeV2Filtering}
 import org.apache.spark.sql.delta.SparkInternals
-import org.apache.spark.sql.types.{StructType}
+import org.apache.spark.sql.types.StructType
 
 /** A scan of one version of a table. */
 final class LakeScan(spark: SparkSession, val query: FileQuery, columns: StructType,
@@ -44,14 +45,14 @@ final class LakeScan(spark: SparkSession, val query: FileQuery, columns: StructT
   override def filterAttributes: Array[NamedReference] = columns.names.map(SparkInternals.reference)
 
   override def filter(predicates: Array[Predicate]): Unit = joinKeys.set(for {
-    in <- predicates.toSeq if in.name == "IN" && in.children.length <= LakeScan.MaxJoinKeys
+    in <- predicates.toSeq if in.name == "IN"
     Array(name) <- in.children.headOption.collect { case reference: NamedReference => reference.fieldNames }
     column <- columns.find(_.name == name)
     values = in.children.tail.collect {
-      case key: Literal[_] if key.dataType == column.dataType => key.value: Any
+      case key: Key[_] if key.dataType == column.dataType => key.value: Any
     }
     if values.length == in.children.length - 1
-  } yield InSet(AttributeReference(name, column.dataType)(), values.toSet))
+  } yield LakeScan.oneOf(AttributeReference(name, column.dataType)(), values.toSet - null))
 
   override def estimateStatistics: Statistics = new Statistics {
     private val summary = planned._1
@@ -76,7 +77,7 @@ final class LakeScan(spark: SparkSession, val query: FileQuery, columns: StructT
   private lazy val identity = {
     def byName(conditions: Seq[Expression]) = conditions
       .map(_.transform { case column: AttributeReference =>
-        column.withExprId(org.apache.spark.sql.catalyst.expressions.ExprId(
+        column.withExprId(ExprId(
             query.snapshot.table.schema.names.indexOf(column.name).toLong))
       }.canonicalized)
       .toSet
@@ -94,6 +95,13 @@ final class LakeScan(spark: SparkSession, val query: FileQuery, columns: StructT
 
 private object LakeScan {
 
-  /** Every task gets the keys, and beyond this many they rarely rule a page out. */
+  /** Every task gets the keys, so beyond this many only their range is used. */
   private val MaxJoinKeys = 20000
+
+  private def oneOf(column: Expression, keys: Set[Any]): Expression =
+    if (keys.size <= MaxJoinKeys) InSet(column, keys)
+    else {
+      val order = TypeUtils.getInterpretedOrdering(column.dataType)
+      And(GreaterThanOrEqual(column, Literal(keys.min(order), column.dataType)), LessThanOrEqual(column, Literal(keys.max(order), column.dataType)))
+    }
 }
