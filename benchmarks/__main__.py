@@ -37,7 +37,11 @@ def main() -> int:
 
 
 def _compare(
-    workloads: list[str], inputs: Inputs, scratch: Path, settings: dict[str, str], arguments: argparse.Namespace
+    workloads: list[str],
+    inputs: Inputs,
+    scratch: Path,
+    settings: dict[str, str],
+    arguments: argparse.Namespace,
 ) -> bool:
     with (
         closing(SparkProcess(ferrolake(), scratch, settings)) as ours,

@@ -52,9 +52,13 @@ def report(data: Path, scratch: Path, settings: Mapping[str, str], runs: int) ->
                 seconds.append(median(opening.seconds for opening in timed))
                 peak = timed[-1].peak_native_bytes >> 20
                 print(f"  {name}, {files:>9,} files: {seconds[-1]:6.2f} s, native peak so far {peak} MiB")
-            print(f"  {name}: ten times the files take {seconds[1] / seconds[0]:.1f} times as long", flush=True)
+            print(
+                f"  {name}: ten times the files take {seconds[1] / seconds[0]:.1f} times as long", flush=True
+            )
     is_right = all(opening.is_right and opening.planning_jobs == 0 for opening in openings)
-    print("  Right rows, and no Spark job for the log." if is_right else "  WRONG rows, or a job for the log.")
+    print(
+        "  Right rows, and no Spark job for the log." if is_right else "  WRONG rows, or a job for the log."
+    )
     return is_right
 
 
@@ -74,13 +78,15 @@ def _open(spark: SparkSession, table: Path, condition: str) -> Opening:
 
 
 def _make(spark: SparkSession, table: Path, files: int) -> None:
-    """A checkpoint as delta-spark writes one by default, with statistics as JSON. File n holds the value n."""
+    """A checkpoint as delta-spark writes one by default, with JSON statistics. File n holds the value n."""
     draft = table.with_suffix(".draft")
     shutil.rmtree(draft, ignore_errors=True)
     row = spark.range(WANTED, WANTED + 1, 1, 1).selectExpr(*(f"id AS {column}" for column in COLUMNS))
     row.write.format("delta").save(str(draft))
     commit = draft / "_delta_log" / f"{0:020}.json"
-    add = next(action["add"] for action in map(json.loads, commit.read_text().splitlines()) if "add" in action)
+    add = next(
+        action["add"] for action in map(json.loads, commit.read_text().splitlines()) if "add" in action
+    )
 
     def each(value: str) -> str:
         return f"named_struct({', '.join(f'{column!r}, {value}' for column in COLUMNS)})"

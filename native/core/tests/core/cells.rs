@@ -43,7 +43,9 @@ pub fn cell(array: &dyn Array, row: usize) -> Cell {
         Arrow::BinaryView => Cell::Bytes(array.as_binary_view().value(row).into()),
         Arrow::List(_) => all(&array.as_list::<i32>().value(row)),
         Arrow::Map(..) => all(&array.as_map().value(row)),
-        Arrow::Struct(_) => Cell::Nested(array.as_struct().columns().iter().map(|child| cell(child, row)).collect()),
+        Arrow::Struct(_) => {
+            Cell::Nested(array.as_struct().columns().iter().map(|child| cell(child, row)).collect())
+        }
         other => panic!("no cell for {other}"),
     }
 }

@@ -138,7 +138,10 @@ fn a_loser_fails_only_if_the_winner_touched_what_it_read() {
     assert_eq!(attempt(&note_application), Ok(Some(3)));
     assert_eq!(attempt(&|table| _ = table.append(&[longs([2])])), Err(Condition::ConcurrentAppend));
     assert_eq!(attempt(&remove_all), Err(Condition::ConcurrentDeleteRead));
-    assert_eq!(attempt(&|table| table.create(&struct_of(&[("new", json!("long"))]), &[])), Err(Condition::MetadataChanged));
+    assert_eq!(
+        attempt(&|table| table.create(&struct_of(&[("new", json!("long"))]), &[])),
+        Err(Condition::MetadataChanged)
+    );
 }
 
 #[test]

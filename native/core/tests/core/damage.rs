@@ -54,8 +54,11 @@ fn a_cut_or_missing_data_file_is_named() {
 #[test]
 fn a_schema_nested_past_the_limit_is_refused() {
     let nested = |depth| {
-        let (open, close) = (r#"{"type":"array","containsNull":true,"elementType":"#.repeat(depth), "}".repeat(depth));
-        crate::table::struct_of(&[("a", json!("@"))]).to_string().replace("\"@\"", &format!("{open}\"long\"{close}"))
+        let (open, close) =
+            (r#"{"type":"array","containsNull":true,"elementType":"#.repeat(depth), "}".repeat(depth));
+        crate::table::struct_of(&[("a", json!("@"))])
+            .to_string()
+            .replace("\"@\"", &format!("{open}\"long\"{close}"))
     };
     assert!(schema::parse(&nested(20)).is_ok());
     assert!(schema::parse(&nested(100_000)).is_err());

@@ -19,7 +19,8 @@ fn with_commits(count: i64) -> Table {
 #[test]
 fn replay_follows_random_adds_and_removes_whatever_is_cached() {
     for (seed, cache_bytes) in [0, 2000, 1 << 30].into_iter().enumerate() {
-        let (mut rng, mut table, mut expected) = (Rng::with_seed(seed as u64), Table::of_ids(), BTreeSet::new());
+        let (mut rng, mut table, mut expected) =
+            (Rng::with_seed(seed as u64), Table::of_ids(), BTreeSet::new());
         table.environment.cache = Arc::new(LogCache::with_limit(cache_bytes));
         for id in 0..35 {
             let mut transaction = table.staged(&[longs([id])]);
@@ -51,7 +52,8 @@ fn a_table_made_again_at_the_same_path_is_not_served_from_the_cache() {
         assert_eq!(table.ids(), Vec::from_iter(1..=commits));
         fs::remove_dir_all(table.path("")).unwrap();
         table.create(&struct_of(&[("id", json!("long"))]), &[]);
-        let other_process = ferrolake_core::Environment { cache: Arc::new(LogCache::default()), ..table.environment.clone() };
+        let other_process =
+            ferrolake_core::Environment { cache: Arc::new(LogCache::default()), ..table.environment.clone() };
         let mut table = table;
         let stale = std::mem::replace(&mut table.environment, other_process);
         (1..=commits).for_each(|id| assert_eq!(table.append(&[longs([id + 50])]), id));
@@ -107,7 +109,8 @@ fn a_history_with_a_limit_reads_no_older_commit() {
     let table = with_commits(12);
     fs::write(table.log_file(9, "json"), "damaged").unwrap();
     let timeline = Timeline::read(&table.environment, table.latest().unwrap()).unwrap();
-    let versions: Vec<_> = timeline.history(3).unwrap().iter().map(|commit| commit["version"].clone()).collect();
+    let versions: Vec<_> =
+        timeline.history(3).unwrap().iter().map(|commit| commit["version"].clone()).collect();
     assert_eq!(versions, [12, 11, 10]);
     assert!(timeline.history(4).is_err());
 }

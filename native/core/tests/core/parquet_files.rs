@@ -19,8 +19,8 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::cells::{self, Row};
-use crate::random::{self, pick};
 use crate::host::UtcHost;
+use crate::random::{self, pick};
 use crate::table::spec;
 
 pub struct Sample {
@@ -34,13 +34,17 @@ impl Sample {
     pub fn write(rng: &mut Rng, rows: usize) -> Self {
         let (folder, fields) = (TempDir::new().unwrap(), random::fields(rng, 3));
         let path = folder.path().join("sample.parquet");
-        let columns: Vec<ArrayRef> = fields.iter().map(|field| random::column(rng, &field.data_type, rows)).collect();
+        let columns: Vec<ArrayRef> =
+            fields.iter().map(|field| random::column(rng, &field.data_type, rows)).collect();
         let settings = json!({"codec": pick(rng, &["none", "snappy", "gzip", "lz4", "zstd", "lz4_raw"]),
             "rowGroupRows": pick(rng, &[70, 10_000]), "pageRows": pick(rng, &[9, 10_000])});
         let sink = LocalStorage.create(&format!("file:{}", path.display()), CreateMode::Unique).unwrap();
-        let (mut writer, cut) = (ParquetWriter::new(sink, fields.clone(), spec(settings)), rng.usize(..=rows));
+        let (mut writer, cut) =
+            (ParquetWriter::new(sink, fields.clone(), spec(settings)), rng.usize(..=rows));
         for (start, length) in [(0, cut), (cut, rows - cut)] {
-            writer.write(&columns.iter().map(|column| column.slice(start, length)).collect::<Vec<_>>()).unwrap();
+            writer
+                .write(&columns.iter().map(|column| column.slice(start, length)).collect::<Vec<_>>())
+                .unwrap();
         }
         writer.finish().unwrap();
         Self { _folder: folder, path, fields, rows: cells::rows(&columns) }
@@ -56,7 +60,12 @@ impl Sample {
 /// Has the `parquet` crate write a file again, in a random choice of its layouts.
 pub fn rewrite_elsewhere(rng: &mut Rng, path: &Path) {
     let builder = ParquetRecordBatchReaderBuilder::try_new(File::open(path).unwrap()).unwrap();
-    let codecs = [Compression::UNCOMPRESSED, Compression::SNAPPY, Compression::LZ4, Compression::ZSTD(Default::default())];
+    let codecs = [
+        Compression::UNCOMPRESSED,
+        Compression::SNAPPY,
+        Compression::LZ4,
+        Compression::ZSTD(Default::default()),
+    ];
     let mut properties = WriterProperties::builder()
         .set_writer_version(pick(rng, &[WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0]))
         .set_compression(pick(rng, &codecs))
@@ -73,12 +82,14 @@ pub fn rewrite_elsewhere(rng: &mut Rng, path: &Path) {
             Type::BYTE_ARRAY => vec![Encoding::DELTA_BYTE_ARRAY, Encoding::DELTA_LENGTH_BYTE_ARRAY],
             _ => vec![Encoding::BYTE_STREAM_SPLIT],
         };
-        properties = properties.set_column_encoding(column.path().clone(), pick(rng, &[other, vec![Encoding::PLAIN]].concat()));
+        properties = properties
+            .set_column_encoding(column.path().clone(), pick(rng, &[other, vec![Encoding::PLAIN]].concat()));
     }
     let reader = builder.build().unwrap();
     let schema = reader.schema();
     let batches: Vec<RecordBatch> = reader.map(Result::unwrap).collect();
-    let mut writer = ArrowWriter::try_new(File::create(path).unwrap(), schema, Some(properties.build())).unwrap();
+    let mut writer =
+        ArrowWriter::try_new(File::create(path).unwrap(), schema, Some(properties.build())).unwrap();
     batches.iter().for_each(|batch| writer.write(batch).unwrap());
     writer.close().unwrap();
 }
@@ -87,7 +98,10 @@ pub fn rewrite_elsewhere(rng: &mut Rng, path: &Path) {
 fn another_reader_sees_the_rows_that_we_wrote() {
     for seed in 0..150 {
         let sample = Sample::write(&mut Rng::with_seed(seed), 200);
-        let reader = ParquetRecordBatchReaderBuilder::try_new(File::open(&sample.path).unwrap()).unwrap().build().unwrap();
+        let reader = ParquetRecordBatchReaderBuilder::try_new(File::open(&sample.path).unwrap())
+            .unwrap()
+            .build()
+            .unwrap();
         let rows: Vec<_> = reader.flat_map(|batch| cells::rows(batch.unwrap().columns())).collect();
         assert!(rows == sample.rows, "seed {seed}");
     }
@@ -103,10 +117,16 @@ fn any_choice_of_rows_reads_back_from_either_writer() {
         }
         let percent = pick(rng, &[0, 2, 50, 98]);
         let deleted: RoaringTreemap = (0..200).filter(|_| rng.u8(..100) < percent).collect();
-        let expected: Vec<_> = (0..200).filter(|row| !deleted.contains(*row)).map(|row| sample.rows[row as usize].clone()).collect();
+        let expected: Vec<_> = (0..200)
+            .filter(|row| !deleted.contains(*row))
+            .map(|row| sample.rows[row as usize].clone())
+            .collect();
         let mut request = ReadRequest { deleted: Some(deleted), ..ReadRequest::new(sample.fields.clone()) };
         request.settings.batch_rows = pick(rng, &[7, 4096]);
-        assert!(sample.read(request).unwrap_or_else(|error| panic!("seed {seed}: {error}")) == expected, "seed {seed}");
+        assert!(
+            sample.read(request).unwrap_or_else(|error| panic!("seed {seed}: {error}")) == expected,
+            "seed {seed}"
+        );
     }
 }
 

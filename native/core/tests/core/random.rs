@@ -9,8 +9,21 @@ use ferrolake_core::arrays;
 use ferrolake_core::protocol::{DataType, Field, Scalar};
 
 pub const PRIMITIVES: [&str; 15] = [
-    "boolean", "byte", "short", "integer", "long", "float", "double", "decimal(9,2)", "decimal(18,4)",
-    "decimal(38,10)", "string", "binary", "date", "timestamp", "timestamp_ntz",
+    "boolean",
+    "byte",
+    "short",
+    "integer",
+    "long",
+    "float",
+    "double",
+    "decimal(9,2)",
+    "decimal(18,4)",
+    "decimal(38,10)",
+    "string",
+    "binary",
+    "date",
+    "timestamp",
+    "timestamp_ntz",
 ];
 
 pub fn pick<T: Clone>(rng: &mut Rng, items: &[T]) -> T {
@@ -40,8 +53,11 @@ pub fn scalar(rng: &mut Rng, data_type: &DataType) -> Scalar<'static> {
         DataType::Boolean => return Scalar::Number(rng.i128(0..2)),
         DataType::String | DataType::Binary => {
             // Some are longer than the bounds that the log and Parquet keep, and differ only at the end.
-            let start = pick(rng, &["", "a", "é", "\u{10ffff}", "\u{7f}"]).repeat(pick(rng, &[0, 1, 11, 32, 70]));
-            return Scalar::Bytes(format!("{start}{}", pick(rng, &["", "\0", "b", "z", "\u{10ffff}"])).into_bytes().into());
+            let start =
+                pick(rng, &["", "a", "é", "\u{10ffff}", "\u{7f}"]).repeat(pick(rng, &[0, 1, 11, 32, 70]));
+            return Scalar::Bytes(
+                format!("{start}{}", pick(rng, &["", "\0", "b", "z", "\u{10ffff}"])).into_bytes().into(),
+            );
         }
         DataType::Byte => i8::MAX.into(),
         DataType::Short => i16::MAX.into(),
@@ -66,7 +82,8 @@ pub fn column(rng: &mut Rng, data_type: &DataType, rows: usize) -> ArrayRef {
 fn with_nulls(rng: &mut Rng, data_type: &DataType, rows: usize, null_percent: u8) -> ArrayRef {
     let valid: Vec<bool> = (0..rows).map(|_| rng.u8(..100) >= null_percent).collect();
     let nulls = Some(NullBuffer::from(valid.clone()));
-    let offsets = OffsetBuffer::from_lengths(valid.iter().map(|valid| if *valid { rng.usize(..4) } else { 0 }));
+    let offsets =
+        OffsetBuffer::from_lengths(valid.iter().map(|valid| if *valid { rng.usize(..4) } else { 0 }));
     let items = offsets[rows] as usize;
     match data_type {
         DataType::Struct(fields) => {
@@ -78,11 +95,14 @@ fn with_nulls(rng: &mut Rng, data_type: &DataType, rows: usize, null_percent: u8
             let entries = vec![with_nulls(rng, key, items, 0), column(rng, value, items)];
             arrays::list(offsets, Arc::new(arrays::structure(entries, None, items).unwrap()), nulls).unwrap()
         }
-        DataType::Float => Arc::new(Float32Array::new(runs(rng, rows, |rng| float(rng) as f32).into(), nulls)),
+        DataType::Float => {
+            Arc::new(Float32Array::new(runs(rng, rows, |rng| float(rng) as f32).into(), nulls))
+        }
         DataType::Double => Arc::new(Float64Array::new(runs(rng, rows, float).into(), nulls)),
         _ => {
             let values = runs(rng, rows, |rng| scalar(rng, data_type));
-            let values: Vec<_> = values.into_iter().zip(valid).map(|(value, valid)| valid.then_some(value)).collect();
+            let values: Vec<_> =
+                values.into_iter().zip(valid).map(|(value, valid)| valid.then_some(value)).collect();
             arrays::from_scalars(&values, data_type)
         }
     }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Int32Array};
 use fastrand::Rng;
+use ferrolake_core::Condition;
 use ferrolake_core::transaction::Transaction;
 use ferrolake_core::write::{RewriteSpec, Rewriter};
-use ferrolake_core::Condition;
 use serde_json::json;
 
 use crate::random::pick;
@@ -29,19 +29,24 @@ fn table() -> Table {
 }
 
 fn rewrite_spec(table: &Table, transaction: &Transaction) -> RewriteSpec {
-    spec(json!({"write": table.write_spec(transaction), "read": {"batchRows": 64}, "zone": "UTC", "valueColumns": [0, 1, 2],
-        "clauses": [{"update": [1, 2]}, "delete", "insert"], "allowsRepeats": false, "writesChanges": false}))
+    spec(
+        json!({"write": table.write_spec(transaction), "read": {"batchRows": 64}, "zone": "UTC", "valueColumns": [0, 1, 2],
+        "clauses": [{"update": [1, 2]}, "delete", "insert"], "allowsRepeats": false, "writesChanges": false}),
+    )
 }
 
 fn batch(changes: &[Change]) -> Vec<ArrayRef> {
-    let mut columns: Vec<_> = (0..6).map(|column| longs(changes.iter().map(|change| change[column]))).collect();
+    let mut columns: Vec<_> =
+        (0..6).map(|column| longs(changes.iter().map(|change| change[column]))).collect();
     columns[2] = Arc::new(Int32Array::from_iter_values(changes.iter().map(|change| change[2] as i32)));
     columns
 }
 
 #[test]
 fn changed_rows_change_and_all_others_stay() {
-    let addressed = struct_of(&["_ferrolake_unit", "_ferrolake_position", "id"].map(|name| (name, json!("long")))).to_string();
+    let addressed =
+        struct_of(&["_ferrolake_unit", "_ferrolake_position", "id"].map(|name| (name, json!("long"))))
+            .to_string();
     let mut leftovers = 0;
     for seed in 0..8 {
         let (rng, table) = (&mut Rng::with_seed(seed), table());
@@ -54,7 +59,8 @@ fn changed_rows_change_and_all_others_stay() {
                 model.insert(new_id, [0, 5]);
                 for row in table.read_task(&addressed, &everything(), task, units.clone()).unwrap() {
                     if rng.u32(..one_in) == 0 {
-                        let (id, clause, values) = (long(&row[2]), pick(rng, &[UPDATE, DELETE, -1]), [rng.i64(..), rng.i64(0..3)]);
+                        let (id, clause, values) =
+                            (long(&row[2]), pick(rng, &[UPDATE, DELETE, -1]), [rng.i64(..), rng.i64(0..3)]);
                         changes.push([long(&row[0]), long(&row[1]), clause.into(), -1, values[0], values[1]]);
                         match clause {
                             UPDATE => model.insert(id, values),
@@ -63,19 +69,26 @@ fn changed_rows_change_and_all_others_stay() {
                         };
                     }
                 }
-                let mut rewriter = Rewriter::new(&table.environment, rewrite_spec(&table, &transaction), task as u32, units).unwrap();
-                changes.chunks(pick(rng, &[1, 37, 5000])).for_each(|changes| rewriter.apply(&batch(changes)).unwrap());
+                let mut rewriter =
+                    Rewriter::new(&table.environment, rewrite_spec(&table, &transaction), task as u32, units)
+                        .unwrap();
+                changes
+                    .chunks(pick(rng, &[1, 37, 5000]))
+                    .for_each(|changes| rewriter.apply(&batch(changes)).unwrap());
                 transaction.accept(rewriter.finish().unwrap()).unwrap();
             }
             for unit in transaction.leftovers() {
-                let mut rewriter = Rewriter::new(&table.environment, rewrite_spec(&table, &transaction), 0, vec![unit]).unwrap();
+                let mut rewriter =
+                    Rewriter::new(&table.environment, rewrite_spec(&table, &transaction), 0, vec![unit])
+                        .unwrap();
                 rewriter.copy_all().unwrap();
                 transaction.accept(rewriter.finish().unwrap()).unwrap();
                 leftovers += 1;
             }
             commit(&mut transaction).unwrap();
             let rows = table.rows(&everything()).unwrap();
-            let found: Vec<_> = rows.iter().map(|row| (long(&row[0]), [long(&row[1]), long(&row[2])])).collect();
+            let found: Vec<_> =
+                rows.iter().map(|row| (long(&row[0]), [long(&row[1]), long(&row[2])])).collect();
             assert!(found == Vec::from_iter(model.clone()), "seed {seed}, round {round}");
         }
     }
@@ -86,7 +99,8 @@ fn changed_rows_change_and_all_others_stay() {
 fn a_row_matched_twice_is_refused_even_across_batches() {
     let table = table();
     let units = table.tasks(&everything()).unwrap().remove(0);
-    let mut rewriter = Rewriter::new(&table.environment, rewrite_spec(&table, &table.begin()), 0, units).unwrap();
+    let mut rewriter =
+        Rewriter::new(&table.environment, rewrite_spec(&table, &table.begin()), 0, units).unwrap();
     rewriter.apply(&batch(&[[0, 3, -1, 0, 0, 0]])).unwrap();
     let error = rewriter.apply(&batch(&[[0, 3, UPDATE.into(), 0, 0, 0]])).unwrap_err();
     assert_eq!(error.condition, Condition::MultipleMatches);

@@ -52,7 +52,10 @@ fn filter(rng: &mut Rng, types: &[DataType], rows: &[Row], depth: usize) -> (Val
         let combine = |(left, right): (Option<bool>, Option<bool>)| {
             if [left, right].contains(&Some(decides)) { Some(decides) } else { left.and(right) }
         };
-        return (json!({if decides { "or" } else { "and" }: [left, right]}), answers.into_iter().zip(others).map(combine).collect());
+        return (
+            json!({if decides { "or" } else { "and" }: [left, right]}),
+            answers.into_iter().zip(others).map(combine).collect(),
+        );
     }
     let column = rng.usize(..COLUMNS.len());
     let (names, data_type) = (COLUMNS[column], &types[column]);
@@ -66,20 +69,30 @@ fn filter(rng: &mut Rng, types: &[DataType], rows: &[Row], depth: usize) -> (Val
         },
     };
     let values = || rows.iter().map(|row| value_of(row, column));
-    let answers = |test: &dyn Fn(&Cell) -> bool| values().map(|value| (*value != Cell::Null).then(|| test(value))).collect();
+    let answers = |test: &dyn Fn(&Cell) -> bool| {
+        values().map(|value| (*value != Cell::Null).then(|| test(value))).collect()
+    };
     let (first, second) = (literal(rng), literal(rng));
     match (rng.u8(..11), &first) {
         (0, _) => (json!({"isNull": names}), values().map(|value| Some(*value == Cell::Null)).collect()),
         (1, _) => (json!("unknown"), values().map(|_| pick(rng, &[None, Some(true), Some(false)])).collect()),
-        (2..=3, _) => (json!({"lessThan": [names, text(&first)]}), answers(&|value| compare(value, &first).is_lt())),
-        (4..=5, _) => (json!({"greaterThan": [names, text(&first)]}), answers(&|value| compare(value, &first).is_gt())),
+        (2..=3, _) => {
+            (json!({"lessThan": [names, text(&first)]}), answers(&|value| compare(value, &first).is_lt()))
+        }
+        (4..=5, _) => {
+            (json!({"greaterThan": [names, text(&first)]}), answers(&|value| compare(value, &first).is_gt()))
+        }
         (6..=7, Cell::Bytes(bytes)) => {
             let prefix = &bytes[..rng.usize(..=bytes.len())];
-            (json!({"startsWith": [names, text(&Cell::Bytes(prefix.into()))]}),
-                answers(&|value| matches!(value, Cell::Bytes(bytes) if bytes.starts_with(prefix))))
+            (
+                json!({"startsWith": [names, text(&Cell::Bytes(prefix.into()))]}),
+                answers(&|value| matches!(value, Cell::Bytes(bytes) if bytes.starts_with(prefix))),
+            )
         }
-        _ => (json!({"in": [names, [text(&first), text(&second)]]}),
-            answers(&|value| compare(value, &first).is_eq() || compare(value, &second).is_eq())),
+        _ => (
+            json!({"in": [names, [text(&first), text(&second)]]}),
+            answers(&|value| compare(value, &first).is_eq() || compare(value, &second).is_eq()),
+        ),
     }
 }
 
@@ -97,7 +110,8 @@ fn edit_actions(table: &Table, version: i64, mut edit: impl FnMut(&mut Value)) {
 /// Some files come from another writer, and some lack statistics.
 fn append(rng: &mut Rng, table: &Table, schema: &Value, first_id: i64) {
     let (fields, rows) = (schema::parse(&schema.to_string()).unwrap(), pick(rng, &[1, 3, 150]));
-    let partition = ferrolake_core::arrays::repeat(&random::column(rng, &fields[3].data_type, 1), rows).unwrap();
+    let partition =
+        ferrolake_core::arrays::repeat(&random::column(rng, &fields[3].data_type, 1), rows).unwrap();
     let [a, s] = [1, 2].map(|field| random::column(rng, &fields[field].data_type, rows));
     let version = table.append(&[longs(first_id..first_id + rows as i64), a, s, partition]);
     // A checkpoint holds the file's size already.
@@ -108,7 +122,8 @@ fn append(rng: &mut Rng, table: &Table, schema: &Value, first_id: i64) {
                 add["stats"] = Value::Null;
             }
             if rng.bool() {
-                let path = ferrolake_core::storage::paths::resolve(&table.root, add["path"].as_str().unwrap());
+                let path =
+                    ferrolake_core::storage::paths::resolve(&table.root, add["path"].as_str().unwrap());
                 let path = std::path::Path::new(&path["file:".len()..]);
                 rewrite_elsewhere(rng, path);
                 add["size"] = fs::metadata(path).unwrap().len().into();
@@ -127,17 +142,36 @@ fn widen(table: &Table, version: i64, from: &str, to: &str) {
     metadata["schemaString"] = schema.to_string().into();
     let features = ["typeWidening", "timestampNtz"];
     let protocol = json!({"minReaderVersion": 3, "minWriterVersion": 7, "readerFeatures": features, "writerFeatures": features});
-    fs::write(table.log_file(version, "json"), format!("{}\n{}\n", json!({"protocol": protocol}), json!({"metaData": metadata}))).unwrap();
+    fs::write(
+        table.log_file(version, "json"),
+        format!("{}\n{}\n", json!({"protocol": protocol}), json!({"metaData": metadata})),
+    )
+    .unwrap();
 }
 
 #[test]
 fn a_filtered_scan_has_every_row_that_passes() {
-    let wider = [("float", "double"), ("integer", "long"), ("short", "double"), ("date", "timestamp_ntz"), ("decimal(9,2)", "decimal(20,5)")];
+    let wider = [
+        ("float", "double"),
+        ("integer", "long"),
+        ("short", "double"),
+        ("date", "timestamp_ntz"),
+        ("decimal(9,2)", "decimal(20,5)"),
+    ];
     let (mut skipped, mut scanned) = (0, 0);
     for seed in 0..45 {
         let rng = &mut Rng::with_seed(seed);
-        let mut names = [PRIMITIVES[seed as usize % PRIMITIVES.len()], pick(rng, &PRIMITIVES), pick(rng, &["integer", "date", "boolean", "timestamp"])];
-        let schema = struct_of(&[("id", json!("long")), ("a", json!(names[0])), ("s", struct_of(&[("b", json!(names[1]))])), ("p", json!(names[2]))]);
+        let mut names = [
+            PRIMITIVES[seed as usize % PRIMITIVES.len()],
+            pick(rng, &PRIMITIVES),
+            pick(rng, &["integer", "date", "boolean", "timestamp"]),
+        ];
+        let schema = struct_of(&[
+            ("id", json!("long")),
+            ("a", json!(names[0])),
+            ("s", struct_of(&[("b", json!(names[1]))])),
+            ("p", json!(names[2])),
+        ]);
         let mut table = Table::absent();
         table.write_settings = json!({"rowGroupRows": 64, "pageRows": 8});
         table.create(&schema, &["p"]);
@@ -148,14 +182,18 @@ fn a_filtered_scan_has_every_row_that_passes() {
             names[0] = to;
         }
         table.environment.cache.clear();
-        let (all, types) = (table.rows(&everything()).unwrap(), names.map(|name| DataType::named(name).unwrap()));
+        let (all, types) =
+            (table.rows(&everything()).unwrap(), names.map(|name| DataType::named(name).unwrap()));
         for _ in 0..25 {
             let (filter, answers) = filter(rng, &types, &all, 2);
             let found = table.rows(&filter).unwrap();
             let passing = all.iter().zip(answers).filter(|(_, answer)| *answer == Some(true));
             let lost = passing.map(|(row, _)| row).find(|row| found.binary_search(row).is_err());
             assert_eq!(lost, None, "seed {seed}, {names:?}, {filter}");
-            assert!(found.iter().all(|row| all.binary_search(row).is_ok()) && found.is_sorted_by(|a, b| a < b), "seed {seed}, {filter}");
+            assert!(
+                found.iter().all(|row| all.binary_search(row).is_ok()) && found.is_sorted_by(|a, b| a < b),
+                "seed {seed}, {filter}"
+            );
             skipped += all.len() - found.len();
             scanned += all.len();
         }

@@ -45,8 +45,17 @@ pub struct Table {
 impl Table {
     pub fn absent() -> Self {
         let folder = TempDir::new().unwrap();
-        let environment = Environment { storage: Arc::new(LocalStorage), host: Arc::new(UtcHost), cache: Arc::new(LogCache::default()) };
-        Self { root: format!("file:{}/a table", folder.path().display()), folder, environment, write_settings: json!({}) }
+        let environment = Environment {
+            storage: Arc::new(LocalStorage),
+            host: Arc::new(UtcHost),
+            cache: Arc::new(LogCache::default()),
+        };
+        Self {
+            root: format!("file:{}/a table", folder.path().display()),
+            folder,
+            environment,
+            write_settings: json!({}),
+        }
     }
 
     /// Has one column, `id`, and no rows at version 0.
@@ -59,7 +68,9 @@ impl Table {
     pub fn create(&self, schema: &Value, partition_columns: &[&str]) {
         let mut transaction = self.begin();
         let partition_columns = partition_columns.iter().map(ToString::to_string).collect();
-        transaction.define(NewTable { schema: schema.to_string(), partition_columns, ..NewTable::default() }).unwrap();
+        transaction
+            .define(NewTable { schema: schema.to_string(), partition_columns, ..NewTable::default() })
+            .unwrap();
         commit(&mut transaction).unwrap();
     }
 
@@ -81,7 +92,12 @@ impl Table {
     }
 
     pub fn begin(&self) -> Transaction {
-        Transaction::begin(&self.environment, &self.root, Snapshot::latest(&self.environment, &self.root).unwrap()).unwrap()
+        Transaction::begin(
+            &self.environment,
+            &self.root,
+            Snapshot::latest(&self.environment, &self.root).unwrap(),
+        )
+        .unwrap()
     }
 
     pub fn write_spec(&self, transaction: &Transaction) -> Value {
@@ -107,7 +123,10 @@ impl Table {
 
     /// Small enough to split files.
     pub fn tasks(&self, filter: &Value) -> Result<Vec<Vec<Unit>>> {
-        let (packing, mut tasks) = (Packing { parallelism: 2, max_task_bytes: 8 << 10, open_cost: 1, splits_files: true }, Vec::new());
+        let (packing, mut tasks) = (
+            Packing { parallelism: 2, max_task_bytes: 8 << 10, open_cost: 1, splits_files: true },
+            Vec::new(),
+        );
         self.select(filter)?.tasks(&packing, &mut |units| {
             tasks.push(units);
             Ok(())
@@ -117,7 +136,8 @@ impl Table {
 
     pub fn read_task(&self, schema: &str, filter: &Value, task: usize, units: Vec<Unit>) -> Result<Vec<Row>> {
         let scan = json!({"table": self.latest()?.definition, "columns": schema, "filter": filter, "zone": "UTC", "settings": {"batchRows": 50}});
-        let (mut reader, mut rows) = (TaskReader::new(&self.environment, spec(scan), task as u32, units)?, Vec::new());
+        let (mut reader, mut rows) =
+            (TaskReader::new(&self.environment, spec(scan), task as u32, units)?, Vec::new());
         while let Some(batch) = reader.next_batch()? {
             rows.extend(cells::rows(&batch.columns));
         }
@@ -126,7 +146,8 @@ impl Table {
 
     /// Sorted. Some rows that fail the filter may be among them.
     pub fn rows(&self, filter: &Value) -> Result<Vec<Row>> {
-        let (schema, mut rows) = (self.latest()?.definition.metadata.schema_string.clone().unwrap(), Vec::new());
+        let (schema, mut rows) =
+            (self.latest()?.definition.metadata.schema_string.clone().unwrap(), Vec::new());
         for (task, units) in self.tasks(filter)?.into_iter().enumerate() {
             rows.extend(self.read_task(&schema, filter, task, units)?);
         }

@@ -126,10 +126,9 @@ impl Planner<'_> {
                 Some(Shape::Struct { leaf, definition: node.definition, children })
             }
             DataType::Variant if is_group && node.child("metadata").is_some() => Some(self.variant(node)?),
-            _ if node.is_leaf() && !repeats => match Conversion::new(node, wanted) {
-                Some(conversion) => Some(Shape::Leaf { leaf, conversion }),
-                None => None,
-            },
+            _ if node.is_leaf() && !repeats => {
+                Conversion::new(node, wanted).map(|conversion| Shape::Leaf { leaf, conversion })
+            }
             _ => None,
         };
         match (shape, node.first_leaf()) {

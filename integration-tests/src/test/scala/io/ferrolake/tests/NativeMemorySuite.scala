@@ -15,7 +15,8 @@ import org.apache.spark.sql.functions.{col, udf}
 class NativeMemorySuite extends SparkSuite {
   import NativeMemorySuite._
 
-  private lazy val path = saved(spark.range(0, 400000, 1, 2).selectExpr("id", "sha2(string(id), 256) AS text"))
+  private lazy val path =
+    saved(spark.range(0, 400000, 1, 2).selectExpr("id", "sha2(string(id), 256) AS text"))
 
   /** Notes the memory in use in the middle of a task. */
   private val watch = udf { (id: Long) =>
@@ -37,14 +38,17 @@ class NativeMemorySuite extends SparkSuite {
   }
 
   test("after a failed query") {
-    returnsItsMemory(intercept[ArithmeticException](load(path).select(col("text"), col("id") / (watch(col("id")) - 9000)).foreach(_ => ())))
+    returnsItsMemory(
+      intercept[ArithmeticException](
+        load(path).select(col("text"), col("id") / (watch(col("id")) - 9000)).foreach(_ => ())))
   }
 
   test("after a failed UPDATE, which also leaves no file") {
     val files = new File(path).list().toSet
     spark.udf.register("watch", watch)
     returnsItsMemory {
-      val error = intercept[ArithmeticException](spark.sql(s"UPDATE delta.`$path` SET id = 1 / (watch(id) - 150000)"))
+      val error =
+        intercept[ArithmeticException](spark.sql(s"UPDATE delta.`$path` SET id = 1 / (watch(id) - 150000)"))
       assertEquals(error.asInstanceOf[SparkThrowable].getCondition, "DIVIDE_BY_ZERO")
     }
     eventually("the written files go")(new File(path).list().toSet == files)

@@ -15,16 +15,22 @@ import org.apache.spark.sql.functions.{broadcast, expr}
 class ScanPlanningSuite extends SparkSuite with AdaptiveSparkPlanHelper {
 
   /** Four files of 50,000 ascending ids. */
-  private lazy val path = saved(spark.range(0, 200000, 1, 4).selectExpr("id", "named_struct('a', id, 'b', string(id)) AS s"))
+  private lazy val path =
+    saved(spark.range(0, 200000, 1, 4).selectExpr("id", "named_struct('a', id, 'b', string(id)) AS s"))
 
-  private def scans(query: DataFrame) = collect(query.queryExecution.executedPlan) { case scan: BatchScanExec => scan }
+  private def scans(query: DataFrame) = collect(query.queryExecution.executedPlan) {
+    case scan: BatchScanExec => scan
+  }
 
-  private def metrics(query: DataFrame) = scans(query).head.metrics.map { case (name, metric) => name -> metric.value }
+  private def metrics(query: DataFrame) = scans(query).head.metrics.map { case (name, metric) =>
+    name -> metric.value
+  }
 
   test("a point query skips files and rows, and reports it") {
     val query = load(path).where("id = 70000").select("s.b")
     assertEquals(query.collect().toSeq, Seq(Row("70000")))
-    assertEquals(Seq("numFiles", "numFilesSkipped", "rowsSkipped", "numOutputRows").map(metrics(query)), Seq(1L, 3L, 49999L, 1L))
+    assertEquals(Seq("numFiles", "numFilesSkipped", "rowsSkipped", "numOutputRows").map(metrics(query)),
+      Seq(1L, 3L, 49999L, 1L))
     assert(metrics(query)("bytesRead") > 0)
   }
 
@@ -36,7 +42,8 @@ class ScanPlanningSuite extends SparkSuite with AdaptiveSparkPlanHelper {
   test("count, min and max come from the log") {
     val query = load(path).selectExpr("count(*)", "min(id)", "max(id)")
     assertEquals(query.collect().toSeq, Seq(Row(200000L, 0L, 199999L)))
-    assert(find(query.queryExecution.executedPlan)(_.isInstanceOf[LocalTableScanExec]).nonEmpty && scans(query).isEmpty)
+    assert(find(query.queryExecution.executedPlan)(_.isInstanceOf[LocalTableScanExec]).nonEmpty && scans(
+      query).isEmpty)
   }
 
   test("a LIMIT plans only the files that it needs") {
@@ -46,7 +53,9 @@ class ScanPlanningSuite extends SparkSuite with AdaptiveSparkPlanHelper {
 
   test("the keys of a join skip files, however many they are") {
     Seq(10, 50000).foreach { count =>
-      val keys = load(saved(spark.range(50000, 50000L + count).selectExpr("id AS key", "id % 2 AS odd"))).where("odd = 1")
+      val keys =
+        load(saved(spark.range(50000, 50000L + count).selectExpr("id AS key", "id % 2 AS odd"))).where(
+          "odd = 1")
       val query = load(path).join(broadcast(keys), expr("id = key"))
       assertEquals((query.collect().length, metrics(query)("numFiles")), (count / 2, 1L))
     }

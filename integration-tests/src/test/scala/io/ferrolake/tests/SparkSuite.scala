@@ -14,7 +14,9 @@ abstract class SparkSuite extends munit.FunSuite {
 
   private lazy val folder: Path = Files.createTempDirectory("ferrolake")
 
-  protected lazy val spark: SparkSession = SparkSession.builder().master("local[2]")
+  protected lazy val spark: SparkSession = SparkSession
+    .builder()
+    .master("local[2]")
     .config("spark.sql.extensions", "io.delta.sql.DeltaSparkSessionExtension")
     .config("spark.sql.catalog.spark_catalog", "org.apache.spark.sql.delta.catalog.DeltaCatalog")
     .config("spark.sql.shuffle.partitions", 3)

@@ -92,7 +92,9 @@ object DeltaTable extends UnbuiltFactories {
   def isDeltaTable(identifier: String): Boolean = isDeltaTable(SparkSession.active, identifier)
 
   def isDeltaTable(sparkSession: SparkSession, identifier: String): Boolean =
-    Snapshot.latest(LakeTable.atPath(sparkSession.asInstanceOf[classic.SparkSession], identifier).root).nonEmpty
+    Snapshot
+      .latest(LakeTable.atPath(sparkSession.asInstanceOf[classic.SparkSession], identifier).root)
+      .nonEmpty
 
   private val Absent = Set("TABLE_OR_VIEW_NOT_FOUND", "PATH_NOT_FOUND", "DELTA_TABLE_NOT_FOUND")
 }

@@ -77,8 +77,7 @@ final class LakeScan(spark: SparkSession, val query: FileQuery, columns: StructT
   private lazy val identity = {
     def byName(conditions: Seq[Expression]) = conditions
       .map(_.transform { case column: AttributeReference =>
-        column.withExprId(ExprId(
-            query.snapshot.table.schema.names.indexOf(column.name).toLong))
+        column.withExprId(ExprId(query.snapshot.table.schema.names.indexOf(column.name).toLong))
       }.canonicalized)
       .toSet
     (query.snapshot.table.location, query.snapshot.table.id, query.snapshot.version, byName(query.exact),
@@ -102,6 +101,7 @@ private object LakeScan {
     if (keys.size <= MaxJoinKeys) InSet(column, keys)
     else {
       val order = TypeUtils.getInterpretedOrdering(column.dataType)
-      And(GreaterThanOrEqual(column, Literal(keys.min(order), column.dataType)), LessThanOrEqual(column, Literal(keys.max(order), column.dataType)))
+      And(GreaterThanOrEqual(column, Literal(keys.min(order), column.dataType)),
+        LessThanOrEqual(column, Literal(keys.max(order), column.dataType)))
     }
 }
