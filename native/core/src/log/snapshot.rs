@@ -97,7 +97,13 @@ impl Snapshot {
                 (None, None) => (Head::default(), first),
                 (None, Some(checkpoint)) => match Head::of_checkpoint(environment, root, &checkpoint.parts) {
                     Ok(head) => (head, first),
-                    Err(error) if matches!(error.condition, Condition::Cancelled | Condition::Storage) => {
+                    // A whole checkpoint that contradicts the commits leaves no telling which is right.
+                    Err(error)
+                        if matches!(
+                            error.condition,
+                            Condition::Cancelled | Condition::Storage | Condition::StateRecovery
+                        ) =>
+                    {
                         return Err(error);
                     }
                     Err(error) => {

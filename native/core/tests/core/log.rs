@@ -92,6 +92,14 @@ fn a_broken_checkpoint_or_pointer_falls_back() {
 }
 
 #[test]
+fn a_whole_checkpoint_without_the_metadata_is_an_error() {
+    let table = with_commits(3);
+    let protocol = json!({"protocol": {"minReaderVersion": 1, "minWriterVersion": 2}});
+    fs::write(table.log_file(3, "checkpoint.any.json"), protocol.to_string()).unwrap();
+    assert_eq!(table.latest().err().unwrap().condition, ferrolake_core::Condition::StateRecovery);
+}
+
+#[test]
 fn a_missing_cut_or_empty_commit_is_an_error_that_names_it() {
     for kept_bytes in [None, Some(0), Some(400)] {
         let table = with_commits(3);
