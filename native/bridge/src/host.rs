@@ -74,6 +74,10 @@ impl Host for Jvm {
         self.convert("rebaseJulianMicros", zone, micros)
     }
 
+    fn rebase_gregorian_micros(&self, zone: &str, micros: i64) -> Result<i64> {
+        self.convert("rebaseGregorianMicros", Some(zone), micros)
+    }
+
     fn warn(&self, message: &str) {
         let _ = self.call(|env, class| {
             let message = env.new_string(message)?;

@@ -3,10 +3,10 @@
 use roaring::{RoaringBitmap, RoaringTreemap};
 use uuid::Uuid;
 
-use crate::error::corrupt;
+use crate::error::{corrupt, unsupported};
 use crate::protocol::actions::DeletionVector;
-use crate::storage::{Storage, paths};
-use crate::{Condition, Result};
+use crate::storage::{CreateMode, Sink, Storage, paths};
+use crate::{Condition, Environment, Result};
 
 const PORTABLE_MAGIC: u32 = 1_681_511_377;
 const NATIVE_MAGIC: u32 = 1_681_511_376;
@@ -20,7 +20,7 @@ pub fn load(storage: &dyn Storage, root: &str, vector: &DeletionVector) -> Resul
 }
 
 /// The file that holds a vector, unless the log itself does.
-fn path(root: &str, vector: &DeletionVector) -> Result<Option<String>> {
+pub fn path(root: &str, vector: &DeletionVector) -> Result<Option<String>> {
     let text = &vector.path_or_inline_dv;
     match vector.storage_type.as_str() {
         "i" => Ok(None),
@@ -95,6 +95,48 @@ pub fn parse(mut payload: &[u8], cardinality: i64) -> Result<RoaringTreemap> {
         )));
     }
     Ok(rows)
+}
+
+/// A new file of vectors. Dropping it unfinished leaves no file.
+pub struct VectorFile {
+    sink: Box<dyn Sink>,
+    name: String,
+    length: i32,
+}
+
+impl VectorFile {
+    pub fn create(environment: &Environment, root: &str, id: Uuid) -> Result<Self> {
+        const FORMAT_VERSION: u8 = 1;
+        let mut sink = environment
+            .storage
+            .create(&paths::join(root, &format!("deletion_vector_{id}.bin")), CreateMode::Unique)?;
+        sink.write(&[FORMAT_VERSION])?;
+        Ok(Self { sink, name: z85::encode(id.as_bytes()), length: 1 })
+    }
+
+    pub fn push(&mut self, rows: &RoaringTreemap) -> Result<DeletionVector> {
+        let mut payload = PORTABLE_MAGIC.to_le_bytes().to_vec();
+        let mut rows = rows.clone();
+        rows.optimize();
+        rows.serialize_into(&mut payload)?;
+        let (offset, size) = (self.length, payload.len());
+        self.length = i32::try_from(offset as usize + size + 8)
+            .map_err(|_| unsupported("more than 2 GiB of deletion vectors in one task"))?;
+        self.sink.write(
+            &[&(size as u32).to_be_bytes(), &payload[..], &crc32fast::hash(&payload).to_be_bytes()].concat(),
+        )?;
+        Ok(DeletionVector {
+            storage_type: "u".into(),
+            path_or_inline_dv: self.name.clone(),
+            offset: Some(offset),
+            size_in_bytes: size as i32,
+            cardinality: rows.len() as i64,
+        })
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.sink.finish().map(drop)
+    }
 }
 
 #[cfg(test)]

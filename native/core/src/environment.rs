@@ -22,6 +22,9 @@ pub trait Host: Send + Sync {
     /// `None` stands for the host's own zone.
     fn rebase_julian_micros(&self, zone: Option<&str>, micros: i64) -> Result<i64>;
 
+    /// The way back.
+    fn rebase_gregorian_micros(&self, zone: &str, micros: i64) -> Result<i64>;
+
     fn warn(&self, message: &str);
 
     /// Whether the work on this thread should stop.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ferrolake_core::log::{Snapshot, Timeline};
-use ferrolake_core::protocol::Definition;
+use ferrolake_core::protocol::{DataType, Definition};
 use ferrolake_core::scan::{Packing, Selection, SelectionSpec, plan_changes};
 use ferrolake_core::transaction::Transaction;
 use ferrolake_core::{Environment, Result};
@@ -16,8 +16,18 @@ use crate::handles;
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Request {
-    Latest { root: String },
-    Begin { root: String, base: Option<i64> },
+    Latest {
+        root: String,
+    },
+    Begin {
+        root: String,
+        base: Option<i64>,
+    },
+    /// Whether type widening allows a column to go from one type to the other.
+    Widens {
+        from: String,
+        to: String,
+    },
 }
 
 #[derive(Deserialize)]
@@ -52,6 +62,7 @@ impl Request {
     pub fn answer(self, environment: &Environment) -> Result<Value> {
         Ok(match self {
             Self::Latest { root } => Snapshot::latest(environment, &root)?.map_or(Value::Null, open),
+            Self::Widens { from, to } => matches!((DataType::named(&from), DataType::named(&to)), (Ok(from), Ok(to)) if from.widens_to(&to)).into(),
             Self::Begin { root, base } => {
                 handles::open(Transaction::begin(environment, &root, base.map(snapshot).transpose()?)?).into()
             }
@@ -74,7 +85,7 @@ impl SnapshotRequest {
             Self::VersionAsOf { millis } => timeline()?.version_as_of(millis)?.into(),
             Self::LastUntil { millis } => timeline()?.last_until(millis, 0)?.into(),
             Self::CommitTime {} => timeline()?.time_of(this.version)?.into(),
-            Self::ClusteringColumns {} => this.clustering_columns()?.into(),
+            Self::ClusteringColumns {} => json!(this.clustering_columns()?),
             Self::History { limit } => timeline()?.history(limit)?.into(),
             Self::Select(spec) => handles::open(Selection::new(environment, this, spec)?).into(),
             Self::PlanChanges { reading, first, last, packing } => {

@@ -1,4 +1,4 @@
-//! Requests of a task on an executor. The payload of `read`, `rewrite` and `copy` is its units.
+//! Requests of a task on an executor. The payload of `read` and `rewrite` is its units, and that of `complete` a leftover.
 
 use ferrolake_core::scan::{ScanSpec, TaskReader};
 use ferrolake_core::write::{DataWriter, RewriteSpec, Rewriter, WriteSpec};
@@ -18,7 +18,7 @@ pub enum Request {
     ReadMetrics { sender: i64 },
     Write { spec: WriteSpec, task: u32 },
     Rewrite { spec: RewriteSpec, task: u32 },
-    Copy { spec: RewriteSpec, task: u32 },
+    Complete { spec: RewriteSpec, task: u32 },
     Finish { receiver: i64 },
 }
 
@@ -50,9 +50,9 @@ impl Request {
                 let rewriter = Box::new(Rewriter::new(environment, spec, task, parse(payload)?)?);
                 handles::open(Receiver::new(types, Destination::Changes(rewriter))).into()
             }
-            Self::Copy { spec, task } => {
-                let mut rewriter = Rewriter::new(environment, spec, task, parse(payload)?)?;
-                rewriter.copy_all()?;
+            Self::Complete { spec, task } => {
+                let mut rewriter = Rewriter::new(environment, spec, task, Vec::new())?;
+                rewriter.complete(parse(payload)?)?;
                 attach(bytes(&rewriter.finish()?))?.into()
             }
             Self::Finish { receiver } => {

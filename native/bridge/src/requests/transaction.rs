@@ -1,7 +1,7 @@
 //! Requests on a transaction.
 
 use ferrolake_core::Result;
-use ferrolake_core::protocol::new_table::NewTable;
+use ferrolake_core::protocol::Redefinition;
 use ferrolake_core::scan::Selection;
 use ferrolake_core::transaction::{CommitSpec, Transaction};
 use serde::Deserialize;
@@ -14,7 +14,11 @@ use crate::handles;
 #[serde(rename_all = "camelCase")]
 pub enum Request {
     Definition {},
-    Define(NewTable),
+    Define(Redefinition),
+    Mark {},
+    Rearrange {},
+    NumberOldFiles {},
+    LoseOutputs {},
     DependOn {
         selection: i64,
     },
@@ -44,6 +48,16 @@ impl Request {
         Ok(match self {
             Self::Definition {} => table::describe(transaction.definition()?),
             Self::Define(table) => transaction.define(table)?.into(),
+            Self::Mark {} => json!(transaction.mark),
+            Self::Rearrange {} => {
+                transaction.rearrange();
+                Value::Null
+            }
+            Self::NumberOldFiles {} => transaction.number_old_files()?.into(),
+            Self::LoseOutputs {} => {
+                transaction.lose_outputs();
+                Value::Null
+            }
             Self::DependOn { selection } => handles::with(selection, |files: &mut Selection| {
                 transaction.depend_on(files);
                 Ok(Value::Null)
@@ -53,14 +67,14 @@ impl Request {
                 handles::with(selection, |files: &mut Selection| transaction.remove(files))?.into()
             }
             Self::RemoveWrittenPartitions { zone } => transaction.remove_written_partitions(&zone)?.into(),
-            Self::ApplicationVersion { application } => transaction.application_version(&application).into(),
+            Self::ApplicationVersion { application } => transaction.application_version(&application)?.into(),
             Self::SetApplicationVersion { application, version } => {
                 transaction.set_application_version(&application, version);
                 Value::Null
             }
             Self::Accept {} => transaction.accept(parse(payload)?)?.into(),
             Self::Leftovers {} => {
-                transaction.leftovers().iter().try_for_each(|unit| attach(bytes(&[unit])))?.into()
+                transaction.leftovers()?.iter().try_for_each(|leftover| attach(bytes(leftover)))?.into()
             }
             Self::Totals {} => json!(transaction.totals()),
             Self::Commit(spec) => transaction.commit(&spec)?.into(),

@@ -142,7 +142,7 @@ impl FileBatch {
         self.columns[VECTOR].is_valid(row)
     }
 
-    fn vector(&self, row: usize) -> Result<Option<DeletionVector>> {
+    pub(super) fn vector(&self, row: usize) -> Result<Option<DeletionVector>> {
         if !self.has_vector(row) {
             return Ok(None);
         }

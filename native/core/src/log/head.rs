@@ -13,6 +13,8 @@ use crate::protocol::{Action, DataType, Field, Metadata, Protocol};
 use crate::storage::{FileInfo, paths};
 use crate::{Condition, Environment, Result};
 
+pub const CLUSTERING_DOMAIN: &str = "delta.clustering";
+
 #[derive(Clone, Default)]
 pub struct Head {
     pub protocol: Option<Protocol>,
@@ -53,7 +55,16 @@ impl Head {
         Ok(())
     }
 
-    fn apply(&mut self, action: Action) {
+    /// The physical names of each column that the table is clustered by.
+    pub fn clustering(&self) -> Result<Vec<Vec<String>>> {
+        let Some(domain) = self.domains.get(CLUSTERING_DOMAIN) else { return Ok(Vec::new()) };
+        let columns = serde_json::from_str(&domain.configuration).and_then(|mut json: serde_json::Value| {
+            serde_json::from_value(json.get_mut("clusteringColumns").map(std::mem::take).unwrap_or_default())
+        });
+        columns.map_err(|error| corrupt(format!("The table's clustering columns are damaged: {error}")))
+    }
+
+    pub(crate) fn apply(&mut self, action: Action) {
         self.protocol = action.protocol.or(self.protocol.take());
         self.metadata = action.meta_data.or(self.metadata.take());
         self.transactions.extend(action.txn.map(|txn| (txn.app_id.clone(), txn)));
@@ -71,7 +82,7 @@ pub(super) fn is_json(file: &FileInfo) -> bool {
 
 fn find_sidecar(environment: &Environment, root: &str, logged: &str) -> Result<FileInfo> {
     // A sidecar always lies in its own table, wherever that table was when the path was written.
-    let path = paths::resolve(&paths::join(&names::folder(root), "_sidecars"), paths::name(logged));
+    let path = paths::resolve(&names::sidecars(root), paths::name(logged));
     let missing = || Condition::FileNotFound.error("The checkpoint's sidecar is missing.").in_file(&path);
     let file = environment.storage.info(&path)?.ok_or_else(missing)?;
     ParquetFile::open(environment.storage.open(&path)?).map_err(|error| error.in_file(&path))?;

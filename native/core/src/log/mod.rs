@@ -2,6 +2,8 @@
 
 mod cache;
 mod checkpoint;
+mod checksum;
+mod cleanup;
 pub mod commit_file;
 mod file_batch;
 mod head;
@@ -13,11 +15,14 @@ mod skipping;
 mod snapshot;
 mod statistics;
 mod timeline;
+mod tombstones;
 
 pub use cache::LogCache;
-pub use checkpoint::write_checkpoint;
+pub use checkpoint::{CheckpointSettings, write_checkpoint};
+pub use checksum::{Size, write_checksum};
+pub use cleanup::clean_up;
 pub use file_batch::{FileBatch, FileKey, Wanted, file_key};
-pub use head::Head;
+pub use head::{CLUSTERING_DOMAIN, Head};
 pub use listing::Listing;
 pub use snapshot::Snapshot;
 pub use timeline::Timeline;

@@ -55,6 +55,28 @@ pub fn checkpoint(root: &str, version: i64) -> String {
     format!("{}/{}.checkpoint.parquet", folder(root), prefix(version))
 }
 
+pub fn checkpoint_part(root: &str, version: i64, part: usize, parts: usize) -> String {
+    format!(
+        "{}/{}.checkpoint.{part:0PART_DIGITS$}.{parts:0PART_DIGITS$}.parquet",
+        folder(root),
+        prefix(version)
+    )
+}
+
+pub fn checksum(root: &str, version: i64) -> String {
+    format!("{}/{}.crc", folder(root), prefix(version))
+}
+
+pub fn sidecars(root: &str) -> String {
+    paths::join(&folder(root), "_sidecars")
+}
+
+/// The version that a commit, checkpoint, checksum or compacted file begins with.
+pub fn first_version(name: &str) -> Option<i64> {
+    let (version, suffix) = name.split_once('.')?;
+    number(version, VERSION_DIGITS).filter(|_| suffix == "crc" || LogFile::named(name).is_some())
+}
+
 pub fn last_checkpoint(root: &str) -> String {
     paths::join(&folder(root), "_last_checkpoint")
 }

@@ -52,18 +52,15 @@ impl Snapshot {
     }
 
     /// The logical names of the columns that the table is clustered by.
-    pub fn clustering_columns(&self) -> Result<Vec<String>> {
-        #[derive(serde::Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Clustering {
-            clustering_columns: Vec<Vec<String>>,
-        }
-        let Some(domain) = self.head.domains.get("delta.clustering") else { return Ok(Vec::new()) };
+    pub fn clustering_columns(&self) -> Result<Vec<Vec<String>>> {
         let damaged =
             || Condition::Corrupt.error(format!("The clustering columns of {} are damaged.", self.root()));
-        let clustering: Clustering = serde_json::from_str(&domain.configuration).map_err(|_| damaged())?;
         let logical = |physical: &Vec<String>| self.definition.logical_path(physical).ok_or_else(damaged);
-        clustering.clustering_columns.iter().map(|path| Ok(logical(path)?.join("."))).collect()
+        self.head
+            .clustering()?
+            .iter()
+            .map(|path| Ok(logical(path)?.into_iter().map(str::to_owned).collect()))
+            .collect()
     }
 
     pub fn checkpoint_version(&self) -> Option<i64> {

@@ -2,7 +2,9 @@
 
 use serde::Deserialize;
 
+use super::Extremes;
 use crate::protocol::text::{days_of_date, month_and_day};
+use crate::protocol::{DataType, Scalar};
 
 /// 1582-10-15. The calendars agree on later dates.
 pub const FIRST_MODERN_DAY: i32 = -141_427;
@@ -11,6 +13,8 @@ pub const FIRST_MODERN_DAY: i32 = -141_427;
 pub const FIRST_MODERN_MICROS: i64 = -2_208_988_800_000_000;
 
 pub const SPARK_VERSION_KEY: &str = "org.apache.spark.version";
+pub const LEGACY_KEY: &str = "org.apache.spark.legacyDateTime";
+pub const ZONE_KEY: &str = "org.apache.spark.timeZone";
 
 /// What an ancient value means, as Spark's `RebaseMode` settings say it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -20,6 +24,16 @@ pub enum Rebase {
     Corrected,
     Legacy,
     Exception,
+}
+
+/// Whether the calendars disagree about one of the values.
+pub fn is_ancient(extremes: &Extremes, data_type: &DataType) -> bool {
+    let first_modern = match data_type {
+        DataType::Date => FIRST_MODERN_DAY.into(),
+        DataType::Timestamp => FIRST_MODERN_MICROS.into(),
+        _ => return false,
+    };
+    extremes.as_ref().is_some_and(|(min, _)| *min < Scalar::Number(first_modern))
 }
 
 /// The proleptic Gregorian day that has the same year, month and day number.

@@ -11,10 +11,10 @@ mod rle;
 mod thrift;
 mod write;
 
-pub use calendar::Rebase;
+pub use calendar::{FIRST_MODERN_DAY, FIRST_MODERN_MICROS, Rebase, is_ancient};
 pub use codec::Codec;
 pub use read::{Batch, ParquetFile, ReadMetrics, ReadRequest, ReadSettings, Reader};
-pub use write::{ParquetWriter, WriteSettings, WrittenFile};
+pub use write::{CopiedColumn, Extremes, ParquetWriter, WriteSettings, WrittenFile, enclose};
 
 const MAGIC: &[u8; 4] = b"PAR1";
 

@@ -78,6 +78,11 @@ impl Test {
         if span_is_exact || inside.count_set_bits() == 0 {
             return inside;
         }
+        if let Self::In(list) = self
+            && let Some(listed) = listed_nearby(list, values, &rank)
+        {
+            return listed;
+        }
         BooleanBuffer::collect_bool(values.len(), |row| {
             inside.value(row) && self.accepts(&Scalar::Number(rank(values[row]).into()))
         })
@@ -99,4 +104,24 @@ impl Test {
             _ => (i128::MIN, i128::MAX),
         }
     }
+}
+
+/// Looks values that lie close together, as a batch of keys often does, up in a bitmap of the list.
+fn listed_nearby<T: Copy>(list: &[Scalar], values: &[T], rank: impl Fn(T) -> i64) -> Option<BooleanBuffer> {
+    let ranks = || values.iter().map(|value| rank(*value));
+    let (low, high) = (ranks().min()?, ranks().max()?);
+    let [first, end] = [i128::from(low), i128::from(high) + 1]
+        .map(|edge| list.partition_point(|value| *value < Scalar::Number(edge)));
+    if high.abs_diff(low) > 256 * values.len() as u64 || end - first > 4 * values.len() {
+        return None;
+    }
+    let mut bits = vec![0u64; (high - low) as usize / 64 + 1];
+    for at in list[first..end].iter().filter_map(Scalar::number).map(|number| (number as i64 - low) as usize)
+    {
+        bits[at / 64] |= 1 << (at % 64);
+    }
+    Some(BooleanBuffer::collect_bool(values.len(), |row| {
+        let at = (rank(values[row]) - low) as usize;
+        bits[at / 64] >> (at % 64) & 1 == 1
+    }))
 }

@@ -144,6 +144,13 @@ pub struct DeletionVector {
     pub cardinality: i64,
 }
 
+impl DeletionVector {
+    pub fn id(&self) -> String {
+        let offset = self.offset.map(|offset| format!("@{offset}")).unwrap_or_default();
+        format!("{}{}{offset}", self.storage_type, self.path_or_inline_dv)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Protocol {
@@ -211,4 +218,9 @@ pub struct Domain {
 #[derive(Clone, Debug, Deserialize)]
 pub struct Sidecar {
     pub path: String,
+}
+
+pub fn push_line(lines: &mut Vec<u8>, action: &str, body: &impl Serialize) {
+    serde_json::to_writer(&mut *lines, &BTreeMap::from([(action, body)])).expect("actions have text keys");
+    lines.push(b'\n');
 }

@@ -117,7 +117,7 @@ impl Definition {
         let mut fields = self.schema.as_slice();
         let step = |name: &String| {
             let stored = |field: &Field| {
-                field.metadata.get("delta.columnMapping.physicalName").is_some_and(|stored| stored == name)
+                field.metadata.get(schema::PHYSICAL_NAME).is_some_and(|stored| stored == name)
             };
             let field = fields
                 .iter()
@@ -160,26 +160,28 @@ impl Definition {
     /// Refuses a table whose rules for new rows we cannot keep.
     pub fn check_writable(&self) -> Result<()> {
         self.protocol.check_writable(&self.location)?;
-        let mut rules = Vec::new();
-        schema::walk(&self.schema, &mut |field| {
-            let keys = [
-                ("delta.invariants", "invariants"),
-                ("delta.generationExpression", "generated columns"),
-                ("delta.identity.start", "identity columns"),
-                ("CURRENT_DEFAULT", "column defaults"),
-            ];
-            rules.extend(
-                keys.iter().filter(|(key, _)| field.metadata.contains_key(*key)).map(|(_, rule)| *rule),
-            );
-        });
-        if self.metadata.configuration.keys().any(|key| key.to_lowercase().starts_with("delta.constraints."))
-        {
-            rules.push("CHECK constraints");
+        if self.metadata.flag(properties::SYMLINK_MANIFESTS) == Some(true) {
+            return Err(unsupported("writing to tables with symlink manifests"));
         }
-        if self.metadata.flag("delta.compatibility.symlinkFormatManifest.enabled") == Some(true) {
-            rules.push("symlink manifests");
+        Ok(())
+    }
+
+    /// Whether new files must be given row ids.
+    pub fn numbers_rows(&self) -> bool {
+        self.protocol.has("rowTracking")
+            && self.metadata.flag(properties::ROW_TRACKING_SUSPENDED) != Some(true)
+    }
+
+    /// The hidden columns in which a row that moves to another file keeps its id and commit version.
+    pub fn tracking_fields(&self) -> Vec<Field> {
+        let names = [properties::ROW_ID_COLUMN, properties::ROW_VERSION_COLUMN]
+            .map(|key| self.metadata.property(key));
+        match names {
+            [Some(id), Some(version)] if self.enables(properties::ROW_TRACKING, "rowTracking") => {
+                vec![Field::new(id, DataType::Long), Field::new(version, DataType::Long)]
+            }
+            _ => Vec::new(),
         }
-        rules.first().map_or(Ok(()), |rule| Err(unsupported(format!("writing to tables with {rule}"))))
     }
 }
 
@@ -195,10 +197,10 @@ fn physical_fields(wanted: &[Field], table: &[Field], mapping: ColumnMapping) ->
         if mapping == ColumnMapping::None {
             return Ok(Field { nullable: known.nullable, ..Field::new(&known.name, data_type) });
         }
-        let name = known.metadata.get("delta.columnMapping.physicalName").and_then(|name| name.as_str());
-        let id = known.metadata.get("delta.columnMapping.id").and_then(|id| i32::try_from(id.as_i64()?).ok());
-        match (name, id) {
-            (Some(name), Some(_)) => {
+        let name = known.metadata.get(schema::PHYSICAL_NAME).and_then(|name| name.as_str());
+        let id = known.metadata.get(schema::COLUMN_ID).and_then(|id| i32::try_from(id.as_i64()?).ok());
+        match name {
+            Some(name) if id.is_some() || known.metadata.get(schema::COLUMN_ID).is_some_and(|id| id.is_null()) => {
                 Ok(Field { nullable: known.nullable, id, ..Field::new(name, data_type) })
             }
             _ => Err(corrupt(format!("the column {} lacks its column mapping name or id", known.name))),
@@ -222,7 +224,7 @@ fn physical_type(wanted: &DataType, table: &DataType, mapping: ColumnMapping) ->
 }
 
 fn type_changes(field: &Field) -> impl Iterator<Item = (&str, &str)> {
-    let changes = field.metadata.get("delta.typeChanges").and_then(|changes| changes.as_array());
+    let changes = field.metadata.get(schema::TYPE_CHANGES).and_then(|changes| changes.as_array());
     changes.into_iter().flatten().map(|change| {
         (change["fromType"].as_str().unwrap_or_default(), change["toType"].as_str().unwrap_or_default())
     })

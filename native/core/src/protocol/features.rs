@@ -6,6 +6,8 @@ use super::Protocol;
 use crate::error::unsupported;
 use crate::{Condition, Result};
 
+pub type Features<'a> = BTreeSet<&'a str>;
+
 /// The features that each writer version below 7 adds to those before it.
 const LEGACY_FEATURES: [(i32, &str); 7] = [
     (2, "appendOnly"),
@@ -32,58 +34,81 @@ const READER_FEATURES: [&str; 11] = [
 ];
 
 /// Writer features beyond the legacy and reader ones whose rules our writes keep.
-const WRITER_FEATURES: [&str; 2] = ["domainMetadata", "materializePartitionColumns"];
-
-/// Features that delta-spark writes and we do not.
-const UNBUILT_WRITER_FEATURES: [&str; 11] = [
+const WRITER_FEATURES: [&str; 7] = [
     "allowColumnDefaults",
     "checkpointProtection",
     "clustering",
+    "domainMetadata",
+    "inCommitTimestamp",
+    "materializePartitionColumns",
+    "rowTracking",
+];
+
+/// Features that delta-spark writes and we do not.
+const REFUSED_WRITER_FEATURES: [&str; 5] = [
     "coordinatedCommits-preview",
     "icebergCompatV1",
     "icebergCompatV2",
     "icebergCompatV3",
     "icebergWriterCompatV1",
-    "inCommitTimestamp",
-    "rowTracking",
-    "v2Checkpoint",
 ];
 
 /// With these, the file system does not hold the newest commits.
 const CATALOG_FEATURES: [&str; 2] = ["catalogManaged", "catalogOwned-preview"];
 
+const DEPENDENCIES: [(&str, &str); 2] = [("clustering", "domainMetadata"), ("rowTracking", "domainMetadata")];
+
+fn known_features() -> impl Iterator<Item = &'static str> {
+    let legacy = LEGACY_FEATURES.map(|(_, name)| name).into_iter();
+    legacy
+        .chain(READER_FEATURES)
+        .chain(WRITER_FEATURES)
+        .chain(REFUSED_WRITER_FEATURES)
+        .chain(CATALOG_FEATURES)
+}
+
+/// The protocol's spelling of a name that a user typed.
+pub fn named(name: &str) -> Option<&'static str> {
+    known_features().find(|known| known.eq_ignore_ascii_case(name))
+}
+
+pub fn implied_by_versions(reader: i32, writer: i32) -> Features<'static> {
+    let is_implied = |(since, name): &(i32, &str)| match *name {
+        "columnMapping" => reader > 1 && (*since..7).contains(&writer),
+        _ => (*since..7).contains(&writer),
+    };
+    LEGACY_FEATURES.into_iter().filter(is_implied).map(|(_, name)| name).collect()
+}
+
 impl Protocol {
-    /// The lowest protocol that has the features of a plain table and `extra`.
-    pub fn with_features(extra: &BTreeSet<&str>) -> Self {
-        let plain = Self {
-            min_reader_version: 1,
-            min_writer_version: 2,
-            reader_features: None,
-            writer_features: None,
-        };
-        let all: BTreeSet<_> = plain.features().union(extra).map(|name| name.to_string()).collect();
-        if all.len() == plain.features().len() {
-            return plain;
-        }
+    /// The lowest protocol that has exactly these features and those that they depend on.
+    pub fn with_features(wanted: &Features) -> Self {
+        let needed = DEPENDENCIES.iter().filter(|(name, _)| wanted.contains(name)).map(|(_, needed)| *needed);
+        let all: Features = wanted.iter().copied().chain(needed).collect();
         let for_readers: Vec<_> =
-            all.iter().filter(|name| READER_FEATURES.contains(&name.as_str())).cloned().collect();
+            all.iter().filter(|name| READER_FEATURES.contains(name)).map(ToString::to_string).collect();
+        let reader = match &for_readers[..] {
+            [] => 1,
+            [only] if only == "columnMapping" => 2,
+            _ => 3,
+        };
+        let writer = (1..7).find(|writer| implied_by_versions(reader, *writer) == all).unwrap_or(7);
         Self {
-            min_reader_version: if for_readers.is_empty() { 1 } else { 3 },
-            min_writer_version: 7,
-            reader_features: Some(for_readers).filter(|names| !names.is_empty()),
-            writer_features: Some(all.into_iter().collect()),
+            min_reader_version: reader,
+            min_writer_version: writer,
+            reader_features: (reader == 3).then_some(for_readers),
+            writer_features: (writer == 7).then(|| all.iter().map(ToString::to_string).collect()),
         }
     }
 
     /// Every feature, whether listed or implied by a version.
-    pub fn features(&self) -> BTreeSet<&str> {
+    pub fn features(&self) -> Features<'_> {
         let listed = self.reader_features.iter().chain(&self.writer_features).flatten().map(String::as_str);
-        let implied = LEGACY_FEATURES.iter().filter(|(since, name)| {
-            (*since..7).contains(&self.min_writer_version)
-                && (*name != "columnMapping" || self.min_reader_version > 1)
-                || *name == "columnMapping" && self.min_reader_version == 2
-        });
-        listed.chain(implied.map(|(_, name)| *name)).collect()
+        let mapping = (self.min_reader_version == 2).then_some("columnMapping");
+        listed
+            .chain(implied_by_versions(self.min_reader_version, self.min_writer_version))
+            .chain(mapping)
+            .collect()
     }
 
     pub fn has(&self, feature: &str) -> bool {
@@ -112,20 +137,9 @@ impl Protocol {
             return Err(self.too_new(location));
         }
         let features = self.features();
-        let is_known = |name: &&str| {
-            let legacy = LEGACY_FEATURES.iter().map(|(_, name)| name);
-            legacy
-                .chain(&READER_FEATURES)
-                .chain(&WRITER_FEATURES)
-                .chain(&UNBUILT_WRITER_FEATURES)
-                .any(|known| known == name)
-        };
-        refuse_unknown(
-            Condition::UnsupportedWriteFeatures,
-            location,
-            features.iter().copied().filter(|name| !is_known(name)),
-        )?;
-        match UNBUILT_WRITER_FEATURES.iter().find(|name| features.contains(*name)) {
+        let unknown = features.iter().copied().filter(|name| !known_features().any(|known| known == *name));
+        refuse_unknown(Condition::UnsupportedWriteFeatures, location, unknown)?;
+        match REFUSED_WRITER_FEATURES.iter().find(|name| features.contains(*name)) {
             Some(feature) => Err(unsupported(format!("writing to tables with the feature {feature}"))),
             None => Ok(()),
         }
@@ -150,5 +164,25 @@ fn refuse_unknown<'a>(
             Err(condition
                 .error(format!("The table at {location} needs features that Ferrolake lacks: {names}.")))
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn versions_are_the_lowest_that_imply_exactly_the_features() {
+        let versions = |extra: &[&'static str]| {
+            let found = Protocol::with_features(
+                &implied_by_versions(1, 2).into_iter().chain(extra.iter().copied()).collect(),
+            );
+            (found.min_reader_version, found.min_writer_version)
+        };
+        assert_eq!(versions(&[]), (1, 2));
+        assert_eq!(versions(&["checkConstraints"]), (1, 3));
+        assert_eq!(versions(&["changeDataFeed"]), (1, 7));
+        assert_eq!(versions(&["columnMapping"]), (2, 7));
+        assert_eq!(versions(&["columnMapping", "deletionVectors"]), (3, 7));
     }
 }

@@ -3,9 +3,9 @@
 pub mod actions;
 pub mod definition;
 pub mod features;
-pub mod new_table;
 pub mod partition;
 pub mod properties;
+pub mod redefinition;
 pub mod scalar;
 pub mod schema;
 pub mod statistics;
@@ -13,5 +13,6 @@ pub mod text;
 
 pub use actions::{Action, Add, Metadata, Protocol, Remove};
 pub use definition::Definition;
+pub use redefinition::Redefinition;
 pub use scalar::Scalar;
 pub use schema::{DataType, Field};

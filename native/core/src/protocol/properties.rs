@@ -7,40 +7,92 @@ use crate::{Condition, Result};
 pub const APPEND_ONLY: &str = "delta.appendOnly";
 pub const CHANGE_FEED: &str = "delta.enableChangeDataFeed";
 pub const CHECKPOINT_INTERVAL: &str = "delta.checkpointInterval";
+pub const CHECKPOINT_POLICY: &str = "delta.checkpointPolicy";
 pub const COLUMN_MAPPING: &str = "delta.columnMapping.mode";
+pub const CONSTRAINT_PREFIX: &str = "delta.constraints.";
 pub const DELETED_FILE_RETENTION: &str = "delta.deletedFileRetentionDuration";
 pub const DELETION_VECTORS: &str = "delta.enableDeletionVectors";
 pub const INDEXED_COLUMN_COUNT: &str = "delta.dataSkippingNumIndexedCols";
 pub const IN_COMMIT_TIMESTAMPS: &str = "delta.enableInCommitTimestamps";
 pub const IN_COMMIT_TIMESTAMPS_SINCE: &str = "delta.inCommitTimestampEnablementVersion";
+pub const IN_COMMIT_TIMESTAMPS_START: &str = "delta.inCommitTimestampEnablementTimestamp";
+pub const LOG_CLEANUP: &str = "delta.enableExpiredLogCleanup";
 pub const LOG_RETENTION: &str = "delta.logRetentionDuration";
-pub const ROW_TRACKING: &str = "delta.enableRowTracking";
+pub const MAX_COLUMN_ID: &str = "delta.columnMapping.maxColumnId";
+pub const PROTECTED_BEFORE: &str = "delta.requireCheckpointProtectionBeforeVersion";
+pub const RANDOM_PREFIXES: &str = "delta.randomizeFilePrefixes";
+pub const RANDOM_PREFIX_LENGTH: &str = "delta.randomPrefixLength";
 pub const ROW_ID_COLUMN: &str = "delta.rowTracking.materializedRowIdColumnName";
+pub const ROW_TRACKING: &str = "delta.enableRowTracking";
+pub const ROW_TRACKING_SUSPENDED: &str = "delta.rowTrackingSuspended";
 pub const ROW_VERSION_COLUMN: &str = "delta.rowTracking.materializedRowCommitVersionColumnName";
 pub const STATISTICS_AS_JSON: &str = "delta.checkpoint.writeStatsAsJson";
 pub const STATISTICS_AS_STRUCT: &str = "delta.checkpoint.writeStatsAsStruct";
 pub const STATISTICS_COLUMNS: &str = "delta.dataSkippingStatsColumns";
+pub const SYMLINK_MANIFESTS: &str = "delta.compatibility.symlinkFormatManifest.enabled";
 pub const TRANSACTION_RETENTION: &str = "delta.setTransactionRetentionDuration";
+pub const TYPE_WIDENING: &str = "delta.enableTypeWidening";
+pub const VARIANT_SHREDDING: &str = "delta.enableVariantShredding";
 pub const WRITE_PARTITION_COLUMNS: &str = "delta.writePartitionColumnsToParquet";
 
-const WEEK_MILLIS: i64 = 7 * 24 * 3_600_000;
+pub const DAY_MILLIS: i64 = 24 * 3_600_000;
+const WEEK_MILLIS: i64 = 7 * DAY_MILLIS;
 
 type Check = fn(&str) -> bool;
 
-/// The `delta.` properties that a table made by us may have, and the values that each takes.
-const SETTABLE: [(&str, Check); 11] = [
+/// The `delta.` properties that a user may set, and the values that each takes.
+const SETTABLE: &[(&str, Check)] = &[
     (APPEND_ONLY, is_flag),
     (CHANGE_FEED, is_flag),
-    (CHECKPOINT_INTERVAL, |value| value.parse::<i32>().is_ok_and(|interval| interval > 0)),
+    (CHECKPOINT_INTERVAL, is_positive),
+    (CHECKPOINT_POLICY, |value| matches!(value, "classic" | "v2")),
+    (COLUMN_MAPPING, |value| ["none", "name", "id"].iter().any(|mode| value.eq_ignore_ascii_case(mode))),
     (DELETED_FILE_RETENTION, is_duration),
     (DELETION_VECTORS, is_flag),
     (INDEXED_COLUMN_COUNT, |value| value.parse::<i32>().is_ok_and(|count| count >= -1)),
+    (IN_COMMIT_TIMESTAMPS, is_flag),
+    (LOG_CLEANUP, is_flag),
     (LOG_RETENTION, is_duration),
+    (RANDOM_PREFIXES, is_flag),
+    (RANDOM_PREFIX_LENGTH, is_positive),
+    (ROW_TRACKING, is_flag),
+    (ROW_TRACKING_SUSPENDED, is_flag),
     (STATISTICS_AS_JSON, is_flag),
     (STATISTICS_AS_STRUCT, is_flag),
+    (STATISTICS_COLUMNS, |_| true),
+    (SYMLINK_MANIFESTS, is_flag),
     (TRANSACTION_RETENTION, is_duration),
+    (TYPE_WIDENING, is_flag),
+    (VARIANT_SHREDDING, is_flag),
     (WRITE_PARTITION_COLUMNS, is_flag),
+    ("delta.isolationLevel", |value| value == "Serializable"),
+    // These tune speed and the layout of files, and change no result.
+    ("delta.autoOptimize", is_flag),
+    ("delta.autoOptimize.autoCompact", |_| true),
+    ("delta.autoOptimize.optimizeWrite", is_flag),
+    ("delta.checkpointRetentionDuration", is_duration),
+    ("delta.dataSkippingStringPrefixLength", |value| value.parse::<u32>().is_ok()),
+    ("delta.dropFeatureTruncateHistory.retentionDuration", is_duration),
+    ("delta.enableFullRetentionRollback", is_flag),
+    ("delta.sampleRetentionDuration", is_duration),
 ];
+
+/// The log keeps these itself. They come along when a user copies the properties of another table.
+pub const KEPT_BY_THE_LOG: [&str; 6] = [
+    IN_COMMIT_TIMESTAMPS_SINCE,
+    IN_COMMIT_TIMESTAMPS_START,
+    MAX_COLUMN_ID,
+    PROTECTED_BEFORE,
+    ROW_ID_COLUMN,
+    ROW_VERSION_COLUMN,
+];
+
+const REFUSED_PREFIXES: [&str; 4] =
+    ["delta.coordinatedcommits.", "delta.enableiceberg", "delta.parquet.", "delta.universalformat."];
+
+fn is_positive(value: &str) -> bool {
+    value.parse::<i32>().is_ok_and(|number| number > 0)
+}
 
 fn is_flag(value: &str) -> bool {
     ["true", "false"].iter().any(|flag| value.eq_ignore_ascii_case(flag))
@@ -50,18 +102,35 @@ fn is_duration(value: &str) -> bool {
     duration_millis(value).is_some()
 }
 
-/// Checks a property that a user sets, and returns the spelling of its key to store.
-pub fn canonical_key(key: &str, value: &str) -> Result<String> {
-    match SETTABLE.iter().find(|(known, _)| known.eq_ignore_ascii_case(key)) {
-        Some((known, accepts)) if accepts(value) => Ok(known.to_string()),
-        Some((known, _)) => {
-            Err(Condition::InvalidProperty.error(format!("'{value}' is not a valid value for {known}.")))
-        }
-        None if key.to_lowercase().starts_with("delta.") => {
-            Err(unsupported(format!("setting the table property {key}")))
-        }
-        None => Ok(key.to_owned()),
+/// The spelling of a key to store.
+pub fn canonical_key(key: &str) -> String {
+    let mut known = SETTABLE.iter().map(|(known, _)| *known).chain(KEPT_BY_THE_LOG);
+    match known.find(|known| known.eq_ignore_ascii_case(key)) {
+        Some(known) => known.to_owned(),
+        None if key.to_lowercase().starts_with(CONSTRAINT_PREFIX) => key.to_lowercase(),
+        None => key.to_owned(),
     }
+}
+
+/// Checks a property that a user sets, whose key is canonical.
+pub fn check(key: &str, value: &str, allows_unknown: bool) -> Result<()> {
+    let folded = key.to_lowercase();
+    match SETTABLE.iter().find(|(known, _)| *known == key) {
+        Some((_, accepts)) if accepts(value) => Ok(()),
+        Some(_) => Err(invalid(key, value)),
+        None if REFUSED_PREFIXES.iter().any(|prefix| folded.starts_with(prefix)) => match value {
+            "" | "false" => Ok(()),
+            _ => Err(unsupported(format!("the table property {key}"))),
+        },
+        None if allows_unknown || !folded.starts_with("delta.") || folded.starts_with(CONSTRAINT_PREFIX) => {
+            Ok(())
+        }
+        None => Err(Condition::UnknownProperty.error(format!("{key} is not a known table property."))),
+    }
+}
+
+pub fn invalid(key: &str, value: &str) -> crate::Error {
+    Condition::InvalidProperty.error(format!("'{value}' is not a valid value for {key}."))
 }
 
 /// Parses an interval such as `interval 1 week 2 days`. Months have no fixed length and are invalid.
@@ -99,9 +168,15 @@ impl Metadata {
     }
 
     pub fn duration_millis(&self, key: &str) -> Result<Option<i64>> {
-        let invalid =
-            |value| Condition::InvalidProperty.error(format!("'{value}' is not a valid value for {key}."));
-        self.property(key).map(|value| duration_millis(value).ok_or_else(|| invalid(value))).transpose()
+        self.property(key).map(|value| duration_millis(value).ok_or_else(|| invalid(key, value))).transpose()
+    }
+
+    pub fn set_property(&mut self, key: &str, value: impl ToString) {
+        self.configuration.insert(key.to_owned(), Some(value.to_string()));
+    }
+
+    pub fn log_retention_millis(&self) -> Result<i64> {
+        Ok(self.duration_millis(LOG_RETENTION)?.unwrap_or(30 * DAY_MILLIS))
     }
 
     pub fn deleted_file_retention_millis(&self) -> Result<i64> {
@@ -124,11 +199,9 @@ mod tests {
 
     #[test]
     fn keys_are_respelled_and_values_checked() {
-        assert_eq!(canonical_key("DELTA.APPENDONLY", "True").unwrap(), APPEND_ONLY);
-        assert_eq!(canonical_key("Team", "x").unwrap(), "Team");
-        assert_eq!(
-            canonical_key(CHECKPOINT_INTERVAL, "0").unwrap_err().condition,
-            Condition::InvalidProperty
-        );
+        assert_eq!(canonical_key("DELTA.APPENDONLY"), APPEND_ONLY);
+        assert_eq!(canonical_key("Team"), "Team");
+        assert_eq!(check(CHECKPOINT_INTERVAL, "0", true).unwrap_err().condition, Condition::InvalidProperty);
+        assert_eq!(check("Delta.other", "0", false).unwrap_err().condition, Condition::UnknownProperty);
     }
 }

@@ -10,6 +10,12 @@ use crate::error::{corrupt, unsupported};
 /// Types nest at most this deep, which bounds every recursion over a schema.
 pub const MAX_NESTING: usize = 100;
 
+// Keys in the metadata of a field.
+pub const COLUMN_ID: &str = "delta.columnMapping.id";
+pub const PHYSICAL_NAME: &str = "delta.columnMapping.physicalName";
+pub const TYPE_CHANGES: &str = "delta.typeChanges";
+pub const IDENTITY_WATERMARK: &str = "delta.identity.highWaterMark";
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum DataType {
     Boolean,
@@ -70,6 +76,15 @@ pub fn walk<'a>(fields: &'a [Field], visit: &mut dyn FnMut(&'a Field)) {
     }
 }
 
+/// The schema as a tree to edit, which keeps what [`Field`] leaves out.
+pub fn parse_tree(json: &str) -> Result<Value> {
+    // This bounds the depth, in place of the JSON parser's lower limit.
+    parse(json)?;
+    let mut parser = serde_json::Deserializer::from_str(json);
+    parser.disable_recursion_limit();
+    Value::deserialize(&mut parser).map_err(|error| corrupt(format!("invalid schema: {error}")))
+}
+
 pub fn parse(json: &str) -> Result<Vec<Field>> {
     match parse_type(json, 0)? {
         DataType::Struct(fields) => Ok(fields),
@@ -123,8 +138,22 @@ fn parse_type(json: &str, depth: usize) -> Result<DataType> {
         "struct" => Ok(DataType::Struct(level.fields.into_iter().map(field).collect::<Result<_>>()?)),
         "array" => Ok(DataType::Array(child(level.element_type)?.into())),
         "map" => Ok(DataType::Map(child(level.key_type)?.into(), child(level.value_type)?.into())),
-        "udt" => child(level.sql_type),
+        "udt" => child(level.sql_type).map(opaque),
         other => Err(unsupported(format!("the type {other}"))),
+    }
+}
+
+/// The fields that store a user-defined type are not columns: they are never mapped, and never required.
+fn opaque(data_type: DataType) -> DataType {
+    let field = |field: Field| {
+        let metadata = Map::from_iter([(PHYSICAL_NAME.into(), field.name.as_str().into()), (COLUMN_ID.into(), Value::Null)]);
+        Field { data_type: opaque(field.data_type), nullable: true, metadata, ..field }
+    };
+    match data_type {
+        DataType::Struct(fields) => DataType::Struct(fields.into_iter().map(field).collect()),
+        DataType::Array(element) => DataType::Array(opaque(*element).into()),
+        DataType::Map(key, value) => DataType::Map(opaque(*key).into(), opaque(*value).into()),
+        other => other,
     }
 }
 
@@ -173,6 +202,11 @@ impl DataType {
     /// Whether a value is one [`super::Scalar`].
     pub fn is_primitive(&self) -> bool {
         !matches!(self, Self::Struct(_) | Self::Array(_) | Self::Map(..) | Self::Variant | Self::Void)
+    }
+
+    /// None, unless this is a struct.
+    pub fn fields(&self) -> &[Field] {
+        if let Self::Struct(fields) = self { fields } else { &[] }
     }
 
     pub fn is_floating(&self) -> bool {

@@ -1,6 +1,7 @@
 //! File statistics as JSON.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
@@ -76,7 +77,7 @@ pub fn indexed_columns(table: &Definition) -> Vec<StatisticsColumn> {
     columns
 }
 
-fn positions_of(fields: &[Field], names: &[String]) -> Option<Vec<usize>> {
+pub(super) fn positions_of(fields: &[Field], names: &[String]) -> Option<Vec<usize>> {
     let position = schema::position(fields, &names[0])?;
     match (&fields[position].data_type, &names[1..]) {
         (_, []) => Some(vec![position]),
@@ -86,7 +87,7 @@ fn positions_of(fields: &[Field], names: &[String]) -> Option<Vec<usize>> {
 }
 
 /// Splits ``a, s.`b c` `` into columns and their name parts.
-fn split_names(list: &str) -> Vec<Vec<String>> {
+pub(super) fn split_names(list: &str) -> Vec<Vec<String>> {
     let (mut columns, mut parts, mut name) = (Vec::new(), Vec::new(), String::new());
     let (mut characters, mut quoted) = (list.chars().chain([',']).peekable(), false);
     while let Some(character) = characters.next() {
@@ -104,6 +105,18 @@ fn split_names(list: &str) -> Vec<Vec<String>> {
         }
     }
     columns
+}
+
+/// A file's statistics once some of its rows are deleted: the bounds may no longer be reached.
+pub fn loosened(json: Option<&str>, rows: u64) -> String {
+    let parsed = json.and_then(|json| serde_json::from_str::<BTreeMap<&str, &RawValue>>(json).ok());
+    let kept = parsed.iter().flatten().filter(|(key, _)| !matches!(**key, "numRecords" | "tightBounds"));
+    let kept: String = kept.map(|(key, value)| format!(r#""{key}":{value},"#)).collect();
+    format!(r#"{{"numRecords":{rows},{kept}"tightBounds":false}}"#)
+}
+
+pub fn num_records(json: Option<&str>) -> Option<i64> {
+    StatisticsJson::new(&[]).parse(json?).num_records
 }
 
 /// Columns nested as the statistics nest them.

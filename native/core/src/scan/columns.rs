@@ -14,6 +14,8 @@ use crate::storage::paths;
 use crate::{Condition, Result, arrays};
 
 pub const CHANGE_TYPE: &str = "_change_type";
+pub const ROW_ID: &str = "_ferrolake_row_id";
+pub const ROW_VERSION: &str = "_ferrolake_row_commit_version";
 
 enum Source {
     /// A position among the fields that are read from the file.
@@ -66,18 +68,24 @@ pub struct Place<'a> {
 }
 
 impl Place<'_> {
+    /// One row.
+    pub fn partition_column(&self, field: &Field) -> Result<ArrayRef> {
+        let text = partition::lookup(&self.unit.file.partition_values, &field.name);
+        self.parser.column([text].into_iter(), &field.data_type)
+    }
+
     pub fn partition_value(&self, field: &Field) -> Result<Option<Scalar<'_>>> {
         self.parser.parse(partition::lookup(&self.unit.file.partition_values, &field.name), &field.data_type)
     }
 }
 
 impl Columns {
-    pub fn new(columns: &[Column], place: &Place) -> Result<Self> {
+    pub fn new<'a>(columns: impl Iterator<Item = &'a Column>, place: &Place) -> Result<Self> {
         let mut built = Self { sources: Vec::new(), stored: Vec::new(), needs_positions: false };
         for column in columns {
             let source = match column {
                 Column::Stored(field) => Source::Stored(built.store(field.clone())),
-                Column::Partition(field) => constant(place.partition_value(field)?, &field.data_type),
+                Column::Partition(field) => Source::Constant(place.partition_column(field)?),
                 Column::Virtual(field) => built.virtual_source(field, place)?,
             };
             built.sources.push(source);
@@ -94,6 +102,8 @@ impl Columns {
         Ok(match (field.name.as_str(), &field.data_type, &place.unit.change) {
             ("_ferrolake_unit", ..) => long(Some(place.unit_id)),
             ("_ferrolake_position", ..) => self.position(),
+            (ROW_ID, ..) => self.metadata_source("row_id", place)?,
+            (ROW_VERSION, ..) => self.metadata_source("row_commit_version", place)?,
             ("_metadata", DataType::Struct(fields), _) => Source::Struct(
                 fields.iter().map(|field| self.metadata_source(&field.name, place)).collect::<Result<_>>()?,
             ),

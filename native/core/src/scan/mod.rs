@@ -8,8 +8,8 @@ mod selection;
 mod unit;
 
 pub use changes::plan_changes;
-pub use columns::CHANGE_TYPE;
+pub use columns::{CHANGE_TYPE, ROW_ID, ROW_VERSION};
 pub use packing::Packing;
-pub use reader::{Scan, ScanSpec, TaskReader, UnitReader};
+pub use reader::{OpenUnit, Scan, ScanSpec, TaskReader, UnitReader};
 pub use selection::{Selection, SelectionSpec, Summary};
 pub use unit::{Change, Unit};

@@ -1,13 +1,17 @@
 //! Reads the units of one task.
 
+use std::ops::Range;
 use std::sync::Arc;
 
+use arrow_array::ArrayRef;
+use roaring::RoaringTreemap;
 use serde::Deserialize;
 
 use super::Unit;
 use super::columns::{Column, Columns, Place};
 use crate::parquet::{Batch, ParquetFile, ReadMetrics, ReadRequest, ReadSettings, Reader};
 use crate::predicate::{Filter, Predicate, Test};
+use crate::protocol::actions::DeletionVector;
 use crate::protocol::definition::ColumnMapping;
 use crate::protocol::partition::PartitionParser;
 use crate::protocol::{Definition, Field, schema};
@@ -63,26 +67,67 @@ impl Scan {
         })
     }
 
-    pub fn open(&self, unit: &Unit, unit_id: i64) -> Result<UnitReader> {
-        let (storage, root) = (&*self.environment.storage, &self.table.location);
-        let path = paths::resolve(root, &unit.file.path);
-        let parser = PartitionParser { host: &*self.environment.host, zone: &self.zone };
-        let place = Place { table: &self.table, unit, unit_id, path: &path, parser };
-        let columns = Columns::new(&self.columns, &place)?;
-        let load =
-            |vector: &Option<_>| vector.as_ref().map(|v| deletion_vector::load(storage, root, v)).transpose();
+    pub fn width(&self) -> usize {
+        self.columns.len()
+    }
+
+    fn open(&self, unit: &Unit, id: i64) -> Result<UnitReader> {
+        let source = self.open_file(unit, id)?;
+        let only = unit.change.as_ref().map_or(Ok(None), |change| self.load(&change.only))?;
+        self.read(&source, &Vec::from_iter(0..self.width()), source.rows(), only)
+    }
+
+    fn load(&self, vector: &Option<DeletionVector>) -> Result<Option<RoaringTreemap>> {
+        let load = |vector| deletion_vector::load(&*self.environment.storage, &self.table.location, vector);
+        vector.as_ref().map(load).transpose()
+    }
+
+    pub fn open_file(&self, unit: &Unit, id: i64) -> Result<OpenUnit> {
+        let path = paths::resolve(&self.table.location, &unit.file.path);
+        let file = self
+            .environment
+            .storage
+            .open(&path)
+            .and_then(ParquetFile::open)
+            .map_err(|error| in_data_file(error, &path))?;
+        Ok(OpenUnit { unit: unit.clone(), id, deleted: self.load(&unit.file.deletion_vector)?, path, file })
+    }
+
+    /// Reads the scan's columns at these positions, for the live `rows` that are among `only`.
+    pub fn read(
+        &self,
+        source: &OpenUnit,
+        columns: &[usize],
+        rows: Range<u64>,
+        only: Option<RoaringTreemap>,
+    ) -> Result<UnitReader> {
+        let place = self.place(source);
+        let columns = Columns::new(columns.iter().map(|column| &self.columns[*column]), &place)?;
         let request = ReadRequest {
             by_id: self.table.mapping == ColumnMapping::Id,
             predicate: self.predicate_in(&place),
-            bytes: unit.bytes.clone(),
-            deleted: load(&unit.file.deletion_vector)?,
-            only: unit.change.as_ref().map_or(Ok(None), |change| load(&change.only))?,
+            rows,
+            deleted: source.deleted.clone(),
+            only,
             positions: self.with_positions || columns.needs_positions,
             settings: self.settings.clone(),
             ..ReadRequest::new(columns.stored.clone())
         };
-        let open = || ParquetFile::open(storage.open(&path)?)?.read(request, self.environment.host.clone());
-        Ok(UnitReader { reader: open().map_err(|error| in_data_file(error, &path))?, columns, path })
+        let reader = source
+            .file
+            .read(request, self.environment.host.clone())
+            .map_err(|error| in_data_file(error, &source.path))?;
+        Ok(UnitReader { reader, columns, path: source.path.clone() })
+    }
+
+    /// One row of each partition column.
+    pub fn partition_of(&self, source: &OpenUnit) -> Result<Vec<ArrayRef>> {
+        self.table.partition_fields().map(|field| self.place(source).partition_column(field)).collect()
+    }
+
+    fn place<'a>(&'a self, source: &'a OpenUnit) -> Place<'a> {
+        let parser = PartitionParser { host: &*self.environment.host, zone: &self.zone };
+        Place { table: &self.table, unit: &source.unit, unit_id: source.id, path: &source.path, parser }
     }
 
     /// The predicate with the unit's partition values filled in.
@@ -94,6 +139,21 @@ impl Scan {
                 Err(_) => true,
             })
         })
+    }
+}
+
+pub struct OpenUnit {
+    pub unit: Unit,
+    id: i64,
+    path: String,
+    pub file: ParquetFile,
+    pub deleted: Option<RoaringTreemap>,
+}
+
+impl OpenUnit {
+    /// Deleted ones included.
+    pub fn rows(&self) -> Range<u64> {
+        self.unit.bytes.as_ref().map_or(0..self.file.num_rows(), |bytes| self.file.rows_in(bytes))
     }
 }
 

@@ -31,6 +31,11 @@ fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
+/// Hadoop keeps one beside each file that it wrote, and would hold it against the next file of that name.
+fn remove_hadoop_checksum(path: &str, file: &Path) -> io::Result<()> {
+    unless_missing(fs::remove_file(file.with_file_name(format!(".{}.crc", paths::name(path))))).map(drop)
+}
+
 fn describe(path: String, found: &Metadata) -> FileInfo {
     // A copy can keep size and modification time, but not the time at which its inode changed.
     let changed = found.ctime().wrapping_mul(1_000_000_000).wrapping_add(found.ctime_nsec());
@@ -52,6 +57,17 @@ impl Storage for LocalStorage {
         }
         files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
         Ok(files)
+    }
+
+    fn walk(&self, folder: &str, visit: &mut dyn FnMut(&str) -> Result<()>) -> Result<()> {
+        for entry in named(folder, unless_missing(fs::read_dir(local(folder)?)))?.into_iter().flatten() {
+            let entry = named(folder, entry)?;
+            let Some(path) = entry.file_name().to_str().map(|name| paths::join(folder, name)) else {
+                continue;
+            };
+            if named(&path, entry.file_type())?.is_dir() { self.walk(&path, visit)? } else { visit(&path)? }
+        }
+        Ok(())
     }
 
     fn info(&self, path: &str) -> Result<Option<FileInfo>> {
@@ -87,7 +103,8 @@ impl Storage for LocalStorage {
     }
 
     fn delete(&self, path: &str) -> Result<()> {
-        named(path, unless_missing(fs::remove_file(local(path)?))).map(drop)
+        named(path, unless_missing(fs::remove_file(local(path)?)))?;
+        named(path, remove_hadoop_checksum(path, local(path)?))
     }
 }
 
@@ -128,9 +145,7 @@ impl LocalSink {
                 linked => linked.and_then(|()| fs::remove_file(staged))?,
             },
             CreateMode::Replace => {
-                // Hadoop would check the new content against the old file's checksum.
-                let checksum = self.target.with_file_name(format!(".{}.crc", paths::name(&self.path)));
-                unless_missing(fs::remove_file(checksum))?;
+                remove_hadoop_checksum(&self.path, &self.target)?;
                 fs::rename(staged, &self.target)?;
             }
         }

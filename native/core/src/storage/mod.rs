@@ -30,6 +30,9 @@ pub trait Storage: Send + Sync {
     /// The files in `folder` whose names sort at or after `first`, in order. Empty if it is missing.
     fn list_from(&self, folder: &str, first: &str) -> Result<Vec<FileInfo>>;
 
+    /// Visits every file below `folder`, without following links to other folders.
+    fn walk(&self, folder: &str, visit: &mut dyn FnMut(&str) -> Result<()>) -> Result<()>;
+
     fn info(&self, path: &str) -> Result<Option<FileInfo>>;
 
     fn open(&self, path: &str) -> Result<Arc<dyn Source>>;
@@ -67,6 +70,14 @@ pub trait Sink: Send {
     /// Makes the content durable, then visible. `None` means that [`CreateMode::IfAbsent`] found
     /// the name taken. After an error the file may or may not exist.
     fn finish(self: Box<Self>) -> Result<Option<FileInfo>>;
+}
+
+impl dyn Storage + '_ {
+    pub fn put(&self, path: &str, mode: CreateMode, bytes: &[u8]) -> Result<Option<FileInfo>> {
+        let mut sink = self.create(path, mode)?;
+        sink.write(bytes)?;
+        sink.finish()
+    }
 }
 
 impl dyn Source {

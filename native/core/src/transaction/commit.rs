@@ -1,16 +1,15 @@
 //! Puts a transaction into the log: all of it, once, and durably.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::Transaction;
-use super::staged::push_line;
 use crate::error::internal;
-use crate::log::{Listing, Snapshot, commit_file, names, write_checkpoint};
-use crate::parquet::WriteSettings;
-use crate::protocol::{Protocol, properties};
+use crate::log::{self, CheckpointSettings, Head, Listing, Snapshot, commit_file, names};
+use crate::protocol::properties;
 use crate::storage::{CreateMode, FileInfo, paths};
 use crate::{Condition, Error, Result};
 
@@ -24,53 +23,54 @@ pub struct CommitSpec {
     pub metrics: BTreeMap<String, String>,
     pub user_metadata: Option<String>,
     pub engine: String,
-    /// For the checkpoint, if one is due.
-    pub settings: WriteSettings,
-    pub zone: String,
+    pub checkpoint: CheckpointSettings,
+    pub skips_checksum: bool,
+}
+
+/// The end of the log, as far as a transaction has checked it.
+#[derive(Default)]
+pub(super) struct Position {
+    pub next_version: i64,
+    /// The log file that ends the version before.
+    pub anchor: Option<FileInfo>,
+    pub head: Head,
 }
 
 impl Transaction {
     /// The new version, or `None` if there was nothing to commit.
     pub fn commit(&mut self, spec: &CommitSpec) -> Result<Option<i64>> {
-        if self.may_be_committed || !self.leftovers().is_empty() {
+        if self.may_be_committed || !self.leftovers()?.is_empty() {
             return Err(internal("The transaction is already committed, or has unfinished files."));
         }
-        if self.staged.lines.is_empty() && self.redefined.is_none() {
+        if self.staged.is_empty() && self.redefined.is_none() {
             return Ok(None);
         }
         self.sync_data_folders()?;
         let id = self.environment.host.new_id().to_string();
-        let mut last_seen = self.base.as_ref().map(|base| (base.version, base.anchor.clone()));
-        let version = loop {
+        let mut position = self.base.as_ref().map_or_else(Position::default, |base| Position {
+            next_version: base.version + 1,
+            anchor: Some(base.anchor.clone()),
+            head: base.head.clone(),
+        });
+        let info = loop {
             self.environment.check_cancelled()?;
-            last_seen = self.catch_up(last_seen)?;
-            let version = last_seen.as_ref().map_or(0, |(version, _)| version + 1);
-            if self.put(version, spec, &id)? {
-                break version;
+            self.catch_up(&mut position)?;
+            let content = self.content(&position, spec, &id)?;
+            if self.put(position.next_version, &content.lines, &id)? {
+                break content.info;
             }
         };
-        self.confirm(version, last_seen.map(|(_, anchor)| anchor))
-            .map_err(|cause| unknown(version, &cause))?;
-        // The commit stands, whatever happens to the work that follows it.
-        if let Err(error) = self.checkpoint_if_due(version, spec) {
-            self.environment
-                .host
-                .warn(&format!("Version {version} is committed, but has no checkpoint. {error}"));
-        }
+        let version = position.next_version;
+        self.confirm(version, position.anchor).map_err(|cause| unknown(version, &cause))?;
+        self.follow_up(version, &info, spec);
         Ok(Some(version))
-    }
-
-    pub(super) fn new_protocol(&self) -> Option<&Protocol> {
-        let old = self.base.as_ref().map(|base| &base.definition.protocol);
-        self.redefined.as_ref().map(|table| &table.protocol).filter(|new| old != Some(new))
     }
 
     /// A commit must not outlive, through a power cut, the names of the files that it adds.
     fn sync_data_folders(&self) -> Result<()> {
         let mut folders = BTreeSet::new();
         for path in &self.staged.written {
-            let path = paths::resolve(&self.root, path);
-            let mut folder = paths::parent(&path);
+            let mut folder = paths::parent(path);
             while folder.len() >= self.root.len() && folders.insert(folder.to_owned()) {
                 folder = paths::parent(folder);
             }
@@ -78,16 +78,17 @@ impl Transaction {
         folders.iter().try_for_each(|folder| self.environment.storage.sync_folder(folder))
     }
 
-    /// Checks the commits after `last_seen`, and returns the newest.
-    fn catch_up(&self, last_seen: Option<(i64, FileInfo)>) -> Result<Option<(i64, FileInfo)>> {
-        let next = last_seen.as_ref().map_or(0, |(version, _)| version + 1);
-        let listing = Listing::read(&*self.environment.storage, &self.root, next)?;
-        self.check_anchor(last_seen.as_ref().map(|(_, anchor)| anchor))?;
-        let Some(latest) = listing.latest() else { return Ok(last_seen) };
+    /// Moves past the commits of others, unless one conflicts.
+    fn catch_up(&self, position: &mut Position) -> Result<()> {
+        let listing = Listing::read(&*self.environment.storage, &self.root, position.next_version)?;
+        self.check_anchor(position.anchor.as_ref())?;
+        let Some(latest) = listing.latest() else { return Ok(()) };
         // Writing into a gap that log clean-up left would succeed, and no reader would ever see it.
-        let mut winners = listing.commits_between(next, latest).map_err(|_| self.lost_base())?;
-        (next..).zip(&winners).try_for_each(|(version, winner)| self.check_against(version, winner))?;
-        Ok(winners.pop().map(|winner| (latest, winner)))
+        for winner in listing.commits_between(position.next_version, latest).map_err(|_| self.lost_base())? {
+            self.check_against(position, &winner)?;
+            (position.next_version, position.anchor) = (position.next_version + 1, Some(winner));
+        }
+        Ok(())
     }
 
     fn check_anchor(&self, anchor: Option<&FileInfo>) -> Result<()> {
@@ -108,10 +109,10 @@ impl Transaction {
     }
 
     /// False if another writer has the version.
-    fn put(&mut self, version: i64, spec: &CommitSpec, id: &str) -> Result<bool> {
+    fn put(&mut self, version: i64, leading_lines: &[u8], id: &str) -> Result<bool> {
         let (storage, path) = (self.environment.storage.clone(), names::commit(&self.root, version));
         let mut sink = storage.create(&path, CreateMode::IfAbsent)?;
-        sink.write(&self.leading_lines(spec, id))?;
+        sink.write(leading_lines)?;
         sink.write(&self.staged.lines)?;
         self.may_be_committed = true;
         let failure = match sink.finish() {
@@ -135,27 +136,6 @@ impl Transaction {
         }
     }
 
-    fn leading_lines(&self, spec: &CommitSpec, id: &str) -> Vec<u8> {
-        let mut info = json!({
-            "timestamp": self.environment.host.now_millis(),
-            "operation": spec.operation,
-            "operationParameters": spec.parameters,
-            "readVersion": self.base.as_ref().map(|base| base.version),
-            "isolationLevel": "Serializable",
-            "isBlindAppend": !self.reads.has_rows() && self.staged.removed.is_empty(),
-            "operationMetrics": spec.metrics,
-            "userMetadata": spec.user_metadata,
-            "engineInfo": spec.engine,
-            "txnId": id,
-        });
-        info.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
-        let mut lines = Vec::new();
-        push_line(&mut lines, "commitInfo", &info);
-        self.redefined.iter().for_each(|table| push_line(&mut lines, "metaData", &table.metadata));
-        self.new_protocol().iter().for_each(|protocol| push_line(&mut lines, "protocol", protocol));
-        lines
-    }
-
     fn confirm(&self, version: i64, anchor: Option<FileInfo>) -> Result<()> {
         let storage = &self.environment.storage;
         storage.sync_folder(&names::folder(&self.root))?;
@@ -167,15 +147,45 @@ impl Transaction {
         self.check_anchor(anchor.as_ref())
     }
 
-    fn checkpoint_if_due(&self, version: i64, spec: &CommitSpec) -> Result<()> {
-        let interval = self.definition()?.metadata.number(properties::CHECKPOINT_INTERVAL).filter(|n| *n > 0);
-        if version == 0 || version % interval.unwrap_or(DEFAULT_CHECKPOINT_INTERVAL) != 0 {
-            return Ok(());
+    /// The commit stands, whatever happens to the work that follows it.
+    fn follow_up(&self, version: i64, info: &Value, spec: &CommitSpec) {
+        let environment = &self.environment;
+        let warn = |what: &str, error: Error| {
+            environment.host.warn(&format!("Version {version} is committed, but {what}. {error}"))
+        };
+        let snapshot = match self.snapshot_at(version) {
+            Ok(snapshot) => snapshot,
+            Err(error) => return warn("could not be read back", error),
+        };
+        if !spec.skips_checksum
+            && let Err(error) = log::write_checksum(environment, &snapshot, info, self.staged.growth())
+        {
+            warn("has no checksum file", error);
         }
-        let start = self.base.as_ref().and_then(|base| base.checkpoint_version()).unwrap_or(0);
-        let listing = Listing::read(&*self.environment.storage, &self.root, start)?;
-        let snapshot = Snapshot::at(&self.environment, &self.root, &listing, version)?;
-        write_checkpoint(&self.environment, &snapshot, &spec.settings, &spec.zone)
+        let interval =
+            snapshot.definition.metadata.number(properties::CHECKPOINT_INTERVAL).filter(|n| *n > 0);
+        if version == 0 || version % interval.unwrap_or(DEFAULT_CHECKPOINT_INTERVAL) != 0 {
+            return;
+        }
+        if let Err(error) = log::write_checkpoint(environment, &snapshot, &spec.checkpoint) {
+            warn("has no checkpoint", error);
+        } else if let Err(error) = log::clean_up(environment, &snapshot) {
+            warn("expired log files remain", error);
+        }
+    }
+
+    fn snapshot_at(&self, version: i64) -> Result<Arc<Snapshot>> {
+        if let Some(latest) =
+            Snapshot::latest(&self.environment, &self.root)?.filter(|latest| latest.version == version)
+        {
+            return Ok(latest);
+        }
+        Snapshot::at(
+            &self.environment,
+            &self.root,
+            &Listing::read(&*self.environment.storage, &self.root, 0)?,
+            version,
+        )
     }
 }
 

@@ -1,13 +1,16 @@
 //! Whether a transaction still holds after a commit that it did not see.
 
 use foldhash::HashSet;
+use serde_json::Value;
 
 use super::Transaction;
+use super::commit::Position;
 use crate::log::commit_file::{self, Lines};
-use crate::log::{FileBatch, FileKey, Wanted, file_key};
+use crate::log::{CLUSTERING_DOMAIN, FileBatch, FileKey, Wanted, file_key};
 use crate::predicate::Predicate;
+use crate::protocol::definition::ColumnMapping;
 use crate::protocol::partition::PartitionParser;
-use crate::protocol::{Action, Add};
+use crate::protocol::{Action, Add, Metadata, properties, schema};
 use crate::scan::Selection;
 use crate::storage::FileInfo;
 use crate::{Condition, Result};
@@ -61,7 +64,8 @@ impl Conflict {
 }
 
 impl Transaction {
-    pub(super) fn check_against(&self, version: i64, winner: &FileInfo) -> Result<()> {
+    /// Applies the winner to the position's head.
+    pub(super) fn check_against(&self, position: &mut Position, winner: &FileInfo) -> Result<()> {
         let lines = if self.reads.has_rows() || !self.staged.removed.is_empty() {
             Lines::All
         } else {
@@ -69,11 +73,12 @@ impl Transaction {
         };
         let (mut conflicts, mut adds, mut operation) = (std::collections::BTreeSet::new(), Vec::new(), None);
         for action in commit_file::actions(&self.environment, &winner.path, lines)? {
-            let action = action?;
-            conflicts.extend(self.conflict_with(&action)?);
+            let mut action = action?;
+            conflicts.extend(self.conflict_with(&action, position.head.metadata.as_ref())?);
             operation = operation
-                .or(action.commit_info.and_then(|info| info["operation"].as_str().map(str::to_owned)));
-            adds.extend(action.add);
+                .or(action.commit_info.take().and_then(|info| info["operation"].as_str().map(str::to_owned)));
+            adds.extend(action.add.take().filter(|_| self.changes_data));
+            position.head.apply(action);
             if adds.len() == FileBatch::ROWS {
                 conflicts.extend(self.conflict_with_added(&std::mem::take(&mut adds))?);
             }
@@ -83,13 +88,14 @@ impl Transaction {
             return Ok(());
         };
         Err(condition.error(format!(
-            "A concurrent {} {what}, at version {version} of {}. Nothing was committed; try again.",
+            "A concurrent {} {what}, at version {} of {}. Nothing was committed; try again.",
             operation.as_deref().unwrap_or("commit"),
+            position.next_version,
             self.root
         )))
     }
 
-    fn conflict_with(&self, action: &Action) -> Result<Option<Conflict>> {
+    fn conflict_with(&self, action: &Action, before: Option<&Metadata>) -> Result<Option<Conflict>> {
         if let Some(protocol) = &action.protocol {
             let drops_feature = |base: &std::sync::Arc<crate::log::Snapshot>| {
                 !base.definition.protocol.features().is_subset(&protocol.features())
@@ -102,7 +108,15 @@ impl Transaction {
         }
         let removed = action.remove.as_ref().map(|remove| file_key(&self.root, &remove.path, None));
         let conflicts = [
-            (action.meta_data.is_some(), Conflict::Metadata),
+            (
+                action.meta_data.as_ref().is_some_and(|after| !self.tolerates(before, after)),
+                Conflict::Metadata,
+            ),
+            (
+                self.redefined.is_some()
+                    && action.domain_metadata.as_ref().is_some_and(|new| new.domain == CLUSTERING_DOMAIN),
+                Conflict::Application,
+            ),
             (
                 action.txn.as_ref().is_some_and(|txn| self.reads.applications.contains(&txn.app_id)),
                 Conflict::Application,
@@ -111,6 +125,33 @@ impl Transaction {
             (removed.is_some_and(|key| self.staged.removed.contains(&key)), Conflict::DeleteDelete),
         ];
         Ok(conflicts.into_iter().find_map(|(applies, conflict)| applies.then_some(conflict)))
+    }
+
+    /// Whether our files are still right for the table after another's change of its metadata.
+    fn tolerates(&self, before: Option<&Metadata>, after: &Metadata) -> bool {
+        let (None, Some(before)) = (&self.redefined, before) else { return false };
+        let (mut before, mut after) = (before.clone(), after.clone());
+        for (key, value) in [
+            (properties::DELETION_VECTORS, "true"),
+            (properties::CHECKPOINT_POLICY, "v2"),
+            (properties::IN_COMMIT_TIMESTAMPS, "true"),
+            (properties::ROW_TRACKING, "true"),
+            (properties::COLUMN_MAPPING, "name"),
+        ] {
+            // Rows that we copied have not kept their ids.
+            let needs_more = key == properties::ROW_TRACKING && !self.staged.removed.is_empty();
+            if after.property(key) == Some(value) && !needs_more {
+                before.set_property(key, value);
+            }
+        }
+        let was_mapped = self.definition().is_ok_and(|table| table.mapping != ColumnMapping::None);
+        let schemas = [&mut before, &mut after].map(|metadata| {
+            metadata.configuration.retain(|key, _| !properties::KEPT_BY_THE_LOG.contains(&key.as_str()));
+            let mut tree = schema::parse_tree(&metadata.schema_string.take()?).ok()?;
+            forget_bookkeeping(&mut tree, was_mapped);
+            Some(tree)
+        });
+        before == after && schemas[0].is_some() && schemas[0] == schemas[1]
     }
 
     fn conflict_with_added(&self, adds: &[Add]) -> Result<Option<Conflict>> {
@@ -122,5 +163,21 @@ impl Transaction {
             }
         }
         Ok(None)
+    }
+}
+
+/// Drops identity watermarks, and the names and ids that come with switching column mapping on.
+fn forget_bookkeeping(tree: &mut Value, was_mapped: bool) {
+    let name = tree.get("name").cloned();
+    if let Some(Value::Object(metadata)) = tree.get_mut("metadata") {
+        metadata.remove(schema::IDENTITY_WATERMARK);
+        if !was_mapped && metadata.get(schema::PHYSICAL_NAME) == name.as_ref() {
+            metadata.retain(|key, _| !key.starts_with("delta.columnMapping."));
+        }
+    }
+    match tree {
+        Value::Object(parts) => parts.values_mut().for_each(|part| forget_bookkeeping(part, was_mapped)),
+        Value::Array(parts) => parts.iter_mut().for_each(|part| forget_bookkeeping(part, was_mapped)),
+        _ => {}
     }
 }

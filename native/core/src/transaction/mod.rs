@@ -2,6 +2,7 @@
 
 mod commit;
 mod conflicts;
+mod content;
 mod staged;
 
 use std::sync::Arc;
@@ -13,12 +14,13 @@ use self::conflicts::Reads;
 use self::staged::Staged;
 use crate::error::internal;
 use crate::log::Snapshot;
+use crate::parquet::ParquetFile;
 use crate::protocol::actions::AppTransaction;
-use crate::protocol::new_table::NewTable;
-use crate::protocol::{Definition, properties};
-use crate::scan::{Selection, SelectionSpec, Unit};
+use crate::protocol::redefinition::Redefined;
+use crate::protocol::{Definition, Redefinition, properties, statistics};
+use crate::scan::{Selection, SelectionSpec};
 use crate::storage::paths;
-use crate::write::TaskOutput;
+use crate::write::{Leftover, TaskOutput, WriteMark};
 use crate::{Condition, Environment, Result};
 
 /// Deletes the files that were written for it, unless they may have been committed.
@@ -27,9 +29,13 @@ pub struct Transaction {
     root: String,
     /// `None` for a table that does not exist yet.
     base: Option<Arc<Snapshot>>,
-    redefined: Option<Definition>,
+    redefined: Option<Redefined>,
     reads: Reads,
     staged: Staged,
+    /// In the name of every file that its tasks write.
+    pub mark: WriteMark,
+    has_lost_outputs: bool,
+    changes_data: bool,
     may_be_committed: bool,
 }
 
@@ -43,6 +49,9 @@ impl Transaction {
             redefined: None,
             reads: Reads::default(),
             staged: Staged::default(),
+            mark: WriteMark::new(&*environment.host),
+            has_lost_outputs: false,
+            changes_data: true,
             may_be_committed: false,
         })
     }
@@ -50,15 +59,28 @@ impl Transaction {
     /// The table as this transaction leaves it.
     pub fn definition(&self) -> Result<&Definition> {
         let base = self.base.as_ref().map(|base| &base.definition);
-        let table =
-            self.redefined.as_ref().or(base).ok_or_else(|| internal("The table is not defined yet."))?;
+        let table = self.redefined.as_ref().map(|new| &new.table).or(base);
+        let table = table.ok_or_else(|| internal("The table is not defined yet."))?;
         table.check_writable().map(|()| table)
     }
 
-    pub fn define(&mut self, table: NewTable) -> Result<()> {
-        let old = self.base.as_ref().map(|base| &base.definition);
-        self.redefined = Some(table.define(&self.root, old, &*self.environment.host)?);
+    pub fn define(&mut self, change: Redefinition) -> Result<()> {
+        if !self.changes_data {
+            return Err(Condition::RearrangeRedefines
+                .error("A write with dataChange=false cannot change the table's definition."));
+        }
+        let unchanged = self.base.as_ref().map(|base| {
+            base.head.clustering().map(|clustering| Redefined { table: base.definition.clone(), clustering })
+        });
+        let unchanged = unchanged.transpose()?;
+        let old = self.redefined.as_ref().or(unchanged.as_ref());
+        self.redefined = Some(change.apply(&self.root, old, &*self.environment.host)?);
         Ok(())
+    }
+
+    /// Promises that the files to come hold the same rows as those to go.
+    pub fn rearrange(&mut self) {
+        self.changes_data = false;
     }
 
     /// Makes the commit depend on these files, and on no new file that the selection would have had.
@@ -67,9 +89,13 @@ impl Transaction {
     }
 
     /// The last version that an application committed.
-    pub fn application_version(&mut self, application: &str) -> Option<i64> {
+    pub fn application_version(&mut self, application: &str) -> Result<Option<i64>> {
         self.reads.applications.insert(application.to_owned());
-        Some(self.base.as_ref()?.head.transactions.get(application)?.version)
+        let Some(base) = &self.base else { return Ok(None) };
+        let retention = base.definition.metadata.duration_millis(properties::TRANSACTION_RETENTION)?;
+        let oldest = retention.map(|retention| self.environment.host.now_millis() - retention);
+        let last = base.head.transactions.get(application);
+        Ok(last.filter(|txn| oldest.is_none() || txn.last_updated > oldest).map(|txn| txn.version))
     }
 
     pub fn set_application_version(&mut self, application: &str, version: i64) {
@@ -80,7 +106,7 @@ impl Transaction {
 
     pub fn check_removable(&self) -> Result<()> {
         let is_append_only = |table: &Definition| table.metadata.flag(properties::APPEND_ONLY) == Some(true);
-        if self.base.as_ref().is_some_and(|base| is_append_only(&base.definition)) {
+        if self.changes_data && self.base.as_ref().is_some_and(|base| is_append_only(&base.definition)) {
             return Err(Condition::AppendOnly.error(format!(
                 "The table at {} takes only appends. Unset {} to change or remove rows.",
                 self.root,
@@ -92,12 +118,20 @@ impl Transaction {
 
     pub fn remove(&mut self, selection: &Selection) -> Result<()> {
         self.depend_on(selection);
-        let now = self.environment.host.now_millis();
+        let removal = self.removal();
         for (batch, row) in selection.files() {
             self.check_removable()?;
-            self.staged.remove(&self.root, batch.add(row)?, batch.live_records(row), now);
+            self.staged.remove(&removal, batch.add(row)?, batch.live_records(row));
         }
         Ok(())
+    }
+
+    fn removal(&self) -> staged::Removal {
+        staged::Removal {
+            root: self.root.clone(),
+            millis: self.environment.host.now_millis(),
+            changes_data: self.changes_data,
+        }
     }
 
     /// Removes the old files of every partition that has new ones.
@@ -105,18 +139,47 @@ impl Transaction {
         let Some(base) = self.base.clone() else { return Ok(()) };
         let spec = SelectionSpec { zone: zone.to_owned(), ..SelectionSpec::default() };
         let mut selection = Selection::new(&self.environment, base, spec)?;
-        selection.retain_partitions_of(self.staged.partitions.iter())?;
+        selection.retain_partitions_of(self.staged.added.iter().map(|file| &file.partition_values))?;
         self.remove(&selection)
     }
 
+    /// Logs the files that have no row ids again, so that the commit gives them some.
+    pub fn number_old_files(&mut self) -> Result<()> {
+        let Some(base) = self.base.clone() else { return Ok(()) };
+        let spec = SelectionSpec { with_statistics: true, ..SelectionSpec::default() };
+        let selection = Selection::new(&self.environment, base, spec)?;
+        self.rearrange();
+        self.depend_on(&selection);
+        for (batch, row) in selection.files() {
+            let mut file = batch.add(row)?;
+            if file.base_row_id.is_some() {
+                continue;
+            }
+            if statistics::num_records(file.stats.as_deref()).is_none() {
+                let path = paths::resolve(&self.root, &file.path);
+                let rows = ParquetFile::open(self.environment.storage.open(&path)?)
+                    .map_err(|error| error.in_file(&path))?
+                    .num_rows();
+                file.stats = Some(statistics::loosened(file.stats.as_deref(), rows));
+            }
+            self.staged.log_again(&self.root, file);
+        }
+        Ok(())
+    }
+
     pub fn accept(&mut self, output: TaskOutput) -> Result<()> {
-        let removes = !output.replaced.is_empty();
-        self.staged.accept(&self.root, output, self.environment.host.now_millis());
+        let removes = !output.replaced.is_empty() || !output.marked.is_empty();
+        self.staged.accept(&self.removal(), output)?;
         if removes { self.check_removable() } else { Ok(()) }
     }
 
-    /// The parts of replaced files that no task has rewritten yet.
-    pub fn leftovers(&self) -> Vec<Unit> {
+    /// Notes that a job failed, so that tasks may have left files which nobody reported.
+    pub fn lose_outputs(&mut self) {
+        self.has_lost_outputs = true;
+    }
+
+    /// What is still to do for the files that several tasks share.
+    pub fn leftovers(&self) -> Result<Vec<Leftover>> {
         self.staged.leftovers()
     }
 
@@ -127,9 +190,16 @@ impl Transaction {
 
 impl Drop for Transaction {
     fn drop(&mut self) {
-        for path in self.staged.written.iter().filter(|_| !self.may_be_committed) {
-            // What cannot be deleted is in no version, and VACUUM finds it.
-            let _ = self.environment.storage.delete(&paths::resolve(&self.root, path));
+        let storage = &self.environment.storage;
+        let unused = self.staged.written.iter().filter(|_| !self.may_be_committed);
+        // What cannot be deleted is in no version, and VACUUM finds it.
+        for path in unused.chain(&self.staged.scratch) {
+            let _ = storage.delete(path);
+        }
+        if self.has_lost_outputs && !self.may_be_committed {
+            let _ = storage.walk(&self.root, &mut |path| {
+                if self.mark.is_on(path) { storage.delete(path) } else { Ok(()) }
+            });
         }
     }
 }

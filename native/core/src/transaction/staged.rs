@@ -1,17 +1,20 @@
 //! The file actions of a commit that is not made yet.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::log::{FileKey, file_key};
-use crate::protocol::Add;
-use crate::protocol::actions::StringMap;
+use crate::error::internal;
+use crate::log::{FileKey, Size, file_key};
+use crate::protocol::actions::push_line;
+use crate::protocol::{Add, Remove, statistics};
 use crate::scan::Unit;
-use crate::write::TaskOutput;
+use crate::storage::paths;
+use crate::write::{Leftover, Marked, TaskOutput};
+use crate::{Result, deletion_vector};
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -23,90 +26,169 @@ pub struct Totals {
     pub change_files: u64,
     pub removed_files: u64,
     pub removed_bytes: i64,
+    pub added_vectors: u64,
     pub removed_vectors: u64,
+    pub updated_vectors: u64,
     /// Of the removed files whose rows the log counts.
     pub removed_rows: u64,
     pub uncounted_files: u64,
     pub clause_rows: Vec<u64>,
 }
 
-#[derive(Default)]
-pub struct Staged {
-    /// Kept as text, which is far smaller than the actions.
-    pub lines: Vec<u8>,
-    pub totals: Totals,
-    /// The logged paths of new files.
-    pub written: Vec<String>,
-    pub partitions: BTreeSet<StringMap>,
-    /// By path alone.
-    pub removed: HashSet<FileKey>,
-    /// Files that are replaced piece by piece, with the pieces that are done.
-    split: HashMap<FileKey, (Add, Vec<Range<u64>>)>,
+/// What all `remove` actions of a transaction share.
+pub struct Removal {
+    pub root: String,
+    pub millis: i64,
+    pub changes_data: bool,
 }
 
-pub fn push_line(lines: &mut Vec<u8>, action: &str, body: &impl Serialize) {
-    let line = std::collections::BTreeMap::from([(action, body)]);
-    serde_json::to_writer(&mut *lines, &line).expect("actions have text keys");
-    lines.push(b'\n');
+#[derive(Default)]
+pub struct Staged {
+    /// The actions that no concurrent commit can alter, as text.
+    pub lines: Vec<u8>,
+    /// These get their row ids with each attempt to commit.
+    pub added: Vec<Add>,
+    pub totals: Totals,
+    /// The storage paths of new files.
+    pub written: BTreeSet<String>,
+    /// New files that no commit will name.
+    pub scratch: BTreeSet<String>,
+    /// The files that go or change, by path alone.
+    pub removed: HashSet<FileKey>,
+    /// Files that are replaced piece by piece, with the pieces that are done.
+    split: BTreeMap<FileKey, (Add, Vec<Range<u64>>)>,
+    /// The vectors of pieces, by file.
+    unmerged: BTreeMap<FileKey, Vec<Marked>>,
 }
 
 impl Staged {
+    pub fn is_empty(&self) -> bool {
+        self.lines.is_empty() && self.added.is_empty()
+    }
+
+    pub fn growth(&self) -> Size {
+        let Totals { added_files, removed_files, added_bytes, removed_bytes, .. } = self.totals;
+        Size {
+            num_files: added_files as i64 - removed_files as i64,
+            table_size_bytes: added_bytes - removed_bytes,
+        }
+    }
+
     pub fn push(&mut self, action: &str, body: &impl Serialize) {
         push_line(&mut self.lines, action, body);
     }
 
-    pub fn remove(&mut self, root: &str, file: Add, rows: Option<u64>, now: i64) {
-        if self.removed.insert(file_key(root, &file.path, None)) {
+    pub fn remove(&mut self, removal: &Removal, file: Add, rows: Option<u64>) {
+        if self.removed.insert(file_key(&removal.root, &file.path, None)) {
             self.totals.removed_files += 1;
             self.totals.removed_bytes += file.size;
-            self.totals.removed_vectors += u64::from(file.deletion_vector.is_some());
             self.totals.removed_rows += rows.unwrap_or(0);
             self.totals.uncounted_files += u64::from(rows.is_none());
-            self.push("remove", &file.into_remove(now));
+            self.push_remove(removal, file);
         }
     }
 
-    pub fn accept(&mut self, root: &str, output: TaskOutput, now: i64) {
+    fn push_remove(&mut self, removal: &Removal, file: Add) {
+        self.totals.removed_vectors += u64::from(file.deletion_vector.is_some());
+        self.push(
+            "remove",
+            &Remove { data_change: removal.changes_data, ..file.into_remove(removal.millis) },
+        );
+    }
+
+    pub fn log_again(&mut self, root: &str, file: Add) {
+        self.removed.insert(file_key(root, &file.path, None));
+        self.added.push(file);
+    }
+
+    pub fn accept(&mut self, removal: &Removal, output: TaskOutput) -> Result<()> {
+        let root = &removal.root;
+        self.written.extend(
+            output.files.iter().chain(&output.change_files).map(|file| paths::resolve(root, &file.path)),
+        );
         for file in output.files {
             self.totals.added_files += 1;
             self.totals.added_bytes += file.size;
-            self.push("add", &file);
-            self.written.push(file.path);
-            self.partitions.insert(file.partition_values);
+            self.added.push(file);
         }
-        for file in output.change_files {
+        for Add { path, partition_values, size, .. } in output.change_files {
             self.totals.change_files += 1;
-            let Add { path, partition_values, size, .. } = file;
             self.push("cdc", &json!({"path": path, "partitionValues": partition_values, "size": size, "dataChange": false}));
-            self.written.push(path);
         }
         for Unit { file, bytes, .. } in output.replaced {
-            if let Some(bytes) = bytes {
-                let key = file_key(root, &file.path, None);
-                self.split.entry(key).or_insert_with(|| (file.clone(), Vec::new())).1.push(bytes);
+            let key = file_key(root, &file.path, None);
+            self.unmerged.remove(&key);
+            if bytes.is_none() && self.removed.contains(&key) {
+                return Err(changed_twice(&file));
             }
-            self.remove(root, file, None, now);
+            self.split
+                .entry(key)
+                .or_insert_with(|| (file.clone(), Vec::new()))
+                .1
+                .push(bytes.unwrap_or(0..u64::MAX));
+            self.remove(removal, file, None);
         }
+        output.marked.into_iter().try_for_each(|marked| self.mark(removal, marked))?;
         let totals = &mut self.totals;
         totals.written_rows += output.written_rows;
         totals.copied_rows += output.copied_rows;
         totals.clause_rows.resize(totals.clause_rows.len().max(output.clause_rows.len()), 0);
         totals.clause_rows.iter_mut().zip(output.clause_rows).for_each(|(total, rows)| *total += rows);
+        Ok(())
     }
 
-    pub fn leftovers(&self) -> Vec<Unit> {
-        let mut units = Vec::new();
+    fn mark(&mut self, removal: &Removal, marked: Marked) -> Result<()> {
+        let (key, path) = (
+            file_key(&removal.root, &marked.unit.file.path, None),
+            deletion_vector::path(&removal.root, &marked.vector)?,
+        );
+        if marked.unit.bytes.is_some() {
+            self.scratch.extend(path);
+            self.unmerged.entry(key).or_default().push(marked);
+            return Ok(());
+        }
+        let Marked { unit: Unit { file, .. }, vector, file_rows } = marked;
+        self.written.extend(path);
+        self.unmerged.remove(&key);
+        if !self.removed.insert(key) {
+            return Err(changed_twice(&file));
+        }
+        self.totals.added_vectors += 1;
+        self.totals.updated_vectors += u64::from(file.deletion_vector.is_some());
+        let stats = Some(statistics::loosened(file.stats.as_deref(), file_rows));
+        self.added.push(Add { deletion_vector: Some(vector), stats, ..file.clone() });
+        self.push_remove(removal, file);
+        Ok(())
+    }
+
+    /// Fails if two tasks rewrote the same rows.
+    pub fn leftovers(&self) -> Result<Vec<Leftover>> {
+        let mut leftovers = Vec::new();
         for (file, done) in self.split.values() {
             let mut edges: Vec<_> = done.iter().map(|piece| (piece.start, piece.end)).collect();
             edges.sort_unstable();
             let mut covered = 0;
-            for (start, end) in edges.into_iter().chain([(file.size as u64, 0)]) {
-                if covered < start {
-                    units.push(Unit { bytes: Some(covered..start), ..Unit::whole(file.clone()) });
+            for (start, end) in edges {
+                if start < covered {
+                    return Err(changed_twice(file));
                 }
+                leftovers.extend(gap(file, covered..start));
                 covered = end;
             }
+            leftovers.extend(gap(file, covered..file.size as u64));
         }
-        units
+        leftovers.extend(self.unmerged.values().map(|pieces| Leftover::Unite {
+            file: pieces[0].unit.file.clone(),
+            vectors: pieces.iter().map(|piece| piece.vector.clone()).collect(),
+        }));
+        Ok(leftovers)
     }
+}
+
+fn gap(file: &Add, bytes: Range<u64>) -> Option<Leftover> {
+    (!bytes.is_empty()).then(|| Leftover::Copy(Unit { bytes: Some(bytes), ..Unit::whole(file.clone()) }))
+}
+
+fn changed_twice(file: &Add) -> crate::Error {
+    internal(format!("Two tasks changed the same part of {}.", file.path))
 }

@@ -2,89 +2,26 @@
 
 use std::sync::Arc;
 
-use arrow_array::ArrayRef;
+use arrow_array::{Array, ArrayRef};
 
-use super::WriteSpec;
+use super::layout::{Kind, Layout, PartitionValues};
+use super::legacy_calendar::to_julian;
 use crate::error::internal;
-use crate::parquet::ParquetWriter;
-use crate::protocol::definition::ColumnMapping;
+use crate::parquet::{CopiedColumn, Extremes, ParquetWriter, Rebase, enclose, is_ancient};
+use crate::protocol::Add;
 use crate::protocol::statistics::{
-    ColumnStatistics, FileStatistics, StatisticsColumn, StatisticsJson, has_bounds, indexed_columns,
+    ColumnStatistics, FileStatistics, StatisticsColumn, StatisticsJson, has_bounds,
 };
-use crate::protocol::{Add, DataType, Field, partition, properties};
-use crate::scan::CHANGE_TYPE;
 use crate::storage::{CreateMode, paths};
-use crate::{Environment, Result, arrays};
-
-/// Partition values as the log has them, in the order of the partition columns.
-pub type PartitionValues = Vec<Option<String>>;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
-    Data,
-    /// Rows of the change data feed, whose last column is the change type.
-    Changes,
-}
-
-/// What all files of a task have in common.
-pub struct Layout {
-    pub environment: Environment,
-    pub spec: WriteSpec,
-    kind: Kind,
-    task: u32,
-    /// For each column of the file, its position in a batch.
-    stored: Vec<usize>,
-    fields: Vec<Field>,
-    indexed: Vec<StatisticsColumn>,
-}
-
-impl Layout {
-    pub fn new(environment: &Environment, spec: &WriteSpec, task: u32, kind: Kind) -> Self {
-        let table = &spec.table;
-        let mut stored: Vec<_> =
-            (0..table.physical.len()).filter(|c| !table.partitioning.contains(c)).collect();
-        if table.metadata.flag(properties::WRITE_PARTITION_COLUMNS) != Some(false)
-            || table.protocol.has("materializePartitionColumns")
-        {
-            stored.extend(&table.partitioning);
-        }
-        let mut fields: Vec<_> = stored.iter().map(|column| table.physical[*column].clone()).collect();
-        if kind == Kind::Changes {
-            stored.push(table.physical.len());
-            fields.push(Field::new(CHANGE_TYPE, DataType::String));
-        }
-        let indexed = if kind == Kind::Data { indexed_columns(table) } else { Vec::new() };
-        Self { environment: environment.clone(), spec: spec.clone(), kind, task, stored, fields, indexed }
-    }
-
-    fn new_path(&self, partition: &PartitionValues) -> String {
-        let (table, id) = (&self.spec.table, self.environment.host.new_id().to_string());
-        let mut steps = Vec::from_iter((self.kind == Kind::Changes).then(|| "_change_data".to_owned()));
-        if table.mapping == ColumnMapping::None {
-            let folder = |(field, value): (&Field, &Option<String>)| {
-                partition::folder_name(&field.name, value.as_deref())
-            };
-            steps.extend(table.partition_fields().zip(partition).map(folder));
-        } else if !partition.is_empty() {
-            // A folder named after a column would outlive the name.
-            steps.push(id[..2].to_owned());
-        }
-        let stem = if self.kind == Kind::Data { "part" } else { "cdc" };
-        steps.push(format!(
-            "{stem}-{:05}-{id}-c000{}.parquet",
-            self.task,
-            self.spec.settings.codec.file_infix()
-        ));
-        steps.join("/")
-    }
-}
+use crate::{Result, arrays};
 
 pub struct DataFile {
     layout: Arc<Layout>,
     partition: PartitionValues,
     relative_path: String,
     pub writer: ParquetWriter,
-    null_counts: Vec<i64>,
+    /// For each column with statistics: the extremes of the values that were copied, and the nulls among all.
+    summaries: Vec<(Extremes, i64)>,
 }
 
 impl DataFile {
@@ -94,7 +31,7 @@ impl DataFile {
         let sink = layout.environment.storage.create(&path, CreateMode::Unique)?;
         Ok(Self {
             writer: ParquetWriter::new(sink, layout.fields.clone(), layout.spec.settings.clone()),
-            null_counts: vec![0; layout.indexed.len()],
+            summaries: vec![(None, 0); layout.indexed.len()],
             layout: layout.clone(),
             partition: partition.clone(),
             relative_path,
@@ -102,12 +39,75 @@ impl DataFile {
     }
 
     pub fn write(&mut self, columns: &[ArrayRef]) -> Result<()> {
-        for (count, column) in self.null_counts.iter_mut().zip(&self.layout.indexed) {
-            let (top, below) = (column.positions[0], &column.positions[1..]);
-            *count += arrays::descend(&columns[top], below.iter().copied())?.null_count() as i64;
+        let columns: Vec<_> = columns.iter().cloned().map(Some).collect();
+        let stored = self.prepare(&columns, &[])?;
+        self.writer.write(&stored.into_iter().flatten().collect::<Vec<_>>())
+    }
+
+    /// The columns that a splice must decode: to encode them, or for their statistics.
+    pub fn wanted_columns(&self, copied: &[Option<CopiedColumn>]) -> Vec<usize> {
+        let is_wanted = |column: &usize| {
+            let mut leaves = self.layout.indexed.iter().filter(|leaf| leaf.positions[0] == *column);
+            copied[*column]
+                .as_ref()
+                .is_none_or(|copied| leaves.any(|leaf| copied.summary(&leaf.positions[1..]).is_none()))
+        };
+        (0..copied.len()).filter(is_wanted).collect()
+    }
+
+    /// `columns` has some rows of the [`Self::wanted_columns`].
+    pub fn write_spliced(
+        &mut self,
+        columns: &[Option<ArrayRef>],
+        copied: &[Option<CopiedColumn>],
+    ) -> Result<()> {
+        let stored = self.prepare(columns, copied)?;
+        self.writer.write_some(&stored)
+    }
+
+    pub fn end_splice(&mut self, copied: &[Option<CopiedColumn>], rows: u64) -> Result<()> {
+        let decoded = self.wanted_columns(copied);
+        for (summary, leaf) in self.summaries.iter_mut().zip(&self.layout.indexed) {
+            let source = copied[leaf.positions[0]]
+                .as_ref()
+                .filter(|_| decoded.binary_search(&leaf.positions[0]).is_err());
+            if let Some((extremes, nulls)) = source.and_then(|source| source.summary(&leaf.positions[1..])) {
+                extremes.into_iter().for_each(|(min, max)| enclose(&mut summary.0, min, max));
+                summary.1 += nulls;
+            }
         }
-        self.writer
-            .write(&self.layout.stored.iter().map(|column| columns[*column].clone()).collect::<Vec<_>>())
+        let stored: Vec<_> = self.layout.stored.iter().map(|column| copied[*column].as_ref()).collect();
+        self.writer.end_row_group(&stored, rows)
+    }
+
+    /// Gathers the statistics that the encoder does not, and returns what to encode for each field of the file.
+    fn prepare(
+        &mut self,
+        columns: &[Option<ArrayRef>],
+        copied: &[Option<CopiedColumn>],
+    ) -> Result<Vec<Option<ArrayRef>>> {
+        let is_copied = |column: usize| copied.get(column).is_some_and(Option::is_some);
+        for ((extremes, nulls), leaf) in self.summaries.iter_mut().zip(&self.layout.indexed) {
+            let Some(top) = &columns[leaf.positions[0]] else { continue };
+            let values = arrays::descend(top, leaf.positions[1..].iter().copied())?;
+            *nulls += values.null_count() as i64;
+            if is_copied(leaf.positions[0]) && has_bounds(&leaf.leaf.data_type) {
+                let scalars = || (0..values.len()).filter_map(|row| arrays::scalar_at(&values, row));
+                if let Some((min, max)) = scalars().min().zip(scalars().max()) {
+                    enclose(extremes, min.into_owned(), max.into_owned());
+                }
+            }
+        }
+        let (settings, host) = (&self.layout.spec.settings, &*self.layout.environment.host);
+        let stored = self.layout.stored.iter().zip(&self.layout.fields).map(|(column, field)| match &columns
+            [*column]
+        {
+            Some(values) if settings.datetime_rebase == Rebase::Legacy && !is_copied(*column) => {
+                to_julian(values, &field.data_type, host, &settings.zone).map(Some)
+            }
+            values => Ok(values.clone().filter(|_| !is_copied(*column))),
+        });
+        stored.collect()
     }
 
     pub fn finish(self) -> Result<Add> {
@@ -115,18 +115,25 @@ impl DataFile {
         let written = self.writer.finish()?;
         let info = written.info.ok_or_else(|| internal("A new data file's name was taken."))?;
         let extremes: foldhash::HashMap<_, _> = written.extremes.into_iter().collect();
-        let column = |(column, nulls): (&StatisticsColumn, i64)| {
-            let mut positions = column.positions.clone();
+        let column = |(column, (mut bounds, nulls)): (&StatisticsColumn, (Extremes, i64))| {
+            let (mut positions, data_type) = (column.positions.clone(), &column.leaf.data_type);
             positions[0] -= table.partitioning.iter().filter(|partition| **partition < positions[0]).count();
-            let bounds =
-                extremes.get(&positions).cloned().flatten().filter(|_| has_bounds(&column.leaf.data_type));
+            extremes
+                .get(&positions)
+                .cloned()
+                .flatten()
+                .into_iter()
+                .for_each(|(min, max)| enclose(&mut bounds, min, max));
+            let were_moved =
+                layout.spec.settings.datetime_rebase == Rebase::Legacy && is_ancient(&bounds, data_type);
+            let bounds = bounds.filter(|_| has_bounds(data_type) && !were_moved);
             let (min, max) = bounds.unzip();
             ColumnStatistics { min, max, null_count: Some(nulls) }
         };
         let statistics = FileStatistics {
             num_records: Some(written.rows as i64),
             tight_bounds: table.protocol.has("deletionVectors").then_some(true),
-            columns: layout.indexed.iter().zip(self.null_counts).map(column).collect(),
+            columns: layout.indexed.iter().zip(self.summaries).map(column).collect(),
         };
         let leaves: Vec<_> = layout.indexed.iter().map(|column| column.leaf.clone()).collect();
         Ok(Add {
@@ -138,8 +145,8 @@ impl DataFile {
                 .collect(),
             size: info.size as i64,
             modification_time: info.modified_millis,
-            data_change: layout.kind == Kind::Data,
-            stats: StatisticsJson::new(&leaves).format(&statistics).filter(|_| layout.kind == Kind::Data),
+            data_change: layout.kind != Kind::Changes,
+            stats: StatisticsJson::new(&leaves).format(&statistics).filter(|_| layout.has_statistics()),
             ..Add::default()
         })
     }

@@ -5,7 +5,7 @@ use arrow_array::types::{Float32Type, Float64Type};
 use arrow_array::{Array, ArrayRef};
 use foldhash::HashMap;
 
-use super::data_file::PartitionValues;
+use super::layout::PartitionValues;
 use crate::protocol::{DataType, Definition, Scalar, partition};
 use crate::{Result, arrays};
 
@@ -22,10 +22,21 @@ impl Partitions {
     pub fn of_row(&mut self, table: &Definition, columns: &[ArrayRef], row: usize) -> Result<usize> {
         let text = |column: &usize| partition::format(&columns[*column], row, &table.schema[*column]);
         let values = table.partitioning.iter().map(text).collect::<Result<PartitionValues>>()?;
-        Ok(*self.by_text.entry(values).or_insert_with_key(|values| {
+        Ok(self.of_values(values))
+    }
+
+    fn of_values(&mut self, values: PartitionValues) -> usize {
+        *self.by_text.entry(values).or_insert_with_key(|values| {
             self.values.push(values.clone());
             self.values.len() - 1
-        }))
+        })
+    }
+
+    /// `values` has one row of each partition column.
+    pub fn of_constants(&mut self, table: &Definition, values: &[ArrayRef]) -> Result<usize> {
+        let texts =
+            table.partition_fields().zip(values).map(|(field, value)| partition::format(value, 0, field));
+        Ok(self.of_values(texts.collect::<Result<_>>()?))
     }
 
     pub fn of_rows(&mut self, table: &Definition, columns: &[ArrayRef]) -> Result<Vec<usize>> {

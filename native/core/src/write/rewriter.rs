@@ -7,27 +7,35 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Int32Type, Int64Type};
-use arrow_array::{ArrayRef, UInt32Array};
+use arrow_array::{Array, ArrayRef};
+use roaring::RoaringTreemap;
 use serde::Deserialize;
 
-use super::data_file::Kind;
-use super::unit_rewrite::{RowChange, UnitRewrite};
-use super::{DataWriter, TaskOutput, WriteSpec};
+use super::changes::RowChange;
+use super::outputs::Outputs;
+use super::unit_rewrite::{Context, UnitRewrite};
+use super::{Leftover, TaskOutput, WriteSpec};
 use crate::error::internal;
 use crate::parquet::ReadSettings;
-use crate::protocol::{DataType, Scalar};
-use crate::scan::{Scan, Unit};
-use crate::{Condition, Environment, Result, arrays};
+use crate::protocol::{DataType, Field, partition};
+use crate::scan::{ROW_ID, ROW_VERSION, Scan, Unit};
+use crate::{Condition, Environment, Result, deletion_vector};
 
 const LEADING_COLUMNS: usize = 3;
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Clause {
-    /// Assigns the table's columns at these positions.
+    /// Assigns the table's columns at these positions, which are in order.
     Update(Vec<usize>),
     Delete,
     Insert,
+}
+
+impl Clause {
+    pub(super) fn assigns(&self, column: usize) -> bool {
+        matches!(self, Self::Update(columns) if columns.binary_search(&column).is_ok())
+    }
 }
 
 #[derive(Deserialize)]
@@ -41,10 +49,22 @@ pub struct RewriteSpec {
     pub value_columns: Vec<usize>,
     /// Whether one row may be changed twice, which is harmless when all changes delete.
     pub allows_repeats: bool,
+    /// The columns by which an error names a row that is changed twice.
+    #[serde(default)]
+    pub key_columns: Vec<usize>,
     pub writes_changes: bool,
+    #[serde(default)]
+    pub writes_vectors: bool,
+    /// Decodes and rewrites every row, which is the reference for the quicker ways.
+    #[serde(default)]
+    pub never_splices: bool,
 }
 
 impl RewriteSpec {
+    pub(super) fn may_splice(&self) -> bool {
+        !self.never_splices && self.write.max_records_per_file == 0
+    }
+
     pub fn batch_types(&self) -> Vec<DataType> {
         let values =
             self.value_columns.iter().map(|column| self.write.table.schema[*column].data_type.clone());
@@ -52,64 +72,34 @@ impl RewriteSpec {
     }
 }
 
-/// Where rewritten rows go.
-pub(super) struct Outputs {
-    pub rows: DataWriter,
-    changes: Option<DataWriter>,
-    pub copied_rows: u64,
-}
-
-impl Outputs {
-    /// Adds some rows of a batch to the change data feed.
-    pub fn record(&mut self, kind: &str, columns: &[ArrayRef], rows: &[u32]) -> Result<()> {
-        let Some(changes) = self.changes.as_mut().filter(|_| !rows.is_empty()) else { return Ok(()) };
-        let kind = arrays::from_scalars(&[Some(Scalar::Bytes(kind.as_bytes().into()))], &DataType::String);
-        let mut columns = take(columns, rows)?;
-        columns.push(arrays::repeat(&kind, rows.len())?);
-        changes.write(&columns)
-    }
-}
-
-fn take(columns: &[ArrayRef], rows: &[u32]) -> Result<Vec<ArrayRef>> {
-    Ok(arrow_select::take::take_arrays(columns, &UInt32Array::from(rows.to_vec()), None)?)
-}
-
 pub struct Rewriter {
-    spec: RewriteSpec,
-    scan: Scan,
+    environment: Environment,
+    context: Context,
     task: u32,
     units: Vec<Unit>,
     outputs: Outputs,
     current: Option<(i64, UnitRewrite)>,
     /// The unit and position of the last change.
     last: Option<(i64, i64)>,
-    replaced: Vec<Unit>,
     clause_rows: Vec<u64>,
 }
 
 impl Rewriter {
     pub fn new(environment: &Environment, spec: RewriteSpec, task: u32, units: Vec<Unit>) -> Result<Self> {
         let table = &spec.write.table;
-        let mut scan = Scan::new(environment, table.clone(), &table.schema, &spec.zone, spec.read.clone())?;
+        let tracked = [ROW_ID, ROW_VERSION].map(|name| Field::new(name, DataType::Long));
+        let fields = [&table.schema, &tracked[..table.tracking_fields().len()]].concat();
+        let mut scan = Scan::new(environment, table.clone(), &fields, &spec.zone, spec.read.clone())?;
         scan.with_positions = true;
-        let outputs = Outputs {
-            rows: DataWriter::new(environment, &spec.write, task),
-            changes: spec
-                .writes_changes
-                .then(|| DataWriter::of_kind(environment, &spec.write, task, Kind::Changes)),
-            copied_rows: 0,
-        };
-        let clause_rows = vec![0; spec.clauses.len()];
         Ok(Self {
-            spec,
-            scan,
+            environment: environment.clone(),
+            outputs: Outputs::new(environment, &spec, task),
+            clause_rows: vec![0; spec.clauses.len()],
+            context: Context { spec, scan },
             task,
             units,
-            outputs,
             current: None,
             last: None,
-            replaced: Vec::new(),
-            clause_rows,
         })
     }
 
@@ -117,10 +107,13 @@ impl Rewriter {
     pub fn apply(&mut self, batch: &[ArrayRef]) -> Result<()> {
         let [units, positions] = [0, 1].map(|column| batch[column].as_primitive::<Int64Type>());
         let values: Arc<[ArrayRef]> = batch[LEADING_COLUMNS..].into();
+        let bytes = size_of::<RowChange>()
+            + values.iter().map(|column| column.get_array_memory_size()).sum::<usize>() / units.len().max(1);
         let mut inserted = Vec::new();
         for (row, clause) in batch[2].as_primitive::<Int32Type>().values().iter().enumerate() {
             let clause = usize::try_from(*clause).ok();
-            if let Some(clause) = clause.filter(|clause| self.spec.clauses[*clause] == Clause::Insert) {
+            if let Some(clause) = clause.filter(|clause| self.context.spec.clauses[*clause] == Clause::Insert)
+            {
                 self.clause_rows[clause] += 1;
                 inserted.push(row as u32);
                 continue;
@@ -128,66 +121,100 @@ impl Rewriter {
             let (unit, position) = (units.value(row), positions.value(row));
             if let (true, Some(clause)) = (self.is_new_row(unit, position)?, clause) {
                 self.clause_rows[clause] += 1;
-                self.open(unit)?.push(RowChange { position, clause, values: values.clone(), row });
+                self.open(unit)?.push(RowChange {
+                    position: position as u64,
+                    clause,
+                    values: values.clone(),
+                    row,
+                    bytes,
+                });
             }
         }
         if let Some((_, rewrite)) = &mut self.current {
-            rewrite.write_decided(&self.spec, &mut self.outputs)?;
+            rewrite.advance(&self.context, &mut self.outputs)?;
         }
-        if !inserted.is_empty() {
-            self.outputs.record("insert", &values, &inserted)?;
-            let is_all = inserted.len() == units.len();
-            self.outputs.rows.write(&if is_all { values.to_vec() } else { take(&values, &inserted)? })?;
-        }
-        Ok(())
+        if inserted.is_empty() { Ok(()) } else { self.outputs.insert(&values, &inserted) }
     }
 
     fn is_new_row(&mut self, unit: i64, position: i64) -> Result<bool> {
         match self.last.replace((unit, position)).cmp(&self.last) {
             std::cmp::Ordering::Less => Ok(true),
-            std::cmp::Ordering::Equal if self.spec.allows_repeats => Ok(false),
-            std::cmp::Ordering::Equal => Err(Condition::MultipleMatches.error(
-                "Cannot perform MERGE: several source rows match one target row, so the result is ambiguous. \
-                 Remove the duplicates from the source first.",
-            )),
+            std::cmp::Ordering::Equal if self.context.spec.allows_repeats => Ok(false),
+            std::cmp::Ordering::Equal => Err(Condition::MultipleMatches.error(format!(
+                "Cannot perform MERGE: several source rows match the target row ({}), so the result is \
+                 ambiguous. Remove the duplicates from the source first.",
+                self.describe_row(unit, position as u64)?
+            ))),
             std::cmp::Ordering::Greater => Err(internal("Row changes arrived out of order.")),
         }
+    }
+
+    fn describe_row(&self, id: i64, position: u64) -> Result<String> {
+        let (Context { spec, scan }, mut parts) = (&self.context, Vec::new());
+        let source = scan.open_file(self.unit(id)?, id)?;
+        if let Some(batch) =
+            scan.read(&source, &spec.key_columns, position..position + 1, None)?.next_batch()?
+        {
+            for (values, field) in batch
+                .columns
+                .iter()
+                .zip(spec.key_columns.iter().map(|column| &spec.write.table.schema[*column]))
+            {
+                if let Some(Ok(text)) =
+                    field.data_type.is_primitive().then(|| partition::format(values, 0, field))
+                {
+                    let absent = if values.is_null(0) { "NULL" } else { "''" };
+                    parts.push(format!("{} = {:.200}", field.name, text.as_deref().unwrap_or(absent)));
+                }
+            }
+        }
+        Ok(if parts.is_empty() {
+            format!("row {position} of {}", source.unit.file.path)
+        } else {
+            parts.join(", ")
+        })
+    }
+
+    fn unit(&self, id: i64) -> Result<&Unit> {
+        let index = usize::try_from(id - Unit::id(self.task, 0)).ok();
+        index
+            .and_then(|index| self.units.get(index))
+            .ok_or_else(|| internal("A row change reached the wrong task."))
     }
 
     fn open(&mut self, id: i64) -> Result<&mut UnitRewrite> {
         if self.current.as_ref().is_none_or(|(current, _)| *current != id) {
             self.close()?;
-            let index = usize::try_from(id - Unit::id(self.task, 0)).ok();
-            let unit = index.and_then(|index| self.units.get(index));
-            let unit = unit.ok_or_else(|| internal("A row change reached the wrong task."))?;
-            self.current = Some((id, UnitRewrite::new(self.scan.open(unit, id)?)));
-            self.replaced.push(unit.clone());
+            self.current = Some((id, UnitRewrite::new(self.context.scan.open_file(self.unit(id)?, id)?)));
         }
         Ok(&mut self.current.as_mut().expect("just opened").1)
     }
 
-    /// Each unit gets files of its own, so that statistics stay as narrow as they were.
     fn close(&mut self) -> Result<()> {
-        let Some((_, rewrite)) = self.current.take() else { return Ok(()) };
-        rewrite.finish(&self.spec, &mut self.outputs)?;
-        self.outputs.rows.close_files()
+        self.current.take().map_or(Ok(()), |(_, rewrite)| rewrite.finish(&self.context, &mut self.outputs))
     }
 
-    /// Rewrites every unit unchanged: the rest of files whose other units had changes.
-    pub fn copy_all(&mut self) -> Result<()> {
-        (0..self.units.len()).try_for_each(|index| self.open(Unit::id(self.task, index)).map(drop))
+    pub fn complete(&mut self, leftover: Leftover) -> Result<()> {
+        match leftover {
+            Leftover::Copy(unit) => UnitRewrite::new(self.context.scan.open_file(&unit, 0)?)
+                .finish(&self.context, &mut self.outputs),
+            Leftover::Unite { file, vectors } => {
+                let (unit, mut deleted) = (Unit::whole(file), RoaringTreemap::new());
+                for vector in &vectors {
+                    deleted |= deletion_vector::load(
+                        &*self.environment.storage,
+                        &self.context.spec.write.table.location,
+                        vector,
+                    )?;
+                }
+                let file_rows = self.context.scan.open_file(&unit, 0)?.file.num_rows();
+                self.outputs.mark(unit, &deleted, file_rows)
+            }
+        }
     }
 
     pub fn finish(&mut self) -> Result<TaskOutput> {
         self.close()?;
-        self.outputs.rows.close_files()?;
-        let changes = self.outputs.changes.as_mut().map(DataWriter::finish).transpose()?;
-        Ok(TaskOutput {
-            change_files: changes.unwrap_or_default().files,
-            replaced: std::mem::take(&mut self.replaced),
-            copied_rows: self.outputs.copied_rows,
-            clause_rows: self.clause_rows.clone(),
-            ..self.outputs.rows.finish()?
-        })
+        Ok(TaskOutput { clause_rows: self.clause_rows.clone(), ..self.outputs.finish()? })
     }
 }

@@ -1,126 +1,274 @@
-//! Merges the rows of one unit with their changes, a batch at a time.
+//! Applies the changes of one unit, in the cheapest way that is valid.
 
-use std::collections::VecDeque;
-use std::sync::Arc;
+use std::ops::Range;
 
-use arrow_array::{Array, ArrayRef, BooleanArray};
-use arrow_select::filter::FilterBuilder;
-use arrow_select::interleave::interleave;
+use arrow_array::ArrayRef;
+use roaring::RoaringTreemap;
 
-use super::rewriter::{Clause, Outputs, RewriteSpec};
-use crate::Result;
-use crate::error::internal;
-use crate::parquet::Batch;
-use crate::scan::UnitReader;
+use super::changes::{Located, RowChange, no_such_row};
+use super::outputs::Outputs;
+use super::rewriter::{Clause, RewriteSpec};
+use crate::parquet::{Batch, CopiedColumn};
+use crate::protocol::definition::ColumnMapping;
+use crate::scan::{OpenUnit, Scan, Unit};
+use crate::{Result, arrays};
 
-pub struct RowChange {
-    pub position: i64,
-    pub clause: usize,
-    /// The new values are at `row` of these columns.
-    pub values: Arc<[ArrayRef]>,
-    pub row: usize,
+/// What all units of a task share. The scan has the table's columns, and then those of row tracking.
+pub struct Context {
+    pub spec: RewriteSpec,
+    pub scan: Scan,
 }
 
 pub struct UnitRewrite {
-    reader: UnitReader,
-    /// Old rows to which changes may still come.
-    waiting: Option<Batch>,
-    changes: VecDeque<RowChange>,
+    source: OpenUnit,
+    /// In the order of their rows.
+    held: Vec<RowChange>,
+    held_bytes: usize,
+    /// The rows that are not rewritten yet.
+    rest: Range<u64>,
+    marked: RoaringTreemap,
+}
+
+/// Some rows of a unit, with all their changes.
+struct Stretch<'a> {
+    context: &'a Context,
+    source: &'a OpenUnit,
+    rows: Range<u64>,
+    changes: Vec<&'a RowChange>,
 }
 
 impl UnitRewrite {
-    pub fn new(reader: UnitReader) -> Self {
-        Self { reader, waiting: None, changes: VecDeque::new() }
+    pub fn new(source: OpenUnit) -> Self {
+        let marked = source.deleted.clone().unwrap_or_default();
+        Self { rest: source.rows(), source, held: Vec::new(), held_bytes: 0, marked }
     }
 
     pub fn push(&mut self, change: RowChange) {
-        self.changes.push_back(change);
+        self.held_bytes += change.bytes;
+        self.held.push(change);
     }
 
-    /// Writes the batches that lie wholly before any change still to come.
-    pub fn write_decided(&mut self, spec: &RewriteSpec, outputs: &mut Outputs) -> Result<()> {
-        let last = self.changes.back().map(|change| change.position);
-        last.map_or(Ok(()), |last| self.write_through(last, spec, outputs))
+    /// Changes wait for the end of their row group, or with vectors of their unit, unless memory runs short.
+    pub fn advance(&mut self, context: &Context, outputs: &mut Outputs) -> Result<()> {
+        let Some(decided) = self.held.last().map(|change| change.position + 1) else { return Ok(()) };
+        if self.held_bytes > context.spec.write.memory_bytes / 4 {
+            return self.apply_until(decided, context, outputs);
+        }
+        let last_end =
+            self.source.file.row_groups().map(|rows| rows.end).take_while(|end| *end <= decided).last();
+        last_end
+            .filter(|_| !context.spec.writes_vectors)
+            .map_or(Ok(()), |end| self.apply_until(end, context, outputs))
     }
 
-    pub fn finish(mut self, spec: &RewriteSpec, outputs: &mut Outputs) -> Result<()> {
-        self.write_through(i64::MAX, spec, outputs)?;
-        if self.changes.is_empty() { Ok(()) } else { Err(no_such_row()) }
+    pub fn finish(mut self, context: &Context, outputs: &mut Outputs) -> Result<()> {
+        self.apply_until(self.rest.end, context, outputs)?;
+        if !self.held.is_empty() {
+            return Err(no_such_row());
+        }
+        let file_rows = self.source.file.num_rows();
+        let bytes = self.source.unit.bytes.clone().filter(|_| self.source.rows() != (0..file_rows));
+        let unit = Unit { bytes, ..self.source.unit };
+        if context.spec.writes_vectors {
+            outputs.mark(unit, &self.marked, file_rows)
+        } else {
+            outputs.replace(unit)
+        }
     }
 
-    fn write_through(&mut self, limit: i64, spec: &RewriteSpec, outputs: &mut Outputs) -> Result<()> {
-        while let Some(batch) =
-            self.waiting.take().map_or_else(|| self.reader.next_batch(), |b| Ok(Some(b)))?
-        {
-            let positions = batch.positions.as_ref().expect("positions were requested").values();
-            let last = positions[batch.rows - 1];
-            if last > limit {
-                self.waiting = Some(batch);
-                break;
+    fn apply_until(&mut self, end: u64, context: &Context, outputs: &mut Outputs) -> Result<()> {
+        let end = end.clamp(self.rest.start, self.rest.end);
+        let due: Vec<_> =
+            self.held.drain(..self.held.partition_point(|change| change.position < end)).collect();
+        self.held_bytes -= due.iter().map(|change| change.bytes).sum::<usize>();
+        let rows = std::mem::replace(&mut self.rest.start, end)..end;
+        if due.iter().any(|change| !rows.contains(&change.position) || !self.marked.insert(change.position)) {
+            return Err(no_such_row());
+        }
+        let stretch = |rows: Range<u64>| {
+            let [first, last] =
+                [rows.start, rows.end].map(|edge| due.partition_point(|change| change.position < edge));
+            Stretch { context, source: &self.source, rows, changes: due[first..last].iter().collect() }
+        };
+        if context.spec.writes_vectors {
+            return stretch(rows).write_updated_rows(outputs);
+        }
+        for (group, whole) in self.source.file.row_groups().enumerate() {
+            let part = whole.start.max(rows.start)..whole.end.min(rows.end);
+            if !part.is_empty() {
+                stretch(part.clone()).rewrite((part == whole).then_some(group), outputs)?;
             }
-            let count = self.changes.partition_point(|change| change.position <= last);
-            let locate = |change: RowChange| Ok((positions.binary_search(&change.position)?, change));
-            let changes = self.changes.drain(..count).map(locate).collect::<Result<Vec<_>, usize>>();
-            write_batch(&batch, &changes.map_err(|_| no_such_row())?, spec, outputs)?;
         }
         Ok(())
     }
 }
 
-fn no_such_row() -> crate::Error {
-    internal("A row change names a row that its file does not have.")
-}
+impl<'a> Stretch<'a> {
+    fn spec(&self) -> &'a RewriteSpec {
+        &self.context.spec
+    }
 
-/// `changes` come with their row in `old`.
-fn write_batch(
-    old: &Batch,
-    changes: &[(usize, RowChange)],
-    spec: &RewriteSpec,
-    outputs: &mut Outputs,
-) -> Result<()> {
-    let rows_where = |deletes: bool| -> Vec<u32> {
-        let chosen =
-            changes.iter().filter(|(_, change)| (spec.clauses[change.clause] == Clause::Delete) == deletes);
-        chosen.map(|(row, _)| *row as u32).collect()
-    };
-    let (deleted, updated) = (rows_where(true), rows_where(false));
-    let (mut columns, mut moves_rows) = (old.columns.clone(), false);
-    for (value, column) in spec.value_columns.iter().enumerate().filter(|_| !updated.is_empty()) {
-        let assigns = |clause: &Clause| matches!(clause, Clause::Update(columns) if columns.contains(column));
-        let assigning: Vec<_> = spec.clauses.iter().map(assigns).collect();
-        let changes = changes.iter().filter(|(_, change)| assigning[change.clause]);
-        if let Some(assigned) = assign(&columns[*column], value, changes)? {
-            columns[*column] = assigned;
-            moves_rows |= spec.write.table.partitioning.contains(column);
+    fn is_delete(&self, change: &RowChange) -> bool {
+        self.spec().clauses[change.clause] == Clause::Delete
+    }
+
+    fn every_column(&self) -> Vec<usize> {
+        (0..self.context.scan.width()).collect()
+    }
+
+    /// Visits all rows, or just those that `only` changes, until `visit` returns false.
+    fn read(
+        &self,
+        columns: &[usize],
+        only: Option<&[&'a RowChange]>,
+        visit: &mut dyn FnMut(Batch, Located) -> Result<bool>,
+    ) -> Result<()> {
+        if only.is_some_and(<[_]>::is_empty) {
+            return Ok(());
+        }
+        let positions = only.map(|changes| changes.iter().map(|change| change.position).collect());
+        let mut reader = self.context.scan.read(self.source, columns, self.rows.clone(), positions)?;
+        let mut changes = only.unwrap_or(&self.changes);
+        while let Some(batch) = reader.next_batch()? {
+            let located = Located::take(self.spec(), &batch, &mut changes)?;
+            if !visit(batch, located)? {
+                return Ok(());
+            }
+        }
+        if changes.is_empty() { Ok(()) } else { Err(no_such_row()) }
+    }
+
+    /// For a table with vectors. Reads only the old values that stay or that the change feed shows.
+    fn write_updated_rows(&self, outputs: &mut Outputs) -> Result<()> {
+        let (spec, table) = (self.spec(), &self.spec().write.table);
+        let is_replaced = |column: &usize| {
+            spec.clauses.iter().all(|clause| clause.assigns(*column) || !matches!(clause, Clause::Update(_)))
+        };
+        let columns: Vec<_> = self
+            .every_column()
+            .into_iter()
+            .filter(|column| spec.writes_changes || !is_replaced(column))
+            .collect();
+        let changes: Vec<_> = self
+            .changes
+            .iter()
+            .copied()
+            .filter(|change| spec.writes_changes || !self.is_delete(change))
+            .collect();
+        self.read(&columns, Some(&changes), &mut |batch, located| {
+            let old = |column: usize| match columns.binary_search(&column) {
+                Ok(read) => batch.columns[read].clone(),
+                Err(_) => arrays::nulls(&table.schema[column].data_type, batch.rows),
+            };
+            self.write(&self.every_column().into_iter().map(old).collect::<Vec<_>>(), &located, outputs)
+        })
+    }
+
+    fn write(&self, old: &[ArrayRef], located: &Located, outputs: &mut Outputs) -> Result<bool> {
+        let new = located.assign_all(old)?;
+        outputs.record_changes(old, &new, located)?;
+        outputs.copied_rows += located.unchanged();
+        // With vectors, an old partition value that is about to be replaced was not read.
+        let stays = |column: &usize| !self.spec().writes_vectors && new[*column] == old[*column].clone();
+        let is_one_partition = self.spec().write.table.partitioning.iter().all(stays);
+        let rows = located.without_deleted(new)?;
+        if is_one_partition {
+            outputs.rows.write_one_partition(&rows)?
+        } else {
+            outputs.rows.write(&rows)?
+        }
+        Ok(true)
+    }
+
+    /// `group` is the row group that the rows are all of, if they are.
+    fn rewrite(&self, group: Option<usize>, outputs: &mut Outputs) -> Result<()> {
+        let hidden = self.source.deleted.as_ref().map_or(0, |deleted| {
+            deleted.rank(self.rows.end - 1)
+                - self.rows.start.checked_sub(1).map_or(0, |row| deleted.rank(row))
+        });
+        let gone = hidden + self.changes.iter().filter(|change| self.is_delete(change)).count() as u64;
+        if gone == self.rows.end - self.rows.start {
+            return self.record_changes(outputs);
+        }
+        let spliced = group.filter(|_| gone == 0 && self.spec().may_splice());
+        match spliced.map(|group| self.copyable(group)).transpose()?.flatten() {
+            Some(copied) => self.splice(&copied, outputs),
+            None => self.read(&self.every_column(), None, &mut |batch, located| {
+                self.write(&batch.columns, &located, outputs)
+            }),
         }
     }
-    outputs.record("delete", &old.columns, &deleted)?;
-    outputs.record("update_preimage", &old.columns, &updated)?;
-    outputs.record("update_postimage", &columns, &updated)?;
-    outputs.copied_rows += (old.rows - changes.len()) as u64;
-    if !deleted.is_empty() {
-        let mut keep = vec![true; old.rows];
-        deleted.iter().for_each(|row| keep[*row as usize] = false);
-        let filter = FilterBuilder::new(&BooleanArray::from(keep)).optimize().build();
-        columns = columns.iter().map(|column| filter.filter(column)).collect::<Result<_, _>>()?;
-    }
-    if moves_rows { outputs.rows.write(&columns) } else { outputs.rows.write_one_partition(&columns) }
-}
 
-/// `old` with the new values in place. `None` if there are none.
-fn assign<'a>(
-    old: &'a ArrayRef,
-    value: usize,
-    changes: impl Iterator<Item = &'a (usize, RowChange)>,
-) -> Result<Option<ArrayRef>> {
-    let mut sources: Vec<&dyn Array> = vec![old];
-    let mut picks: Vec<_> = (0..old.len()).map(|row| (0, row)).collect();
-    let mut previous = None;
-    for (row, change) in changes {
-        if previous.replace(&change.values).is_none_or(|previous| !Arc::ptr_eq(previous, &change.values)) {
-            sources.push(&change.values[value]);
-        }
-        picks[*row] = (sources.len() - 1, change.row);
+    fn record_changes(&self, outputs: &mut Outputs) -> Result<()> {
+        let changes = if self.spec().writes_changes { &self.changes[..] } else { &[] };
+        self.read(&self.every_column(), Some(changes), &mut |batch, located| {
+            outputs
+                .record_changes(&batch.columns, &located.assign_all(&batch.columns)?, &located)
+                .map(|()| true)
+        })
     }
-    Ok(previous.map(|_| interleave(&sources, &picks)).transpose()?)
+
+    /// For each column, its old bytes if they are still right. `None` if the row group cannot be spliced.
+    fn copyable(&self, group: usize) -> Result<Option<Vec<Option<CopiedColumn>>>> {
+        let (spec, table, file) = (self.spec(), &self.spec().write.table, &self.source.file);
+        let mut copied = Vec::new();
+        for (column, field) in table.physical.iter().enumerate() {
+            if table.partitioning.contains(&column) {
+                if self.alters(column)? {
+                    return Ok(None);
+                }
+                // Only the log's value counts, whatever the old file holds.
+                copied.push(None);
+                continue;
+            }
+            let found = CopiedColumn::find(
+                file,
+                group,
+                field,
+                table.mapping == ColumnMapping::Id,
+                &spec.read,
+                &spec.write.settings,
+            );
+            copied.push(if found.is_some() && self.alters(column)? { None } else { found });
+        }
+        copied.resize_with(self.context.scan.width(), || None);
+        // What is encoded stays in memory until the row group ends.
+        let kept_bytes = copied.iter().flatten().map(CopiedColumn::bytes).fold(0, u64::saturating_add);
+        let fits = file.group_bytes(group).saturating_sub(kept_bytes) <= spec.write.memory_bytes as u64 / 2;
+        Ok((kept_bytes > 0 && fits).then_some(copied))
+    }
+
+    /// Whether a row gets another value in this column than it had.
+    fn alters(&self, column: usize) -> Result<bool> {
+        let assigning: Vec<_> = self.spec().clauses.iter().map(|clause| clause.assigns(column)).collect();
+        let changes: Vec<_> =
+            self.changes.iter().copied().filter(|change| assigning[change.clause]).collect();
+        let mut is_same = true;
+        self.read(&[column], Some(&changes), &mut |batch, located| {
+            is_same = located.assign(column, &batch.columns[0])?.to_data() == batch.columns[0].to_data();
+            Ok(is_same)
+        })?;
+        Ok(!is_same)
+    }
+
+    fn splice(&self, copied: &[Option<CopiedColumn>], outputs: &mut Outputs) -> Result<()> {
+        self.record_changes(outputs)?;
+        let rows = self.rows.end - self.rows.start;
+        outputs.copied_rows += rows - self.changes.len() as u64;
+        let mut splice =
+            outputs.rows.begin_splice(self.context.scan.partition_of(self.source)?, copied, rows)?;
+        let columns = splice.wanted_columns();
+        self.read(&columns, None, &mut |batch, located| {
+            let mut values = vec![None; copied.len()];
+            for (column, old) in columns.iter().zip(&batch.columns) {
+                values[*column] = Some(if copied[*column].is_some() {
+                    old.clone()
+                } else {
+                    located.assign(*column, old)?
+                });
+            }
+            splice.write(&values).map(|()| true)
+        })?;
+        splice.finish()
+    }
 }

@@ -6,9 +6,11 @@ use std::sync::Arc;
 use arrow_array::{Array, ArrayRef};
 use arrow_select::interleave::interleave;
 
-use super::data_file::{DataFile, Kind, Layout};
+use super::data_file::DataFile;
+use super::layout::{Kind, Layout};
 use super::partitions::Partitions;
 use super::{TaskOutput, WriteSpec};
+use crate::parquet::CopiedColumn;
 use crate::protocol::{Add, DataType, Field};
 use crate::storage::paths;
 use crate::{Condition, Environment, Error, Result, arrays};
@@ -35,13 +37,13 @@ pub struct DataWriter {
 
 impl DataWriter {
     pub fn new(environment: &Environment, spec: &WriteSpec, task: u32) -> Self {
-        Self::of_kind(environment, spec, task, Kind::Data)
+        Self::of_kind(environment, spec, task, Kind::New)
     }
 
     pub(super) fn of_kind(environment: &Environment, spec: &WriteSpec, task: u32, kind: Kind) -> Self {
         Self {
             layout: Arc::new(Layout::new(environment, spec, task, kind)),
-            required: if kind == Kind::Data { required_fields(&spec.table.schema) } else { Vec::new() },
+            required: if kind == Kind::Changes { Vec::new() } else { required_fields(&spec.table.schema) },
             partitions: Partitions::default(),
             open: BTreeMap::new(),
             held: Vec::new(),
@@ -84,12 +86,27 @@ impl DataWriter {
         self.keep_budget()
     }
 
+    /// Starts a row group that keeps some columns of an old one. `partition` has one row of each partition column.
+    pub(super) fn begin_splice<'a>(
+        &'a mut self,
+        partition: Vec<ArrayRef>,
+        copied: &'a [Option<CopiedColumn>],
+        rows: u64,
+    ) -> Result<Splice<'a>> {
+        self.drain(false)?;
+        let partition = self.partitions.of_constants(&self.layout.spec.table, &partition)?;
+        self.file_of(partition)?.writer.flush_row_group()?;
+        self.rows += rows;
+        Ok(Splice {
+            file: self.open.get_mut(&partition).expect("just opened"),
+            required: &self.required,
+            copied,
+            rows,
+        })
+    }
+
     fn admit(&mut self, columns: &[ArrayRef]) -> Result<()> {
-        for (name, positions) in &self.required {
-            if arrays::descend(&columns[positions[0]], positions[1..].iter().copied())?.null_count() > 0 {
-                return Err(null_refused(name));
-            }
-        }
+        check_required(&self.required, |column| Some(&columns[column]))?;
         self.rows += columns[0].len() as u64;
         Ok(())
     }
@@ -175,11 +192,40 @@ impl DataWriter {
 
     pub fn finish(&mut self) -> Result<TaskOutput> {
         self.close_files()?;
-        Ok(TaskOutput {
+        // Nobody waits for the files of a task whose job has failed.
+        self.layout.environment.check_cancelled()?;
+        Ok(self.hand_over())
+    }
+
+    /// The closed files, which are no longer this writer's to delete.
+    pub(super) fn hand_over(&mut self) -> TaskOutput {
+        TaskOutput {
             files: std::mem::take(&mut self.finished),
             written_rows: self.rows,
             ..Default::default()
-        })
+        }
+    }
+}
+
+pub(super) struct Splice<'a> {
+    file: &'a mut DataFile,
+    required: &'a [(String, Vec<usize>)],
+    copied: &'a [Option<CopiedColumn>],
+    rows: u64,
+}
+
+impl Splice<'_> {
+    pub fn wanted_columns(&self) -> Vec<usize> {
+        self.file.wanted_columns(self.copied)
+    }
+
+    pub fn write(&mut self, columns: &[Option<ArrayRef>]) -> Result<()> {
+        check_required(self.required, |column| columns[column].as_ref())?;
+        self.file.write_spliced(columns, self.copied)
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.file.end_splice(self.copied, self.rows)
     }
 }
 
@@ -208,6 +254,20 @@ fn required_fields(fields: &[Field]) -> Vec<(String, Vec<usize>)> {
         }
     }
     required
+}
+
+fn check_required<'a>(
+    required: &[(String, Vec<usize>)],
+    column: impl Fn(usize) -> Option<&'a ArrayRef>,
+) -> Result<()> {
+    for (name, positions) in required {
+        if let Some(top) = column(positions[0])
+            && arrays::descend(top, positions[1..].iter().copied())?.null_count() > 0
+        {
+            return Err(null_refused(name));
+        }
+    }
+    Ok(())
 }
 
 fn null_refused(column: &str) -> Error {

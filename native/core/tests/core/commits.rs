@@ -21,6 +21,10 @@ impl Storage for Watched {
         LocalStorage.list_from(folder, first)
     }
 
+    fn walk(&self, folder: &str, visit: &mut dyn FnMut(&str) -> Result<()>) -> Result<()> {
+        LocalStorage.walk(folder, visit)
+    }
+
     fn info(&self, path: &str) -> Result<Option<FileInfo>> {
         LocalStorage.info(path)
     }
@@ -66,7 +70,11 @@ fn data_and_its_folders_are_synced_before_the_commit_and_the_log_folder_after() 
     table.create(&struct_of(&[("id", json!("long")), ("p", json!("long"))]), &["p"]);
     table.append(&[longs([1]), longs([7])]);
     let synced = storage.synced.lock().unwrap();
-    let synced: Vec<_> = synced.iter().filter_map(|path| path.strip_prefix(&table.root)).collect();
+    let synced: Vec<_> = synced
+        .iter()
+        .filter_map(|path| path.strip_prefix(&table.root))
+        .filter(|path| !path.ends_with(".crc"))
+        .collect();
     let (creation, append) = synced.split_at(synced.len() - 5);
     assert_eq!(creation, ["/_delta_log/00000000000000000000.json", "/_delta_log", ""]);
     assert!(append[0].starts_with("/p=7/part-"), "{append:?}");

@@ -21,6 +21,10 @@ impl Host for UtcHost {
         Ok(micros)
     }
 
+    fn rebase_gregorian_micros(&self, _: &str, micros: i64) -> Result<i64> {
+        Ok(micros)
+    }
+
     fn warn(&self, _: &str) {}
 
     fn is_cancelled(&self) -> bool {

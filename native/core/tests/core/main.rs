@@ -9,4 +9,6 @@ mod parquet_files;
 mod random;
 mod rewrites;
 mod skipping;
+mod splicing;
 mod table;
+mod upkeep;

@@ -7,8 +7,8 @@ use arrow_array::{ArrayRef, Int32Array};
 use fastrand::Rng;
 use ferrolake_core::Condition;
 use ferrolake_core::transaction::Transaction;
-use ferrolake_core::write::{RewriteSpec, Rewriter};
-use serde_json::json;
+use ferrolake_core::write::Rewriter;
+use serde_json::{Value, json};
 
 use crate::random::pick;
 use crate::table::{Table, commit, everything, long, longs, spec, struct_of};
@@ -28,11 +28,9 @@ fn table() -> Table {
     table
 }
 
-fn rewrite_spec(table: &Table, transaction: &Transaction) -> RewriteSpec {
-    spec(
-        json!({"write": table.write_spec(transaction), "read": {"batchRows": 64}, "zone": "UTC", "valueColumns": [0, 1, 2],
-        "clauses": [{"update": [1, 2]}, "delete", "insert"], "allowsRepeats": false, "writesChanges": false}),
-    )
+fn rewrite_spec(table: &Table, transaction: &Transaction) -> Value {
+    json!({"write": table.write_spec(transaction), "read": {"batchRows": 64}, "zone": "UTC", "valueColumns": [0, 1, 2],
+        "clauses": [{"update": [1, 2]}, "delete", "insert"], "allowsRepeats": false, "keyColumns": [0], "writesChanges": false})
 }
 
 fn batch(changes: &[Change]) -> Vec<ArrayRef> {
@@ -69,22 +67,20 @@ fn changed_rows_change_and_all_others_stay() {
                         };
                     }
                 }
-                let mut rewriter =
-                    Rewriter::new(&table.environment, rewrite_spec(&table, &transaction), task as u32, units)
-                        .unwrap();
+                let mut rewriter = Rewriter::new(
+                    &table.environment,
+                    spec(rewrite_spec(&table, &transaction)),
+                    task as u32,
+                    units,
+                )
+                .unwrap();
                 changes
                     .chunks(pick(rng, &[1, 37, 5000]))
                     .for_each(|changes| rewriter.apply(&batch(changes)).unwrap());
                 transaction.accept(rewriter.finish().unwrap()).unwrap();
             }
-            for unit in transaction.leftovers() {
-                let mut rewriter =
-                    Rewriter::new(&table.environment, rewrite_spec(&table, &transaction), 0, vec![unit])
-                        .unwrap();
-                rewriter.copy_all().unwrap();
-                transaction.accept(rewriter.finish().unwrap()).unwrap();
-                leftovers += 1;
-            }
+            let rewrite = rewrite_spec(&table, &transaction);
+            leftovers += table.complete(&mut transaction, &rewrite);
             commit(&mut transaction).unwrap();
             let rows = table.rows(&everything()).unwrap();
             let found: Vec<_> =
@@ -100,8 +96,9 @@ fn a_row_matched_twice_is_refused_even_across_batches() {
     let table = table();
     let units = table.tasks(&everything()).unwrap().remove(0);
     let mut rewriter =
-        Rewriter::new(&table.environment, rewrite_spec(&table, &table.begin()), 0, units).unwrap();
+        Rewriter::new(&table.environment, spec(rewrite_spec(&table, &table.begin())), 0, units).unwrap();
     rewriter.apply(&batch(&[[0, 3, -1, 0, 0, 0]])).unwrap();
     let error = rewriter.apply(&batch(&[[0, 3, UPDATE.into(), 0, 0, 0]])).unwrap_err();
     assert_eq!(error.condition, Condition::MultipleMatches);
+    assert!(error.message.contains("(id = 6)"), "{error}");
 }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Int64Array};
 use ferrolake_core::log::{LogCache, Snapshot};
-use ferrolake_core::protocol::new_table::NewTable;
+use ferrolake_core::protocol::Redefinition;
 use ferrolake_core::scan::{Packing, Selection, TaskReader, Unit};
 use ferrolake_core::storage::LocalStorage;
 use ferrolake_core::transaction::Transaction;
-use ferrolake_core::write::DataWriter;
+use ferrolake_core::write::{DataWriter, Rewriter};
 use ferrolake_core::{Environment, Result};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -69,9 +69,32 @@ impl Table {
         let mut transaction = self.begin();
         let partition_columns = partition_columns.iter().map(ToString::to_string).collect();
         transaction
-            .define(NewTable { schema: schema.to_string(), partition_columns, ..NewTable::default() })
+            .define(Redefinition {
+                schema: Some(schema.to_string()),
+                partition_columns: Some(partition_columns),
+                ..Default::default()
+            })
             .unwrap();
         commit(&mut transaction).unwrap();
+    }
+
+    pub fn set(&self, property: &str, value: &str) {
+        let mut transaction = self.begin();
+        transaction.define(spec(json!({"kind": "alter", "properties": {property: value}}))).unwrap();
+        commit(&mut transaction).unwrap();
+    }
+
+    /// Runs the last step for files that several tasks shared, and counts those steps.
+    pub fn complete(&self, transaction: &mut Transaction, rewrite: &Value) -> usize {
+        let leftovers = transaction.leftovers().unwrap();
+        let count = leftovers.len();
+        for leftover in leftovers {
+            let mut rewriter =
+                Rewriter::new(&self.environment, spec(rewrite.clone()), 0, Vec::new()).unwrap();
+            rewriter.complete(leftover).unwrap();
+            transaction.accept(rewriter.finish().unwrap()).unwrap();
+        }
+        count
     }
 
     pub fn path(&self, relative: &str) -> PathBuf {
@@ -101,7 +124,7 @@ impl Table {
     }
 
     pub fn write_spec(&self, transaction: &Transaction) -> Value {
-        json!({"table": transaction.definition().unwrap(), "settings": self.write_settings, "maxRecordsPerFile": 0, "memoryBytes": 1 << 26})
+        json!({"table": transaction.definition().unwrap(), "settings": self.write_settings, "maxRecordsPerFile": 0, "memoryBytes": 1 << 26, "mark": transaction.mark})
     }
 
     pub fn staged(&self, columns: &[ArrayRef]) -> Transaction {
@@ -166,5 +189,5 @@ pub fn long(cell: &Cell) -> i64 {
 }
 
 pub fn commit(transaction: &mut Transaction) -> Result<Option<i64>> {
-    transaction.commit(&spec(json!({"operation": "TEST", "parameters": {}, "metrics": {}, "engine": "test", "settings": {}, "zone": "UTC"})))
+    transaction.commit(&spec(json!({"operation": "TEST", "parameters": {}, "metrics": {}, "engine": "test", "checkpoint": {"zone": "UTC"}})))
 }

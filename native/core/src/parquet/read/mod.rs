@@ -21,8 +21,8 @@ use roaring::RoaringTreemap;
 use serde::{Deserialize, Serialize};
 
 use self::convert::Calendar;
-use self::schema::FileNode;
-use super::calendar::SPARK_VERSION_KEY;
+pub(super) use self::schema::{Annotation, FileNode};
+use super::calendar::{LEGACY_KEY, SPARK_VERSION_KEY, ZONE_KEY};
 use super::metadata::{FileMetadata, RowGroup};
 use super::thrift::{Cursor, Thrift};
 use super::{MAGIC, MAX_PAGE_BYTES, Rebase};
@@ -31,6 +31,8 @@ use crate::predicate::Predicate;
 use crate::protocol::Field;
 use crate::storage::Source;
 use crate::{Host, Result};
+
+const MAX_INDEX_BYTES: i32 = 64 << 20;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -57,8 +59,7 @@ pub struct ReadRequest {
     pub by_id: bool,
     /// Rows that fail may be left out.
     pub predicate: Predicate,
-    /// Read only the row groups whose middle is among these bytes.
-    pub bytes: Option<Range<u64>>,
+    pub rows: Range<u64>,
     pub deleted: Option<RoaringTreemap>,
     pub only: Option<RoaringTreemap>,
     /// Report the position in the file of each row.
@@ -74,7 +75,7 @@ impl ReadRequest {
             fields,
             by_id: false,
             predicate: Predicate::TRUE,
-            bytes: None,
+            rows: 0..u64::MAX,
             deleted: None,
             only: None,
             positions: false,
@@ -111,9 +112,9 @@ impl std::ops::AddAssign for ReadMetrics {
 
 #[derive(Clone)]
 pub struct ParquetFile {
-    source: Arc<dyn Source>,
-    footer: Arc<FileMetadata>,
-    root: Arc<FileNode>,
+    pub(super) source: Arc<dyn Source>,
+    pub(super) footer: Arc<FileMetadata>,
+    pub(super) root: Arc<FileNode>,
 }
 
 impl ParquetFile {
@@ -146,7 +147,27 @@ impl ParquetFile {
         self.footer.num_rows as u64
     }
 
-    /// The rows that a read of these bytes covers. Adjacent bytes give adjacent rows.
+    /// The rows of each row group.
+    pub fn row_groups(&self) -> impl Iterator<Item = Range<u64>> {
+        self.footer
+            .row_groups
+            .iter()
+            .scan(0, |next, group| Some(std::mem::replace(next, *next + group.num_rows as u64)..*next))
+    }
+
+    pub fn group_bytes(&self, group: usize) -> u64 {
+        let sizes =
+            self.footer.row_groups[group].columns.iter().map(|chunk| chunk.metadata.compressed_size as u64);
+        sizes.fold(0, u64::saturating_add)
+    }
+
+    /// Indexes are optional, so one that cannot be read is as good as absent.
+    pub(super) fn load_index<T: Thrift>(&self, offset: Option<i64>, length: Option<i32>) -> Option<T> {
+        let bytes = self.source.read_range(offset? as u64, length?.min(MAX_INDEX_BYTES) as u64).ok()?;
+        T::read(&mut Cursor::new(&bytes)).ok()
+    }
+
+    /// The rows of the row groups whose middle is among these bytes. Adjacent bytes give adjacent rows.
     pub fn rows_in(&self, bytes: &Range<u64>) -> Range<u64> {
         let rows_before = |offset: u64| {
             let before = self.footer.row_groups.iter().take_while(|group| self.middle(group) < offset);
@@ -173,7 +194,7 @@ impl ParquetFile {
         Reader::new(self.clone(), request, host)
     }
 
-    fn calendar(&self, settings: &ReadSettings) -> Calendar {
+    pub(super) fn calendar(&self, settings: &ReadSettings) -> Calendar {
         let rebase =
             |corrected_since: &str, legacy_key, unnamed| match self.footer.key_value(SPARK_VERSION_KEY) {
                 None => unnamed,
@@ -183,9 +204,9 @@ impl ParquetFile {
                 Some(_) => Rebase::Corrected,
             };
         Calendar {
-            datetime: rebase("3.0.0", "org.apache.spark.legacyDateTime", settings.datetime_rebase),
+            datetime: rebase("3.0.0", LEGACY_KEY, settings.datetime_rebase),
             int96: rebase("3.1.0", "org.apache.spark.legacyINT96", settings.int96_rebase),
-            zone: self.footer.key_value("org.apache.spark.timeZone").map(str::to_owned),
+            zone: self.footer.key_value(ZONE_KEY).map(str::to_owned),
         }
     }
 }

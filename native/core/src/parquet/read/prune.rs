@@ -19,7 +19,6 @@ use crate::{Host, arrays};
 
 /// With more values than this, a bloom filter says yes to some anyway.
 const MAX_BLOOM_PROBES: usize = 64;
-const MAX_INDEX_BYTES: i32 = 64 << 20;
 
 pub struct Pruner<'a> {
     file: &'a ParquetFile,
@@ -214,9 +213,9 @@ impl<'a> Pruner<'a> {
     fn page_bounds(&self, index: usize) -> Option<Vec<(usize, Bounds<'static>)>> {
         let column = self.tested(index)?;
         let bounds: ColumnIndex =
-            self.load(column.chunk.column_index_offset?, column.chunk.column_index_length?)?;
+            self.file.load_index(column.chunk.column_index_offset, column.chunk.column_index_length)?;
         let OffsetIndex { pages } =
-            self.load(column.chunk.offset_index_offset?, column.chunk.offset_index_length?)?;
+            self.file.load_index(column.chunk.offset_index_offset, column.chunk.offset_index_length)?;
         let first_rows = pages.iter().map(|page| page.first_row).chain([self.group.num_rows]);
         if pages.first()?.first_row != 0 || !first_rows.is_sorted() || pages.len() != bounds.null_pages.len()
         {
@@ -232,10 +231,5 @@ impl<'a> Pruner<'a> {
             Some((pages[at].first_row as usize, self.bounds(&column, ends, null_count, is_all_null)))
         };
         (0..pages.len()).map(page).collect()
-    }
-
-    fn load<T: Thrift>(&self, offset: i64, length: i32) -> Option<T> {
-        let bytes = self.file.source.read_range(offset as u64, length.min(MAX_INDEX_BYTES) as u64).ok()?;
-        T::read(&mut Cursor::new(&bytes)).ok()
     }
 }

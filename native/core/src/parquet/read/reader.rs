@@ -67,18 +67,15 @@ impl Reader {
                 .position(|other| other.name == field.name && other.data_type == field.data_type);
             same.filter(|_| field.data_type.is_primitive())
         });
-        let rows = request.bytes.as_ref().map_or(0..file.num_rows(), |bytes| file.rows_in(bytes));
-        let first_rows = file
-            .footer
-            .row_groups
-            .iter()
-            .scan(0, |next, group| Some(std::mem::replace(next, *next + group.num_rows as u64)));
+        let is_wanted =
+            |rows: &Range<u64>| rows.start.max(request.rows.start) < rows.end.min(request.rows.end);
+        let groups = file.row_groups().enumerate().filter(|(_, rows)| is_wanted(rows));
         Ok(Self {
             calendar: file.calendar(settings),
             output: plans(fields)?,
             shared: shared.collect(),
             tested: plans(&tested)?,
-            groups: first_rows.enumerate().filter(|(_, first_row)| rows.contains(first_row)).collect(),
+            groups: groups.map(|(index, rows)| (index, rows.start)).collect(),
             group: Group::default(),
             resting: 0,
             stride: 1,
@@ -117,6 +114,10 @@ impl Reader {
         self.metrics.row_groups_skipped += u64::from(unread.is_empty());
         self.metrics.rows_skipped +=
             group.num_rows as u64 - unread.iter().map(|rows| rows.len() as u64).sum::<u64>();
+        let [first, end] = [self.request.rows.start, self.request.rows.end]
+            .map(|edge| edge.saturating_sub(first_row) as usize);
+        unread.iter_mut().for_each(|rows| *rows = rows.start.max(first)..rows.end.min(end));
+        unread.retain(|rows| !rows.is_empty());
         // A dictionary or a repeat can stand for far more than its bytes, so count entries too.
         let chunks =
             self.output.iter().flat_map(|plan| &plan.leaves).map(|leaf| &group.columns[leaf.0].metadata);

@@ -18,6 +18,10 @@ pub fn stored_bounds(extremes: &Extremes, column: &ColumnSpec) -> Option<(Binary
     Some((stored(min, column, false)?.into(), stored(max, column, true)?.into()))
 }
 
+pub fn is_whole(bound: &Scalar) -> bool {
+    bound.bytes().is_none_or(|bytes| bytes.len() <= MAX_BOUND_BYTES)
+}
+
 fn stored(value: &Scalar, column: &ColumnSpec, is_max: bool) -> Option<Vec<u8>> {
     let number = match value {
         Scalar::Bytes(bytes) => return shortened(bytes, is_max),

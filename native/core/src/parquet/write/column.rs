@@ -1,16 +1,16 @@
 //! Gathers the pages of one column, a chunk at a time.
 
 use super::WriteSettings;
-use super::bounds::stored_bounds;
+use super::bounds::{is_whole, stored_bounds};
 use super::levels::LeafRows;
 use super::schema::ColumnSpec;
 use super::values::{Extremes, ValueEncoder, enclose};
 use crate::error::unsupported;
-use crate::parquet::calendar::{FIRST_MODERN_DAY, FIRST_MODERN_MICROS};
+use crate::parquet::calendar::is_ancient;
 use crate::parquet::metadata::*;
 use crate::parquet::thrift::Thrift;
 use crate::parquet::{MAX_PAGE_BYTES, Rebase, rle};
-use crate::protocol::{DataType, Scalar};
+use crate::protocol::DataType;
 use crate::{Condition, Result};
 
 const PAGE_BYTES: usize = 1 << 20;
@@ -144,16 +144,15 @@ impl ColumnWriter {
         pages.locations.iter_mut().for_each(|page| page.offset += dictionary.len() as i64);
 
         let (min, max) = stored_bounds(&pages.extremes, &self.spec).unzip();
-        let is_exact = Some(self.spec.physical != physical::BYTE_ARRAY).filter(|_| min.is_some());
+        let (is_min_exact, is_max_exact) = pages
+            .extremes
+            .as_ref()
+            .filter(|_| min.is_some())
+            .map(|(min, max)| (is_whole(min), is_whole(max)))
+            .unzip();
         let null_count = Some(pages.nulls as i64);
-        let statistics = Statistics {
-            min,
-            max,
-            null_count,
-            is_min_exact: is_exact,
-            is_max_exact: is_exact,
-            ..Default::default()
-        };
+        let statistics =
+            Statistics { min, max, null_count, is_min_exact, is_max_exact, ..Default::default() };
         let mut encodings = vec![encoding::PLAIN, encoding::RLE];
         encodings.extend((!dictionary.is_empty()).then_some(encoding::RLE_DICTIONARY));
         let metadata = ChunkMetadata {
@@ -207,18 +206,11 @@ fn put_page(out: &mut Vec<u8>, header: PageHeader, body: &[u8], settings: &Write
 }
 
 fn check_calendar(extremes: &Extremes, data_type: &DataType, rebase: Rebase) -> Result<()> {
-    let first_modern = match data_type {
-        DataType::Date => FIRST_MODERN_DAY.into(),
-        DataType::Timestamp => FIRST_MODERN_MICROS.into(),
-        _ => return Ok(()),
-    };
-    match rebase {
-        _ if extremes.as_ref().is_none_or(|(min, _)| *min >= Scalar::Number(first_modern)) => Ok(()),
-        Rebase::Corrected => Ok(()),
-        Rebase::Legacy => Err(unsupported("writing ancient dates or times in the LEGACY calendar")),
-        Rebase::Exception => Err(Condition::WriteAncientDatetime.error(
+    if rebase == Rebase::Exception && is_ancient(extremes, data_type) {
+        return Err(Condition::WriteAncientDatetime.error(
             "Dates before 1582-10-15 and times before 1900 are ambiguous to old readers. Set \
              spark.sql.parquet.datetimeRebaseModeInWrite to CORRECTED to write them.",
-        )),
+        ));
     }
+    Ok(())
 }

@@ -1,0 +1,61 @@
+//! Deletes the log files that only versions past the retention need.
+
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
+use super::names::{self, LogFile};
+use super::{Head, Snapshot, Timeline};
+use crate::protocol::properties::{self, DAY_MILLIS};
+use crate::{Environment, Result};
+
+pub fn clean_up(environment: &Environment, latest: &Arc<Snapshot>) -> Result<()> {
+    let (storage, root, metadata) = (&environment.storage, latest.root(), &latest.definition.metadata);
+    if metadata.flag(properties::LOG_CLEANUP) == Some(false) {
+        return Ok(());
+    }
+    let cutoff = (environment.host.now_millis() - metadata.log_retention_millis()?).div_euclid(DAY_MILLIS)
+        * DAY_MILLIS;
+    let timeline = Timeline::read(environment, latest.clone())?;
+    let Some(last_expired) = timeline.last_until(cutoff, 0)? else { return Ok(()) };
+    let checkpoints = &timeline.listing.checkpoints;
+    let Some(kept) = checkpoints.iter().rfind(|checkpoint| checkpoint.version <= last_expired) else {
+        return Ok(());
+    };
+    let is_protected =
+        metadata.number(properties::PROTECTED_BEFORE).is_some_and(|version| kept.version < version);
+    if is_protected || timeline.earliest() >= kept.version {
+        return Ok(());
+    }
+    // That checkpoint is about to be the only record of what came before, so all of it must be readable.
+    let first = Snapshot::at(environment, root, &timeline.listing, kept.version)?;
+    if first.checkpoint_version() != Some(kept.version) {
+        return Ok(());
+    }
+    first.replay(environment, &Default::default(), &mut |_, _| Ok(()))?;
+
+    // Oldest first, so that a crash leaves no gap.
+    for file in storage.list_from(&names::folder(root), "")? {
+        let is_compacted = matches!(LogFile::named(file.name()), Some(LogFile::Compacted { .. }));
+        if names::first_version(file.name())
+            .is_some_and(|version| version < kept.version + i64::from(is_compacted))
+        {
+            storage.delete(&file.path)?;
+        }
+    }
+    let mut sidecars = storage.list_from(&names::sidecars(root), "")?;
+    // A young sidecar may belong to a checkpoint that is still being written.
+    sidecars.retain(|file| file.modified_millis < environment.host.now_millis() - DAY_MILLIS);
+    let mut used = HashSet::default();
+    for checkpoint in
+        checkpoints.iter().filter(|checkpoint| checkpoint.version >= kept.version && !sidecars.is_empty())
+    {
+        used.extend(
+            Head::of_checkpoint(environment, root, &checkpoint.parts)?
+                .checkpoint_files
+                .into_iter()
+                .map(|file| file.path),
+        );
+    }
+    sidecars.iter().filter(|file| !used.contains(&file.path)).try_for_each(|file| storage.delete(&file.path))
+}

@@ -1,0 +1,188 @@
+//! Relates each field of a new schema to the old one: its physical name and id, and how its type changed.
+
+use serde_json::{Map, Value, json};
+
+use super::{Kind, asked_mapping};
+use crate::protocol::definition::ColumnMapping;
+use crate::protocol::schema::{self, COLUMN_ID, PHYSICAL_NAME, TYPE_CHANGES};
+use crate::protocol::{DataType, Definition, Metadata, properties};
+use crate::{Condition, Error, Host, Result};
+
+/// The keys under which a type holds others, and their names in a field's path.
+const PARTS: [(&str, &str); 3] = [("elementType", "element"), ("keyType", "key"), ("valueType", "value")];
+
+pub struct Lineage<'a> {
+    host: &'a dyn Host,
+    kind: Kind,
+    was_mapped: bool,
+    is_mapped: bool,
+    widens: bool,
+    last_id: i64,
+}
+
+impl<'a> Lineage<'a> {
+    /// Completes the schema in `metadata`. Fails if files that stay could not be read with it.
+    pub fn trace(
+        metadata: &mut Metadata,
+        old: Option<&Definition>,
+        kind: Kind,
+        host: &'a dyn Host,
+    ) -> Result<()> {
+        let (before, after) = (old.map_or(ColumnMapping::None, |old| old.mapping), asked_mapping(metadata));
+        if kind.keeps_files()
+            && before != after
+            && (before, after) != (ColumnMapping::None, ColumnMapping::Name)
+        {
+            let message = format!("The column mapping mode cannot change from {before:?} to {after:?}.");
+            return Err(Condition::MappingModeChange.error(message));
+        }
+        let mut last_id = metadata.number(properties::MAX_COLUMN_ID).unwrap_or(0);
+        schema::walk(old.map_or(&[], |old| &old.schema), &mut |field| {
+            last_id = last_id.max(field.metadata.get(COLUMN_ID).and_then(Value::as_i64).unwrap_or(0));
+        });
+        let mut lineage = Self {
+            host,
+            kind,
+            was_mapped: before != ColumnMapping::None,
+            is_mapped: after != ColumnMapping::None,
+            widens: metadata.flag(properties::TYPE_WIDENING) == Some(true),
+            last_id,
+        };
+        let old_tree = old.and_then(|old| old.metadata.schema_string.as_deref()).map(schema::parse_tree);
+        let mut tree = schema::parse_tree(metadata.schema_string.as_deref().unwrap_or_default())?;
+        lineage.fields(&mut tree, &old_tree.transpose()?.unwrap_or_default())?;
+        metadata.schema_string = Some(tree.to_string());
+        if lineage.is_mapped {
+            metadata.set_property(properties::MAX_COLUMN_ID, lineage.last_id);
+        } else {
+            metadata.configuration.remove(properties::MAX_COLUMN_ID);
+        }
+        Ok(())
+    }
+
+    /// `old` is null for a struct that is new.
+    fn fields(&mut self, new: &mut Value, old: &Value) -> Result<()> {
+        let old_fields = old["fields"].as_array().map_or(&[][..], Vec::as_slice);
+        let mut unclaimed: foldhash::HashMap<_, _> =
+            old_fields.iter().map(|field| (self.identity(field), field)).collect();
+        for field in new["fields"].as_array_mut().into_iter().flatten() {
+            let before = unclaimed.remove(&self.identity(field));
+            let is_stricter = field["nullable"] == false && before.is_none_or(|old| old["nullable"] != false);
+            if self.kind.keeps_files() && is_stricter && !old.is_null() {
+                return Err(self.refusal(&field["name"], "cannot become NOT NULL"));
+            }
+            self.field(field, before)?;
+        }
+        match unclaimed.values().next().filter(|_| self.kind.keeps_files() && !self.was_mapped) {
+            Some(lost) => {
+                Err(self.refusal(&lost["name"], "cannot be dropped or renamed without column mapping"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn identity(&self, field: &Value) -> String {
+        match field["metadata"][PHYSICAL_NAME].as_str().filter(|_| self.was_mapped && self.kind.keeps_files())
+        {
+            Some(physical) => format!("stored as {physical}"),
+            None => format!("named {}", field["name"].as_str().unwrap_or_default().to_lowercase()),
+        }
+    }
+
+    fn field(&mut self, field: &mut Value, before: Option<&Value>) -> Result<()> {
+        let mut metadata: Map<_, _> = field["metadata"].as_object().cloned().unwrap_or_default();
+        metadata.retain(|key, _| !key.starts_with("delta.columnMapping.") && key != TYPE_CHANGES);
+        if self.is_mapped {
+            let (id, physical) = match before.map(|old| &old["metadata"]) {
+                Some(old) if self.was_mapped => (old[COLUMN_ID].clone(), old[PHYSICAL_NAME].clone()),
+                Some(_) if self.kind.keeps_files() => (self.next_id(), field["name"].clone()),
+                _ => (self.next_id(), format!("col-{}", self.host.new_id()).into()),
+            };
+            metadata.extend([(COLUMN_ID.to_owned(), id), (PHYSICAL_NAME.to_owned(), physical)]);
+        }
+        let recorded = before
+            .filter(|_| self.kind.keeps_files())
+            .and_then(|old| old["metadata"][TYPE_CHANGES].as_array());
+        let (mut changes, name) = (recorded.cloned().unwrap_or_default(), field["name"].clone());
+        self.data_type(
+            &name,
+            &mut field["type"],
+            before.map_or(&Value::Null, |old| &old["type"]),
+            &[],
+            &mut changes,
+        )?;
+        if !changes.is_empty() {
+            metadata.insert(TYPE_CHANGES.to_owned(), changes.into());
+        }
+        field["metadata"] = metadata.into();
+        Ok(())
+    }
+
+    fn next_id(&mut self) -> Value {
+        self.last_id += 1;
+        self.last_id.into()
+    }
+
+    fn data_type(
+        &mut self,
+        name: &Value,
+        new: &mut Value,
+        old: &Value,
+        path: &[&str],
+        changes: &mut Vec<Value>,
+    ) -> Result<()> {
+        let is_comparable = self.kind.keeps_files() && !old.is_null() && old != "void";
+        if is_comparable && (new.is_string() || old.is_string() || new["type"] != old["type"]) {
+            return self.type_change(name, new, old, path, changes);
+        }
+        if !new.is_object() {
+            return Ok(());
+        }
+        let old = if new["type"] == old["type"] { old } else { &Value::Null };
+        if new["type"] == "struct" {
+            return self.fields(new, old);
+        }
+        for (key, step) in PARTS {
+            if let Some(part) = new.get_mut(key) {
+                self.data_type(name, part, &old[key], &[path, &[step]].concat(), changes)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn type_change(
+        &self,
+        name: &Value,
+        new: &Value,
+        old: &Value,
+        path: &[&str],
+        changes: &mut Vec<Value>,
+    ) -> Result<()> {
+        let parse = |json: &Value| DataType::named(json.as_str()?).ok();
+        match parse(old).zip(parse(new)) {
+            Some((from, to)) if from == to => {}
+            Some((from, to)) if self.widens && from.widens_to(&to) => {
+                let mut change = json!({"toType": new, "fromType": old});
+                if !path.is_empty() {
+                    change["fieldPath"] = path.join(".").into();
+                }
+                changes.push(change);
+            }
+            // Parquet stores these alike.
+            Some(
+                (DataType::Byte, DataType::Short) | (DataType::Byte | DataType::Short, DataType::Integer),
+            ) if self.kind == Kind::Evolve => {}
+            _ => return Err(self.refusal(name, &format!("cannot change from {old} to {new}"))),
+        }
+        Ok(())
+    }
+
+    fn refusal(&self, name: &Value, problem: &str) -> Error {
+        let condition = if self.kind == Kind::ReplaceColumns {
+            Condition::ReplaceColumns
+        } else {
+            Condition::ChangeColumn
+        };
+        condition.error(format!("The column {name} {problem}."))
+    }
+}

@@ -1,0 +1,167 @@
+//! What a user asks a table to be, checked and completed to a definition that can be committed.
+
+mod columns;
+mod lineage;
+mod requirements;
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use self::lineage::Lineage;
+use self::requirements::Requested;
+use super::definition::ColumnMapping;
+use super::{Definition, Metadata, properties, schema};
+use crate::{Condition, Host, Result};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Kind {
+    /// CREATE or REPLACE: nothing is kept but the table's id and features.
+    #[default]
+    Table,
+    /// All rows go, and the properties stay.
+    Overwrite,
+    /// The files stay, so they must remain readable.
+    Alter,
+    /// Like `Alter`, with its own errors.
+    ReplaceColumns,
+    /// Like `Alter`, on behalf of new rows.
+    Evolve,
+}
+
+/// What is left out stays as it is.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Redefinition {
+    pub kind: Kind,
+    /// Under column mapping, a column that stays is known by the physical name in its metadata.
+    pub schema: Option<String>,
+    pub partition_columns: Option<Vec<String>>,
+    /// The logical names of each column. None at all is `CLUSTER BY NONE`.
+    pub cluster_by: Option<Vec<Vec<String>>>,
+    /// A null unsets the property.
+    pub properties: BTreeMap<String, Option<String>>,
+    pub description: Option<String>,
+    pub allows_unknown_properties: bool,
+}
+
+pub struct Redefined {
+    pub table: Definition,
+    /// The physical names of each clustering column.
+    pub clustering: Vec<Vec<String>>,
+}
+
+impl Kind {
+    fn keeps_files(self) -> bool {
+        matches!(self, Self::Alter | Self::ReplaceColumns | Self::Evolve)
+    }
+}
+
+impl Redefinition {
+    pub fn apply(self, location: &str, old: Option<&Redefined>, host: &dyn Host) -> Result<Redefined> {
+        let (old_table, mut requested) = (old.map(|old| &old.table), Requested::default());
+        let mut metadata = self.starting_metadata(old_table, host);
+        for (key, value) in &self.properties {
+            let key = properties::canonical_key(key);
+            match value {
+                _ if properties::KEPT_BY_THE_LOG.contains(&key.as_str()) => {}
+                None => drop(metadata.configuration.remove(&key)),
+                Some(value) if requested.take(&key, value)? => {}
+                Some(value) => {
+                    properties::check(&key, value, self.allows_unknown_properties)?;
+                    metadata.set_property(&key, value);
+                }
+            }
+        }
+        self.check_retention(&metadata)?;
+        name_tracking_columns(&mut metadata, host);
+        metadata.description = self.description.clone().or(metadata.description);
+        metadata.schema_string = self.schema.clone().or(metadata.schema_string);
+        Lineage::trace(&mut metadata, old_table, self.kind, host)?;
+
+        let fields = schema::parse(metadata.schema_string.as_deref().unwrap_or_default())?;
+        columns::check(&fields, &metadata)?;
+        let kept = old_table.filter(|_| self.kind.keeps_files());
+        metadata.partition_columns = match (&self.partition_columns, kept) {
+            (None, Some(old)) => columns::surviving_partitions(&fields, old)?,
+            (names, _) => names.clone().unwrap_or_default(),
+        };
+        metadata.partition_columns = columns::partition_columns(&fields, &metadata.partition_columns)?;
+        let is_typed =
+            self.properties.keys().any(|key| key.eq_ignore_ascii_case(properties::STATISTICS_COLUMNS));
+        columns::follow_statistics_columns(&fields, &mut metadata, old_table.filter(|_| !is_typed))?;
+
+        requested.clusters = self.cluster_by.as_ref().is_some_and(|columns| !columns.is_empty());
+        let protocol = requested.protocol(&fields, &metadata, old_table, self.kind)?;
+        let table = Definition::new(location.to_owned(), protocol, metadata)?;
+        table.check_writable()?;
+        let clustering = columns::clustering(&table, self.clustering_names(&table, old)?)?;
+        Ok(Redefined { table, clustering })
+    }
+
+    fn starting_metadata(&self, old: Option<&Definition>, host: &dyn Host) -> Metadata {
+        match old.map(|old| &old.metadata) {
+            None => Metadata {
+                id: host.new_id().to_string(),
+                created_time: Some(host.now_millis()),
+                ..Metadata::default()
+            },
+            Some(old) if self.kind == Kind::Table => {
+                let mut fresh =
+                    Metadata { id: old.id.clone(), created_time: old.created_time, ..Metadata::default() };
+                // Old versions must stay readable, and their column ids unique.
+                let lasting = [properties::PROTECTED_BEFORE, properties::MAX_COLUMN_ID];
+                fresh.configuration = old.configuration.clone();
+                fresh.configuration.retain(|key, _| lasting.contains(&key.as_str()));
+                fresh
+            }
+            Some(old) => old.clone(),
+        }
+    }
+
+    fn check_retention(&self, metadata: &Metadata) -> Result<()> {
+        let keys = [properties::LOG_RETENTION, properties::DELETED_FILE_RETENTION];
+        let is_set =
+            self.properties.keys().any(|key| keys.iter().any(|known| key.eq_ignore_ascii_case(known)));
+        if is_set
+            && keys.iter().all(|key| metadata.property(key).is_some())
+            && metadata.log_retention_millis()? < metadata.deleted_file_retention_millis()?
+        {
+            return Err(
+                Condition::InvalidProperty.error(format!("{} must be at least {}.", keys[0], keys[1]))
+            );
+        }
+        Ok(())
+    }
+
+    fn clustering_names(&self, table: &Definition, old: Option<&Redefined>) -> Result<Vec<Vec<String>>> {
+        let (None, Some(old)) = (&self.cluster_by, old.filter(|_| self.kind != Kind::Table)) else {
+            return Ok(self.cluster_by.clone().unwrap_or_default());
+        };
+        let logical = |physical: &Vec<String>| {
+            let names = if self.kind.keeps_files() { table } else { &old.table }.logical_path(physical);
+            let dropped = || Condition::DropClusteringColumn.error("A clustering column cannot be dropped.");
+            Ok(names.ok_or_else(dropped)?.into_iter().map(str::to_owned).collect())
+        };
+        old.clustering.iter().map(logical).collect()
+    }
+}
+
+fn name_tracking_columns(metadata: &mut Metadata, host: &dyn Host) {
+    let columns =
+        [(properties::ROW_ID_COLUMN, "row-id"), (properties::ROW_VERSION_COLUMN, "row-commit-version")];
+    for (key, name) in columns {
+        if metadata.flag(properties::ROW_TRACKING) == Some(true) && metadata.property(key).is_none() {
+            metadata.set_property(key, format!("_{name}-col-{}", host.new_id()));
+        }
+    }
+}
+
+fn asked_mapping(metadata: &Metadata) -> ColumnMapping {
+    match metadata.property(properties::COLUMN_MAPPING).map(str::to_lowercase).as_deref() {
+        Some("name") => ColumnMapping::Name,
+        Some("id") => ColumnMapping::Id,
+        _ => ColumnMapping::None,
+    }
+}

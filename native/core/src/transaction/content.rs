@@ -1,0 +1,140 @@
+//! The text of one attempt to commit. Row ids and the commit's time depend on the commits before it.
+
+use serde_json::{Value, json};
+
+use super::commit::Position;
+use super::{CommitSpec, Transaction};
+use crate::Result;
+use crate::error::{corrupt, internal};
+use crate::log::{CLUSTERING_DOMAIN, commit_file};
+use crate::protocol::actions::{Domain, push_line};
+use crate::protocol::{Add, Definition, Metadata, Protocol, properties, statistics};
+
+const ROW_TRACKING_DOMAIN: &str = "delta.rowTracking";
+
+pub(super) struct Content {
+    pub info: Value,
+    /// All but [`super::staged::Staged::lines`].
+    pub lines: Vec<u8>,
+}
+
+impl Transaction {
+    pub(super) fn new_protocol(&self) -> Option<&Protocol> {
+        let old = self.base.as_ref().map(|base| &base.definition.protocol);
+        self.redefined.as_ref().map(|new| &new.table.protocol).filter(|new| old != Some(new))
+    }
+
+    pub(super) fn content(&self, after: &Position, spec: &CommitSpec, id: &str) -> Result<Content> {
+        let table = self.table_after(after)?;
+        let mut metadata = self.redefined.as_ref().map(|new| new.table.metadata.clone());
+        let mut info = self.commit_info(spec, id);
+        if table.enables(properties::IN_COMMIT_TIMESTAMPS, "inCommitTimestamp") {
+            let time = self.commit_time(after, metadata.as_mut())?;
+            (info["inCommitTimestamp"], info["timestamp"]) = (time.into(), time.into());
+        }
+        // Rows that a plain write rearranges get new ids.
+        if table.enables(properties::ROW_TRACKING, "rowTracking")
+            && (self.changes_data || self.staged.written.is_empty())
+        {
+            info["tags"] = json!({"delta.rowTracking.preserved": "true"});
+        }
+        let mut lines = Vec::new();
+        push_line(&mut lines, "commitInfo", &info);
+        metadata.iter().for_each(|metadata| push_line(&mut lines, "metaData", metadata));
+        self.new_protocol().iter().for_each(|protocol| push_line(&mut lines, "protocol", protocol));
+        if let Some(new) = &self.redefined
+            && new.clustering != after.head.clustering()?
+        {
+            push_domain(
+                &mut lines,
+                CLUSTERING_DOMAIN,
+                json!({"clusteringColumns": new.clustering, "domainName": CLUSTERING_DOMAIN}),
+            );
+        }
+        self.push_adds(&mut lines, after, table.numbers_rows())?;
+        Ok(Content { info, lines })
+    }
+
+    /// Commits that do not conflict may still have switched features on.
+    fn table_after(&self, after: &Position) -> Result<Definition> {
+        let (own, head) = (self.definition()?, &after.head);
+        let protocol = self.new_protocol().or(head.protocol.as_ref()).unwrap_or(&own.protocol);
+        let metadata = head.metadata.as_ref().filter(|_| self.redefined.is_none()).unwrap_or(&own.metadata);
+        if (protocol, metadata) == (&own.protocol, &own.metadata) {
+            return Ok(own.clone());
+        }
+        Definition::new(self.root.clone(), protocol.clone(), metadata.clone())
+    }
+
+    fn commit_info(&self, spec: &CommitSpec, id: &str) -> Value {
+        let only_moves_rows = !self.changes_data && !self.staged.is_empty();
+        let mut info = json!({
+            "timestamp": self.environment.host.now_millis(),
+            "operation": spec.operation,
+            "operationParameters": spec.parameters,
+            "readVersion": self.base.as_ref().map(|base| base.version),
+            "isolationLevel": if only_moves_rows { "SnapshotIsolation" } else { "Serializable" },
+            "isBlindAppend": !self.reads.has_rows() && self.staged.removed.is_empty(),
+            "operationMetrics": spec.metrics,
+            "userMetadata": spec.user_metadata,
+            "engineInfo": spec.engine,
+            "txnId": id,
+        });
+        info.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        info
+    }
+
+    /// Later than the commit before. New metadata records since when commits state their time.
+    fn commit_time(&self, after: &Position, metadata: Option<&mut Metadata>) -> Result<i64> {
+        let now = self.environment.host.now_millis();
+        let (Some(anchor), Some(before)) = (&after.anchor, &after.head.metadata) else { return Ok(now) };
+        let was_on = before.flag(properties::IN_COMMIT_TIMESTAMPS) == Some(true);
+        let info = (was_on && anchor.path.ends_with(".json"))
+            .then(|| commit_file::commit_info(&self.environment, anchor));
+        let stated = info.transpose()?.flatten().and_then(|info| info["inCommitTimestamp"].as_i64());
+        let time = now.max(stated.unwrap_or(anchor.modified_millis) + 1);
+        let start = [
+            (properties::IN_COMMIT_TIMESTAMPS_SINCE, after.next_version),
+            (properties::IN_COMMIT_TIMESTAMPS_START, time),
+        ];
+        if let Some(metadata) = metadata {
+            for (key, own) in start {
+                if let Some(value) = if was_on { before.number(key) } else { Some(own) } {
+                    metadata.set_property(key, value);
+                }
+            }
+        }
+        Ok(time)
+    }
+
+    fn push_adds(&self, lines: &mut Vec<u8>, after: &Position, numbers_rows: bool) -> Result<()> {
+        let stored = after.head.domains.get(ROW_TRACKING_DOMAIN).filter(|_| numbers_rows);
+        let watermark = stored.map_or(Some(-1), |domain| {
+            serde_json::from_str::<Value>(&domain.configuration).ok()?["rowIdHighWaterMark"].as_i64()
+        });
+        let watermark = watermark.ok_or_else(|| corrupt("The table's highest row id is damaged."))?;
+        let mut last_id = watermark;
+        for file in &self.staged.added {
+            let mut file = Add { data_change: self.changes_data, ..file.clone() };
+            if numbers_rows && file.base_row_id.is_none() {
+                let rows = statistics::num_records(file.stats.as_deref());
+                (file.base_row_id, file.default_row_commit_version) =
+                    (Some(last_id + 1), Some(after.next_version));
+                last_id += rows.ok_or_else(|| internal("A file that needs row ids has no row count."))?;
+            }
+            push_line(lines, "add", &file);
+        }
+        if last_id != watermark {
+            push_domain(lines, ROW_TRACKING_DOMAIN, json!({"rowIdHighWaterMark": last_id}));
+        }
+        Ok(())
+    }
+}
+
+fn push_domain(lines: &mut Vec<u8>, name: &str, configuration: Value) {
+    push_line(
+        lines,
+        "domainMetadata",
+        &Domain { domain: name.to_owned(), configuration: configuration.to_string(), removed: false },
+    );
+}

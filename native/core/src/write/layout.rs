@@ -1,0 +1,85 @@
+//! What all files of a task have in common: their columns and their names.
+
+use super::WriteSpec;
+use crate::Environment;
+use crate::protocol::definition::ColumnMapping;
+use crate::protocol::statistics::{StatisticsColumn, indexed_columns};
+use crate::protocol::{DataType, Field, partition, properties};
+use crate::scan::CHANGE_TYPE;
+
+/// Partition values as the log has them, in the order of the partition columns.
+pub type PartitionValues = Vec<Option<String>>;
+
+/// Says which columns follow the table's in a batch.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    New,
+    /// Those of row tracking, if the table has it.
+    Rewritten,
+    /// The change type.
+    Changes,
+}
+
+pub struct Layout {
+    pub environment: Environment,
+    pub spec: WriteSpec,
+    pub kind: Kind,
+    task: u32,
+    /// For each column of the file, its position in a batch.
+    pub stored: Vec<usize>,
+    pub fields: Vec<Field>,
+    pub indexed: Vec<StatisticsColumn>,
+}
+
+impl Layout {
+    pub fn new(environment: &Environment, spec: &WriteSpec, task: u32, kind: Kind) -> Self {
+        let table = &spec.table;
+        let mut stored: Vec<_> =
+            (0..table.physical.len()).filter(|c| !table.partitioning.contains(c)).collect();
+        if table.metadata.flag(properties::WRITE_PARTITION_COLUMNS) != Some(false)
+            || table.protocol.has("materializePartitionColumns")
+        {
+            stored.extend(&table.partitioning);
+        }
+        let mut fields: Vec<_> = stored.iter().map(|column| table.physical[*column].clone()).collect();
+        let extra = match kind {
+            Kind::New => Vec::new(),
+            Kind::Rewritten => table.tracking_fields(),
+            Kind::Changes => vec![Field::new(CHANGE_TYPE, DataType::String)],
+        };
+        stored.extend((table.physical.len()..).take(extra.len()));
+        fields.extend(extra);
+        let indexed =
+            if kind == Kind::Changes || spec.skips_statistics { Vec::new() } else { indexed_columns(table) };
+        Self { environment: environment.clone(), spec: spec.clone(), kind, task, stored, fields, indexed }
+    }
+
+    pub fn has_statistics(&self) -> bool {
+        // Row ids are counted from the statistics.
+        self.kind != Kind::Changes
+            && (!self.spec.skips_statistics || self.spec.table.protocol.has("rowTracking"))
+    }
+
+    pub fn new_path(&self, partition: &PartitionValues) -> String {
+        let (table, id) = (&self.spec.table, self.spec.mark.new_id(&*self.environment.host).to_string());
+        let mut steps = Vec::from_iter((self.kind == Kind::Changes).then(|| "_change_data".to_owned()));
+        // With column mapping, a folder named after a column would outlive the name.
+        let hides_names = table.mapping != ColumnMapping::None && !partition.is_empty();
+        if hides_names || table.metadata.flag(properties::RANDOM_PREFIXES) == Some(true) {
+            let length = table.metadata.number(properties::RANDOM_PREFIX_LENGTH).unwrap_or(2).clamp(1, 12);
+            steps.push(id[id.len() - length as usize..].to_owned());
+        } else {
+            let folder = |(field, value): (&Field, &Option<String>)| {
+                partition::folder_name(&field.name, value.as_deref())
+            };
+            steps.extend(table.partition_fields().zip(partition).map(folder));
+        }
+        let stem = if self.kind == Kind::Changes { "cdc" } else { "part" };
+        steps.push(format!(
+            "{stem}-{:05}-{id}-c000{}.parquet",
+            self.task,
+            self.spec.settings.codec.file_infix()
+        ));
+        steps.join("/")
+    }
+}
