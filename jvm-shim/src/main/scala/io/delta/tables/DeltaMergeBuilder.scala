@@ -2,7 +2,7 @@ package io.delta.tables
 
 import scala.jdk.CollectionConverters._
 
-import io.ferrolake.commands.Merge
+import io.ferrolake.commands.rows.Merge
 import org.apache.spark.sql.{Column, DataFrame}
 import org.apache.spark.sql.catalyst.expressions.Expression
 import org.apache.spark.sql.catalyst.plans.logical._

@@ -4,7 +4,9 @@ import scala.jdk.CollectionConverters._
 
 import io.ferrolake.bridge.Errors
 import io.ferrolake.catalog.{LakeTable, Names}
-import io.ferrolake.commands.{Delete, DescribeDetail, DescribeHistory, Statement, Target, Update}
+import io.ferrolake.commands.{CreateTable, DescribeDetail, DescribeHistory, Statement, Target}
+import io.ferrolake.commands.alter.AlterTable
+import io.ferrolake.commands.rows.{Delete, Update}
 import io.ferrolake.log.Snapshot
 import org.apache.spark.sql.{classic, AnalysisException, Column, DataFrame, Dataset, Row, SparkSession}
 import org.apache.spark.sql.catalyst.plans.logical.MergeIntoTable
@@ -48,6 +50,14 @@ class DeltaTable private (@transient private val rows: Dataset[Row])
   def merge(source: DataFrame, condition: Column): DeltaMergeBuilder = new DeltaMergeBuilder(columns,
     MergeIntoTable(plan, source.queryExecution.analyzed, columns.expression(condition), Nil, Nil, Nil,
       withSchemaEvolution = false))
+
+  /** Never lowers a version. */
+  def upgradeTableProtocol(readerVersion: Int, writerVersion: Int): Unit =
+    new AlterTable(Target.of(plan)).setProperties(Map("delta.minReaderVersion" -> readerVersion.toString,
+      "delta.minWriterVersion" -> writerVersion.toString))
+
+  def addFeatureSupport(featureName: String): Unit =
+    new AlterTable(Target.of(plan)).setProperties(Map(s"delta.feature.$featureName" -> "supported"))
 
   private def update(condition: Option[Column], set: collection.Map[String, Column]): Unit =
     run(new Update(plan, columns.assignments(set), condition.map(columns.expression)))
@@ -95,6 +105,23 @@ object DeltaTable extends UnbuiltFactories {
     Snapshot
       .latest(LakeTable.atPath(sparkSession.asInstanceOf[classic.SparkSession], identifier).root)
       .nonEmpty
+
+  def create(): DeltaTableBuilder = create(SparkSession.active)
+  def create(spark: SparkSession): DeltaTableBuilder = builder(spark, CreateTable.Create)
+  def createIfNotExists(): DeltaTableBuilder = createIfNotExists(SparkSession.active)
+  def createIfNotExists(spark: SparkSession): DeltaTableBuilder =
+    builder(spark, CreateTable.Create, ifNotExists = true)
+  def replace(): DeltaTableBuilder = replace(SparkSession.active)
+  def replace(spark: SparkSession): DeltaTableBuilder = builder(spark, CreateTable.Replace)
+  def createOrReplace(): DeltaTableBuilder = createOrReplace(SparkSession.active)
+  def createOrReplace(spark: SparkSession): DeltaTableBuilder = builder(spark, CreateTable.CreateOrReplace)
+
+  def columnBuilder(colName: String): DeltaColumnBuilder = columnBuilder(SparkSession.active, colName)
+  def columnBuilder(spark: SparkSession, colName: String): DeltaColumnBuilder =
+    new DeltaColumnBuilder(spark, colName)
+
+  private def builder(spark: SparkSession, verb: String, ifNotExists: Boolean = false) =
+    new DeltaTableBuilder(spark.asInstanceOf[classic.SparkSession], verb, ifNotExists)
 
   private val Absent = Set("TABLE_OR_VIEW_NOT_FOUND", "PATH_NOT_FOUND", "DELTA_TABLE_NOT_FOUND")
 }

@@ -14,9 +14,6 @@ private[tables] trait UnbuiltOperations {
   def restoreToVersion(version: Long): DataFrame = throw Errors.unsupported("restoreToVersion")
   def restoreToTimestamp(timestamp: String): DataFrame = throw Errors.unsupported("restoreToTimestamp")
   def generate(mode: String): Unit = throw Errors.unsupported("generate")
-  def upgradeTableProtocol(readerVersion: Int, writerVersion: Int): Unit =
-    throw Errors.unsupported("upgradeTableProtocol")
-  def addFeatureSupport(featureName: String): Unit = throw Errors.unsupported("addFeatureSupport")
   def dropFeatureSupport(featureName: String): Unit = throw Errors.unsupported("dropFeatureSupport")
   def dropFeatureSupport(featureName: String, truncateHistory: Boolean): Unit =
     dropFeatureSupport(featureName)
@@ -26,8 +23,4 @@ private[tables] trait UnbuiltOperations {
 private[tables] trait UnbuiltFactories {
   def convertToDelta(spark: SparkSession, identifier: String): DeltaTable =
     throw Errors.unsupported("convertToDelta")
-  def create(spark: SparkSession): Nothing = throw Errors.unsupported("DeltaTableBuilder")
-  def createIfNotExists(spark: SparkSession): Nothing = create(spark)
-  def replace(spark: SparkSession): Nothing = create(spark)
-  def createOrReplace(spark: SparkSession): Nothing = create(spark)
 }

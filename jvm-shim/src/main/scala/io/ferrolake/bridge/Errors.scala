@@ -2,7 +2,7 @@ package io.ferrolake.bridge
 
 import io.delta.exceptions
 import org.apache.spark.SparkException
-import org.apache.spark.sql.delta.{DeltaAnalysisException, DeltaIllegalArgumentException, DeltaIllegalStateException, DeltaTableFeatureException, DeltaUnsupportedOperationException, SparkInternals}
+import org.apache.spark.sql.delta.{DeltaAnalysisException, DeltaArithmeticException, DeltaIllegalArgumentException, DeltaIllegalStateException, DeltaTableFeatureException, DeltaUnsupportedOperationException, SparkInternals}
 import org.apache.spark.sql.delta.schema.InvariantViolationException
 
 /** Gives each error condition the exception class that delta-spark programs catch. */
@@ -17,20 +17,22 @@ object Errors {
       case "CONCURRENT_WRITE" => new exceptions.ConcurrentWriteException(message)
       case "METADATA_CHANGED" => new exceptions.MetadataChangedException(message)
       case "PROTOCOL_CHANGED" => new exceptions.ProtocolChangedException(message)
-      case "FERROLAKE_UNSUPPORTED" | "CANNOT_MODIFY_APPEND_ONLY" |
-          "MULTIPLE_SOURCE_ROW_MATCHING_TARGET_ROW_IN_MERGE" =>
+      case "FERROLAKE_UNSUPPORTED" | "CANNOT_MODIFY_APPEND_ONLY" | "IDENTITY_COLUMNS_UNSUPPORTED_DATA_TYPE" |
+          "UNSUPPORTED_COLUMN_MAPPING_MODE_CHANGE" | "MULTIPLE_SOURCE_ROW_MATCHING_TARGET_ROW_IN_MERGE" =>
         new DeltaUnsupportedOperationException(condition, message)
       case "ILLEGAL_OPTION" | "INVALID_CDC_RANGE" | "CDC_START_VERSION_AFTER_LATEST" |
-          "INVALID_IDEMPOTENT_WRITES_OPTIONS" =>
+          "INVALID_IDEMPOTENT_WRITES_OPTIONS" | "VIOLATE_TABLE_PROPERTY_VALIDATION_FAILED" =>
         new DeltaIllegalArgumentException(condition, message)
       case "NOT_NULL_CONSTRAINT_VIOLATED" | "VIOLATE_CONSTRAINT_WITH_VALUES" | "EXCEED_CHAR_VARCHAR_LIMIT" =>
         new InvariantViolationException(condition, message)
       case "UNSUPPORTED_FEATURES_FOR_READ" | "UNSUPPORTED_FEATURES_FOR_WRITE" |
-          "FEATURES_REQUIRE_MANUAL_ENABLEMENT" | "INVALID_PROTOCOL_VERSION" =>
+          "FEATURES_REQUIRE_MANUAL_ENABLEMENT" | "UNSUPPORTED_FEATURES_IN_CONFIG" |
+          "UNSUPPORTED_FEATURE_STATUS" | "INVALID_PROTOCOL_VERSION" =>
         new DeltaTableFeatureException(condition, message)
       case "VERSIONS_NOT_CONTIGUOUS" | "STATE_RECOVER_ERROR" | "TRUNCATED_TRANSACTION_LOG" |
           "DELETION_VECTOR_CHECKSUM_MISMATCH" =>
         new DeltaIllegalStateException(condition, message)
+      case "CAST_OVERFLOW_IN_TABLE_WRITE" => new DeltaArithmeticException(condition, message)
       case own if own.startsWith("FERROLAKE_") => new DeltaIllegalStateException(condition, message)
       case _ => new DeltaAnalysisException(condition, message)
     }
@@ -41,7 +43,7 @@ object Errors {
 
   private[bridge] def fromCore(condition: String, explanation: String, path: String): Throwable =
     if (condition == "FERROLAKE_CANCELLED") SparkInternals.taskKilled()
-    else if (condition.startsWith("DELTA_") || condition.startsWith("FERROLAKE_"))
+    else if (condition.contains("DELTA_") || condition.startsWith("FERROLAKE_"))
       apply(condition, explanation)
     else
       new SparkException(s"[$condition] $explanation", null, Some(condition),

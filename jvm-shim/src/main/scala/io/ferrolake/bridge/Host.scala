@@ -17,6 +17,9 @@ object Host {
   def rebaseJulianMicros(zone: String, micros: Long): Long =
     RebaseDateTime.rebaseJulianToGregorianMicros(Option(zone).getOrElse(TimeZone.getDefault.getID), micros)
 
+  def rebaseGregorianMicros(zone: String, micros: Long): Long =
+    RebaseDateTime.rebaseGregorianToJulianMicros(zone, micros)
+
   def warn(message: String): Unit = log.warn(message)
 
   def isCancelled(): Boolean = Option(TaskContext.get()).exists(_.isInterrupted())

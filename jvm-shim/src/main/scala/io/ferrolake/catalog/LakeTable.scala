@@ -2,7 +2,7 @@ package io.ferrolake.catalog
 
 import scala.jdk.CollectionConverters._
 
-import io.ferrolake.bridge.Errors
+import io.ferrolake.bridge.{Errors, Json}
 import io.ferrolake.conf.Options
 import io.ferrolake.log.{Definition, Snapshot}
 import io.ferrolake.read.{LakeScanBuilder, MetadataColumns}
@@ -60,25 +60,26 @@ final case class LakeTable(root: String, travel: Option[TimeTravel] = None,
     new LakeScanBuilder(this, Options(options))
 
   override def partitioning: Array[Transform] =
-    definition.partitionSchema.names.map(name => Expressions.identity(quoteIdentifier(name)))
+    definition.partitionSchema.names.map(name => Expressions.identity(quoteIdentifier(name))) ++ clustering
+      .map(SparkInternals.clusterBy)
+
+  private def clustering =
+    Option.when(definition.features.contains("clustering"))(analyzed.clusteringColumns).filter(_.nonEmpty)
 
   override def capabilities: java.util.Set[TableCapability] =
     java.util.EnumSet.of(TableCapability.BATCH_READ, TableCapability.ACCEPT_ANY_SCHEMA)
 
   override def properties: java.util.Map[String, String] = {
-    val features =
-      if (definition.writerVersion < 7) Nil
-      else definition.features.map(name => s"delta.feature.$name" -> "supported")
     val catalog = entry.toSeq.flatMap { entry =>
       val kind =
         if (entry.tableType == CatalogTableType.MANAGED) TableCatalog.PROP_IS_MANAGED_LOCATION
         else TableCatalog.PROP_EXTERNAL
       (kind -> "true") +: Option(entry.owner).filter(_.nonEmpty).map(TableCatalog.PROP_OWNER -> _).toSeq
     }
-    (definition.properties ++ features ++ catalog ++ definition.description.map(
-      TableCatalog.PROP_COMMENT -> _) ++ Map("delta.minReaderVersion" -> definition.readerVersion.toString,
-      "delta.minWriterVersion" -> definition.writerVersion.toString, TableCatalog.PROP_PROVIDER -> "delta",
-      TableCatalog.PROP_LOCATION -> root)).asJava
+    (definition.properties ++ definition.protocolProperties ++ catalog ++ definition.description.map(
+      TableCatalog.PROP_COMMENT -> _) ++
+      clustering.map("clusteringColumns" -> Json.text(_)) ++ Map(TableCatalog.PROP_PROVIDER -> "delta",
+        TableCatalog.PROP_LOCATION -> root)).asJava
   }
 }
 

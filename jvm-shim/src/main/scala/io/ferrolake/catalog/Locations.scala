@@ -16,8 +16,13 @@ object Locations {
   def exists(spark: SparkSession, root: String): Boolean =
     fileSystem(spark, new Path(root)).exists(new Path(root))
 
-  def hasFiles(spark: SparkSession, root: String): Boolean =
-    exists(spark, root) && fileSystem(spark, new Path(root)).listStatusIterator(new Path(root)).hasNext
+  /** Empty folders, as a failed write leaves them, do not count. */
+  def hasFiles(spark: SparkSession, root: String): Boolean = {
+    val storage = fileSystem(spark, new Path(root))
+    def isFilled(folder: Path): Boolean =
+      storage.listStatus(folder).exists(entry => !entry.isDirectory || isFilled(entry.getPath))
+    exists(spark, root) && isFilled(new Path(root))
+  }
 
   def latest(spark: SparkSession, root: String): Snapshot =
     Snapshot.latest(root).getOrElse(throw missing(spark, root))

@@ -3,10 +3,11 @@ package io.ferrolake.catalog
 import io.ferrolake.bridge.Errors
 import io.ferrolake.log.Snapshot
 import org.apache.hadoop.fs.Path
-import org.apache.spark.sql.catalyst.analysis.UnresolvedRelation
-import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
+import org.apache.spark.sql.catalyst.TableIdentifier
+import org.apache.spark.sql.catalyst.analysis.{ResolvedTable, UnresolvedRelation, UnresolvedTable}
+import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, View}
 import org.apache.spark.sql.classic.SparkSession
-import org.apache.spark.sql.connector.catalog.Identifier
+import org.apache.spark.sql.connector.catalog.{Identifier, Table}
 
 /** The ways to name a Delta table. */
 object Names {
@@ -21,8 +22,23 @@ object Names {
   /** The analyzed plan of a name that must be a Delta table's. */
   def resolve(spark: SparkSession, name: Seq[String]): LogicalPlan = {
     val plan = spark.sessionState.executePlan(UnresolvedRelation(name)).analyzed
-    if (plan.children.flatMap(LakeTable.in).isEmpty) throw notDelta(name.mkString("."))
+    if (plan.exists(_.isInstanceOf[View]) || plan.collectLeaves().flatMap(LakeTable.in).isEmpty)
+      throw notDelta(name.mkString("."))
     plan
+  }
+
+  /** The table of any format that a command names. Views are refused. */
+  def table(spark: SparkSession, name: Seq[String], command: String): Table =
+    spark.sessionState.executePlan(UnresolvedTable(name, command)).analyzed.asInstanceOf[ResolvedTable].table
+
+  def find(spark: SparkSession, name: TableIdentifier): Option[LakeTable] = {
+    val catalog = spark.sessionState.catalog
+    path(Identifier.of(name.database.toArray, name.table)).map(LakeTable.atPath(spark, _)).orElse {
+      Option
+        .when(!catalog.isTempView(name) && catalog.tableExists(name))(catalog.getTableMetadata(name))
+        .filter(entry => isDelta(entry.provider))
+        .map(LakeTable.of(spark, _))
+    }
   }
 
   def existing(spark: SparkSession, path: String): LakeTable = {

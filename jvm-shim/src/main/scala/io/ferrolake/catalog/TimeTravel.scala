@@ -42,6 +42,7 @@ object TimeTravel {
 
   /** Splits `@v7` or `@yyyyMMddHHmmssSSS` off a path, unless it is part of a directory's name. */
   def fromSuffix(spark: SparkSession, path: String): (String, Option[TimeTravel]) = path match {
+    case _ if !new Settings(spark).readsPathSuffixes => (path, None)
     case VersionSuffix(root, number) if !Locations.exists(spark, path) => (root, Some(Version(number.toLong)))
     case TimeSuffix(root, text) if !Locations.exists(spark, path) =>
       val time = Try(LocalDateTime.parse(text, SuffixFormat)).getOrElse(throw invalidTime(text))

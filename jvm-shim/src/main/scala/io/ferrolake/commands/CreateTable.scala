@@ -1,9 +1,9 @@
 package io.ferrolake.commands
 
 import io.ferrolake.bridge.{Errors, Json}
-import io.ferrolake.catalog.Locations
+import io.ferrolake.catalog.{Locations, TableSpec}
 import io.ferrolake.conf.Options
-import io.ferrolake.log.{Definition, Transaction}
+import io.ferrolake.log.{Definition, Redefinition, Snapshot, Transaction}
 import io.ferrolake.write.Alignment
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
 import org.apache.spark.sql.classic.SparkSession
@@ -12,31 +12,38 @@ import org.apache.spark.sql.delta.SparkInternals
 import org.apache.spark.sql.types.StructType
 
 /** CREATE and REPLACE TABLE, as far as the log goes. */
-final case class CreateTable(verb: String, root: String, isManaged: Boolean, schema: StructType,
-    partitionBy: Seq[String], properties: Map[String, String], description: Option[String]) {
+final case class CreateTable(verb: String, root: String, isManaged: Boolean, spec: TableSpec) {
+  import spec.{clusterBy, description, partitionBy, properties}
+
+  private val schema = Definition.toStore(spec.schema)
 
   def run(spark: SparkSession, query: Option[LogicalPlan], options: Options): Unit =
     Change(spark, root, options) { transaction =>
       val isSave = options.flag(SupportsV1OverwriteWithSaveAsTable.OPTION_NAME).contains(true)
       val mustBeEmpty =
-        if (transaction.base.isEmpty) isManaged || query.nonEmpty && !isSave && verb == CreateTable.Create
+        if (transaction.base.isEmpty)
+          isManaged || !isSave && verb == CreateTable.Create && (query.nonEmpty || schema.nonEmpty)
         else verb == CreateTable.Create && (isManaged || query.nonEmpty)
       if (mustBeEmpty && Locations.hasFiles(spark, root)) {
         throw Errors("DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION",
           s"Cannot create a table at $root, which is not empty.")
       }
       (transaction.base, query) match {
-        case (Some(existing), _) if verb == CreateTable.Create => checkDescribes(existing.table)
+        case (Some(existing), _) if verb == CreateTable.Create => checkDescribes(existing)
         case (Some(_), Some(rows)) if isSave =>
-          commit(transaction, query, Save.rows(transaction, overwrites = true, partitionBy, rows)._2)
+          commit(transaction, query,
+            Save.rows(transaction, overwrites = true, partitionBy, clusterBy, rows)._2)
         case (None, None) if schema.isEmpty =>
           throw Errors("DELTA_CREATE_EXTERNAL_TABLE_WITHOUT_TXN_LOG",
             s"$root holds no Delta table, so the statement must give columns.")
         case (base, _) =>
-          if (base.nonEmpty && options.get("replaceWhere").nonEmpty)
-            throw Errors.unsupported("replaceWhere in REPLACE TABLE")
+          if (base.nonEmpty && Replaced.Selectors.exists(options.get(_).nonEmpty))
+            throw Errors.unsupported("Replacing only some rows in REPLACE TABLE")
           val write = new Write(transaction, if (base.isEmpty) Replaced.Nothing else Replaced.Everything)
-          transaction.define(schema, partitionBy, options.tableProperties ++ properties, description)
+          Redefine(transaction,
+            Redefinition(Redefinition.Table, Some(if (query.isEmpty) schema else Definition.ofData(schema)),
+              Some(partitionBy), Some(clusterBy), Redefinition.setting(options.tableProperties ++ properties),
+              description))
           if (query.isEmpty) transaction.removeAll()
           commit(transaction, query, query.fold(Map.empty[String, Long])(write.rows(_, Alignment.ByPosition)))
       }
@@ -45,11 +52,12 @@ final case class CreateTable(verb: String, root: String, isManaged: Boolean, sch
   private def commit(transaction: Transaction, query: Option[LogicalPlan], metrics: Map[String, Long]): Unit =
     transaction.commit(s"$verb TABLE${query.fold("")(_ => " AS SELECT")}",
       Map("isManaged" -> isManaged.toString, "description" -> description,
-        "partitionBy" -> Json.text(partitionBy), "clusterBy" -> "[]",
+        "partitionBy" -> Json.text(partitionBy), "clusterBy" -> Json.text(clusterBy.map(_.mkString("."))),
         "properties" -> Json.text(transaction.table.properties)), metrics)
 
   /** A statement that names an existing table may say nothing about it, but nothing false. */
-  private def checkDescribes(table: Definition): Unit = {
+  private def checkDescribes(existing: Snapshot): Unit = {
+    val table = existing.table
     def shape(columns: StructType) =
       SparkInternals.nullable(columns).map(column => column.name -> column.dataType.catalogString).toMap
     if (schema.nonEmpty && shape(schema) != shape(table.schema)) {
@@ -60,7 +68,16 @@ final case class CreateTable(verb: String, root: String, isManaged: Boolean, sch
       throw Errors("DELTA_CREATE_TABLE_WITH_DIFFERENT_PARTITIONING",
         s"The table at $root is partitioned by ${Json.text(table.partitionSchema.names)}.")
     }
-    if (properties.nonEmpty && properties != table.properties) {
+    if (clusterBy.nonEmpty && clusterBy != existing.clusteringColumns) {
+      throw Errors("DELTA_CREATE_TABLE_WITH_DIFFERENT_CLUSTERING",
+        s"The table at $root is clustered by ${Json.text(existing.clusteringColumns)}.")
+    }
+    val stated = new Options(properties)
+    val isTrue = properties.forall { case (key, value) =>
+      new Options(table.properties ++ table.protocolProperties).get(key).contains(value)
+    }
+    if (properties.nonEmpty && !(isTrue && table.properties.keys.forall(key =>
+        key.startsWith("delta.") || stated.get(key).nonEmpty))) {
       throw Errors("DELTA_CREATE_TABLE_WITH_DIFFERENT_PROPERTY",
         s"The table at $root has other properties than the statement gives.")
     }

@@ -6,11 +6,14 @@ import scala.util.Using
 
 import com.fasterxml.jackson.databind.JsonNode
 import io.ferrolake.bridge.Json.Node
-import io.ferrolake.catalog.{LakeTable, Locations}
+import io.ferrolake.catalog.{LakeTable, Locations, Names}
 import io.ferrolake.conf.Settings
 import io.ferrolake.log.Transaction
+import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.Row
 import org.apache.spark.sql.classic.SparkSession
+import org.apache.spark.sql.connector.catalog.Table
+import org.apache.spark.sql.delta.SparkInternals
 import org.apache.spark.sql.types._
 
 final class DescribeHistory(table: SparkSession => LakeTable, limit: Option[Int]) extends Statement {
@@ -45,15 +48,23 @@ final class DescribeHistory(table: SparkSession => LakeTable, limit: Option[Int]
   })
 }
 
-final class DescribeDetail(table: SparkSession => LakeTable) extends Statement {
+final class DescribeDetail(table: SparkSession => Table) extends Statement {
   override def resultSchema: StructType = StructType.fromDDL(
     """format STRING, id STRING, name STRING, description STRING, location STRING, createdAt TIMESTAMP_LTZ,
       |lastModified TIMESTAMP_LTZ, partitionColumns ARRAY<STRING>, clusteringColumns ARRAY<STRING>,
       |numFiles BIGINT, sizeInBytes BIGINT, properties MAP<STRING, STRING>, minReaderVersion INT,
       |minWriterVersion INT, tableFeatures ARRAY<STRING>""".stripMargin)
 
-  override def run(spark: SparkSession): Seq[Row] = {
-    val handle = table(spark)
+  override def run(spark: SparkSession): Seq[Row] = table(spark) match {
+    case lake: LakeTable => describe(spark, lake)
+    case other =>
+      val entry = SparkInternals.catalogEntry(other).getOrElse(throw Names.notDelta(other.name))
+      Seq(Row(entry.provider.orNull, null, entry.qualifiedName, entry.comment.getOrElse(""),
+        entry.storage.locationUri.map(new Path(_).toString).orNull, new Timestamp(entry.createTime), null,
+        entry.partitionColumnNames, null, null, null, entry.properties, null, null, null))
+  }
+
+  private def describe(spark: SparkSession, handle: LakeTable): Seq[Row] = {
     val snapshot = Locations.latest(spark, handle.root)
     val definition = snapshot.table
     val files = Using.resource(snapshot.select(Transaction.AllRows, new Settings(spark).zone))(_.summary)
@@ -63,7 +74,7 @@ final class DescribeDetail(table: SparkSession => LakeTable) extends Statement {
         definition.description.orNull, handle.root,
         definition.metadata.lift("createdTime").map(time => new Timestamp(time.asLong)).orNull,
         new Timestamp(snapshot.commitMillis), definition.partitionSchema.names.toSeq,
-        snapshot.clusteringColumns, files.files, files.bytes, definition.properties, definition.readerVersion,
-        definition.writerVersion, definition.features.sorted))
+        snapshot.clusteringColumns.map(_.mkString(".")), files.files, files.bytes, definition.properties,
+        definition.readerVersion, definition.writerVersion, definition.features.sorted))
   }
 }

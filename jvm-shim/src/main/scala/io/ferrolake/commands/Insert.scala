@@ -19,9 +19,11 @@ final class Insert(command: V2WriteCommand, options: Options) extends Statement 
         case overwrite: OverwriteByExpression if overwrite.deleteExpr != Literal.TrueLiteral =>
           Replaced.Where(overwrite.deleteExpr, overwrite.deleteExpr.sql, Some(command.table))
         case _: OverwriteByExpression
-            if Seq("replaceWhere", "partitionOverwriteMode").forall(options.get(_).isEmpty) =>
+            if (Replaced.Selectors :+ "partitionOverwriteMode").forall(options.get(_).isEmpty) =>
           Replaced.Everything
-        case _: OverwritePartitionsDynamic if options.get("replaceWhere").isEmpty =>
+        case _: OverwritePartitionsDynamic
+            if Replaced.Selectors.forall(
+              options.get(_).isEmpty) && transaction.settings.overwritesDynamically =>
           Replaced.WrittenPartitions
         case _: OverwriteByExpression | _: OverwritePartitionsDynamic => Replaced.byOverwrite(transaction)
         case _ => Replaced.Nothing

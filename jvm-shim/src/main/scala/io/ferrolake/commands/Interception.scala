@@ -1,13 +1,16 @@
 package io.ferrolake.commands
 
 import io.ferrolake.bridge.Errors
-import io.ferrolake.catalog.{LakeTable, StagedLakeTable}
+import io.ferrolake.catalog.{LakeTable, Names, StagedLakeTable}
+import io.ferrolake.commands.rows.{Delete, Merge, Update}
 import io.ferrolake.conf.Options
-import org.apache.spark.sql.catalyst.analysis.ResolvedTable
+import org.apache.spark.sql.catalyst.analysis.{ResolvedTable, UnresolvedPartitionSpec}
 import org.apache.spark.sql.catalyst.expressions.Literal
-import org.apache.spark.sql.catalyst.plans.logical._
+import org.apache.spark.sql.catalyst.plans.logical
+import org.apache.spark.sql.catalyst.plans.logical.{CreateTable => _, ShowPartitions => _, _}
 import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.classic.SparkSession
+import org.apache.spark.sql.execution.command.CreateTableLikeCommand
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation
 
 /** Replaces Spark's commands on Delta tables with Ferrolake's, once their tables and queries are resolved. */
@@ -26,7 +29,20 @@ object Interception extends Rule[LogicalPlan] {
       new Update(table, assignments, condition).plan
     case merge: MergeIntoTable if Target.isLake(merge.targetTable) && merge.sourceTable.resolved =>
       new Merge(merge).plan
-    case TruncateTable(ResolvedTable(_, _, _: LakeTable, _)) => throw Errors.unsupported("TRUNCATE TABLE")
+    case TruncateTable(ResolvedTable(_, _, table: LakeTable, _)) => new Truncate(table).plan
+    case TruncatePartition(ResolvedTable(_, _, _: LakeTable, _), _) =>
+      throw Errors("DELTA_TRUNCATE_TABLE_PARTITION_NOT_SUPPORTED",
+        "TRUNCATE cannot name a partition. Use DELETE.")
+    case logical.ShowPartitions(ResolvedTable(_, _, table: LakeTable, _), values, _) =>
+      new ShowPartitions(table,
+        values.collect { case typed: UnresolvedPartitionSpec => typed.spec }.getOrElse(Map.empty)).plan
+    case ShowCreateTable(ResolvedTable(_, _, _: LakeTable, _), _, _) =>
+      throw Errors("DELTA_OPERATION_NOT_ALLOWED", "SHOW CREATE TABLE does not apply to Delta tables.")
+    case like: CreateTableLikeCommand
+        if Names.isDelta(like.provider) || like.provider.isEmpty && Names
+          .find(SparkSession.active, like.sourceTable)
+          .nonEmpty =>
+      new CreateTableLike(like).plan
   }
 
   def requireInstalled(spark: SparkSession): Unit =

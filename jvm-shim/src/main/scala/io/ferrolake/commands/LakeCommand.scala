@@ -1,6 +1,6 @@
 package io.ferrolake.commands
 
-import io.ferrolake.catalog.LakeTable
+import io.ferrolake.catalog.{LakeTable, Locations}
 import io.ferrolake.conf.Options
 import io.ferrolake.log.Transaction
 import org.apache.spark.sql
@@ -36,9 +36,21 @@ private[commands] object Change {
 
   /** Runs a transaction, unless the table has it already. Cached queries see its commit. */
   def apply[T](spark: SparkSession, root: String, options: Options)(body: Transaction => T): Option[T] = {
-    val result = Transaction.run(spark, root, options)(transaction =>
-      Option.when(transaction.claimApplicationVersion())(body(transaction)))
+    val result = Transaction.run(spark, root, options) { transaction =>
+      val result = Option.when(transaction.claimApplicationVersion())(body(transaction))
+      transaction.releaseApplicationVersion()
+      result
+    }
     LakeTable.recache(spark, root)
     result
+  }
+
+  /** For ALTER TABLE, which no application version covers. */
+  def definition(table: LakeTable)(body: Transaction => Unit): Unit = {
+    Transaction.run(table.spark, table.writableRoot, Options.empty) { transaction =>
+      if (transaction.base.isEmpty) throw Locations.missing(table.spark, table.root)
+      body(transaction)
+    }
+    LakeTable.recache(table.spark, table.root)
   }
 }

@@ -4,9 +4,10 @@ import io.ferrolake.bridge.Errors
 import io.ferrolake.catalog.{LakeTable, Locations}
 import io.ferrolake.log.{Definition, Transaction}
 import io.ferrolake.read.{FileQuery, LakeScan, MetadataColumns, PlannedTable, QuerySnapshots}
-import io.ferrolake.write.Alignment
+import io.ferrolake.write.{Alignment, Rules, Scope}
 import org.apache.spark.sql.catalyst.analysis.UnresolvedAttribute
 import org.apache.spark.sql.catalyst.expressions._
+import org.apache.spark.sql.catalyst.expressions.objects.StaticInvoke
 import org.apache.spark.sql.catalyst.plans.logical.{Assignment, Filter, LogicalPlan, Project, SubqueryAlias, View}
 import org.apache.spark.sql.catalyst.types.DataTypeUtils
 import org.apache.spark.sql.execution.datasources.v2.{DataSourceV2Relation, DataSourceV2ScanRelation}
@@ -23,71 +24,95 @@ private[commands] final class Target(transaction: Transaction, plan: LogicalPlan
 
   val table: Definition = transaction.table
 
-  QuerySnapshots.checkReadable(Target.of(plan).definition, table)
+  private val before = transaction.base.get.table
+
+  QuerySnapshots.checkReadable(Target.of(plan).definition, before)
 
   val columns: Seq[AttributeReference] = DataTypeUtils.toAttributes(table.schema).map { column =>
-    val known = plan.output.find(known => known.name == column.name && known.dataType == column.dataType)
-    known.fold(column)(known => column.withExprId(known.exprId)).withQualifier(plan.output.head.qualifier)
+    plan.output
+      .find(_.name == column.name)
+      .fold(column)(known => column.withExprId(known.exprId))
+      .withQualifier(plan.output.head.qualifier)
   }
+
+  /** Schema evolution appends the others, which a statement can assign but not read. */
+  val oldColumns: Seq[AttributeReference] = columns.take(before.schema.size)
 
   private val hidden = Seq(MetadataColumns.of(table))
     .filterNot(column => table.schema.names.exists(column.name.equalsIgnoreCase))
     .map(column => AttributeReference(column.name, column.dataType)(qualifier = plan.output.head.qualifier))
 
-  /** What expressions may name. */
-  val visible: Seq[AttributeReference] = columns ++ hidden
-  val scope: Scope = new Scope(spark, visible)
+  val scope: Scope = new Scope(spark, oldColumns ++ hidden)
 
   /** The address of a row: a part of a file, and the row's index in that file. */
   val unit: AttributeReference = AttributeReference("_ferrolake_unit", LongType)()
   val position: AttributeReference = AttributeReference("_ferrolake_position", LongType)()
 
+  /** @param statement delete, update or merge */
+  def writesVectors(statement: String): Boolean =
+    table.isOn("delta.enableDeletionVectors") && table.features.contains(
+      "deletionVectors") && transaction.settings.writesVectors(statement)
+
   /** The files that may hold rows for which all conditions are true, and whether all their rows are such.
-    * Spark's optimizer simplifies the conditions, as it would for a query.
+    * Spark's optimizer simplifies the conditions, as it would for a query, but never sees the hints.
     */
-  def files(conditions: Seq[Expression]): Option[(FileQuery, Boolean)] = {
-    val (usable, others) = conditions.partition(_.references.subsetOf(AttributeSet(columns)))
-    val relation = LakeTable(transaction.root)(spark, None).relation.copy(output = columns)
+  def files(conditions: Seq[Expression], hints: Seq[Expression] = Nil): Option[(FileQuery, Boolean)] = {
+    val logged =
+      oldColumns.zip(before.schema).map { case (column, field) => column.withDataType(field.dataType) }
+    // The log's statistics have the types from before schema evolution.
+    def isUsable(condition: Expression) =
+      condition.references.subsetOf(AttributeSet(oldColumns.intersect(logged)))
+    val (usable, others) = conditions.partition(isUsable)
+    val relation = LakeTable(transaction.root)(spark, None).relation.copy(output = logged)
     val optimized = spark.sessionState.optimizer.execute(
       Filter(usable.foldLeft[Expression](Literal.TrueLiteral)(And), relation))
     optimized.collectFirst { case DataSourceV2ScanRelation(_, scan: LakeScan, _, _, _) =>
-      (scan.query, others.isEmpty && !optimized.exists(_.isInstanceOf[Filter]))
+      (scan.query.copy(hints = scan.query.hints ++ hints.filter(isUsable)),
+        others.isEmpty && hints.isEmpty && !optimized.exists(_.isInstanceOf[Filter]))
     }
   }
 
-  def tasks(files: Option[FileQuery]): Seq[Array[Byte]] =
-    files.toSeq
-      .flatMap(_.select(transaction.settings, withStatistics = true)(_.tasks(transaction.settings.packing)))
+  /** A file that gets a vector is logged again, with its statistics. */
+  def tasks(files: Option[FileQuery], writesVectors: Boolean): Seq[Array[Byte]] =
+    files.toSeq.flatMap(_.select(transaction.settings, withStatistics = writesVectors)(
+        _.tasks(transaction.settings.packing)))
 
-  /** The rows of the tasks with their addresses, partition i being task i. */
-  def rows(tasks: Seq[Array[Byte]]): LogicalPlan = {
-    val output = visible :+ unit :+ position
+  /** The rows of the tasks with their addresses, partition i being task i. Those that fail a hint may be left out. */
+  def rows(tasks: Seq[Array[Byte]], hints: Seq[Expression] = Nil): LogicalPlan = {
+    val output = columns ++ hidden :+ unit :+ position
     val planned =
-      new PlannedTable(spark, table, DataTypeUtils.fromAttributes(output), isForRewrite = true)(() => tasks)
+      new PlannedTable(spark, table, DataTypeUtils.fromAttributes(output), isForRewrite = true, hints)(() =>
+        tasks)
     DataSourceV2Relation.create(planned, None, None).copy(output = output)
   }
 
   /** The new values of the columns that are assigned, by position. */
-  def assign(assignments: Seq[Assignment], valueScope: Scope, evolves: Boolean, inserts: Boolean = false)
+  def assign(assignments: Seq[Assignment], valueScope: Scope, alignment: Alignment, inserts: Boolean = false)
       : Map[Int, Expression] = {
     val paths = new Scope(spark, columns).values(assignments.map(_.key)).map(path)
     if (inserts && paths.exists(_.size > 1)) {
       throw Errors("DELTA_UNSUPPORTED_NESTED_FIELD_IN_OPERATION",
         "The INSERT of a MERGE cannot name a nested field.")
     }
-    val values = valueScope.values(assignments.map(_.value).map {
-      // No table that can be written has a default other than null.
-      case UnresolvedAttribute(Seq(name))
-          if name.equalsIgnoreCase("DEFAULT") && !table.schema.names.exists(name.equalsIgnoreCase) =>
-        Literal(null)
-      case value => value
-    })
-    val alignment = new Alignment(Alignment.Assignment, evolves, spark.sessionState.conf)
-    paths.zip(values).groupMap(_._1.head) { case (path, value) => (path.tail, value) }.map {
-      case (name, parts) =>
+    lazy val rules = new Rules(transaction)
+    val (targets, written) = paths
+      .zip(assignments.map(_.value))
+      .flatMap {
+        case (path, UnresolvedAttribute(Seq(word)))
+            if word.equalsIgnoreCase("DEFAULT") && !table.schema.names.exists(word.equalsIgnoreCase) =>
+          val at = table.schema.fieldIndex(path.head)
+          Option.unless(rules.isSupplied(at))(
+            path -> rules.default(at).filter(_ => path.size == 1).getOrElse(Literal(null)))
+        case other => Some(other)
+      }
+      .unzip
+    targets
+      .zip(valueScope.values(written))
+      .groupMap(_._1.head) { case (path, value) => (path.tail, value) }
+      .map { case (name, parts) =>
         val at = table.schema.fieldIndex(name)
         at -> alignment.assign(table.schema(at), columns(at), parts)
-    }
+      }
   }
 
   private def path(key: Expression): Seq[String] = key match {
@@ -122,6 +147,11 @@ object Target {
   private def isUnchanged(shown: Expression, column: Attribute): Boolean = shown match {
     case Alias(inner, name) => name == column.name && isUnchanged(inner, column)
     case cast: Cast => cast.dataType == column.dataType && isUnchanged(cast.child, column)
+    // Spark pads CHAR columns as it reads them.
+    case padded if padded.exists {
+          case call: StaticInvoke => call.functionName == "readSidePadding"; case _ => false
+        } =>
+      padded.references == AttributeSet(column)
     case other => other.semanticEquals(column)
   }
 }

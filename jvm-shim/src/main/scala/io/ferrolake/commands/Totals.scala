@@ -1,5 +1,7 @@
 package io.ferrolake.commands
 
+import java.util.Locale
+
 import io.ferrolake.bridge.Json.Node
 import io.ferrolake.log.Transaction
 
@@ -29,10 +31,9 @@ private[commands] final class Totals(transaction: Transaction) {
     "numTargetFilesRemoved" -> "removedFiles", "numTargetBytesAdded" -> "addedBytes",
     "numTargetBytesRemoved" -> "removedBytes", "numTargetChangeFilesAdded" -> "changeFiles")
 
-  /** Files are rewritten, so vectors only ever go. */
   private def vectors(prefix: String) =
-    Map("Added" -> 0L, "Removed" -> apply("removedVectors"), "Updated" -> 0L)
-      .map { case (what, count) => s"${prefix}DeletionVectors$what" -> count }
+    named(Seq("Added", "Removed", "Updated").map(what =>
+        s"${prefix}DeletionVectors$what" -> s"${what.toLowerCase(Locale.ROOT)}Vectors"): _*)
 
   private def named(names: (String, String)*) = names.map { case (metric, total) =>
     metric -> apply(total)

@@ -1,80 +1,46 @@
 package io.ferrolake.commands
 
-import java.util.Locale
+import scala.util.Using
 
 import io.ferrolake.bridge.{Errors, Json}
 import io.ferrolake.catalog.LakeTable
-import io.ferrolake.log.Transaction
-import io.ferrolake.write.{Alignment, Jobs, RowCheck}
-import org.apache.spark.sql.SaveMode
-import org.apache.spark.sql.catalyst.expressions.{Attribute, AttributeMap, Expression, Literal}
-import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, Project}
-import org.apache.spark.sql.internal.SQLConf
-
-/** What new rows take the place of. */
-sealed trait Replaced
-
-object Replaced {
-  case object Nothing extends Replaced
-  case object Everything extends Replaced
-  case object WrittenPartitions extends Replaced
-
-  /** @param table the plan whose columns a resolved condition names */
-  final case class Where(condition: Expression, text: String, table: Option[LogicalPlan] = None)
-      extends Replaced
-
-  /** What an overwrite means under its options and the session's settings. */
-  private[commands] def byOverwrite(transaction: Transaction): Replaced = {
-    val state = transaction.spark.sessionState
-    val isDynamic = transaction.options.parsed("partitionOverwriteMode", "must be static or dynamic") {
-      mode =>
-        Map("static" -> false, "dynamic" -> true).get(mode.toLowerCase(Locale.ROOT))
-    }
-    transaction.options.get("replaceWhere") match {
-      case Some(_) if isDynamic.contains(true) =>
-        throw Errors("DELTA_REPLACE_WHERE_WITH_DYNAMIC_PARTITION_OVERWRITE",
-          "replaceWhere cannot be combined with partitionOverwriteMode=dynamic.")
-      case Some(text) => Where(state.sqlParser.parseExpression(text), text)
-      case None
-          if isDynamic.getOrElse(
-            state.conf.partitionOverwriteMode == SQLConf.PartitionOverwriteMode.DYNAMIC) =>
-        WrittenPartitions
-      case None => Everything
-    }
-  }
-}
+import io.ferrolake.commands.rows.{Clause, Delete, Effect, MergeClauses, MergeJoin, MergeSource}
+import io.ferrolake.log.{Redefinition, Transaction}
+import io.ferrolake.write.{Alignment, Evolution, Jobs, RowCheck, Rules, Scope}
+import org.apache.spark.sql.{AnalysisException, SaveMode}
+import org.apache.spark.sql.catalyst.expressions.{Alias, And, Attribute, AttributeMap, EqualTo, Expression, Literal}
+import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, Project, SubqueryAlias}
+import org.apache.spark.sql.types.StructType
 
 /** Adds a query's rows to a table: the part that every kind of write shares. */
 private[commands] final class Write(transaction: Transaction, replaced: Replaced) {
-  private val (spark, options) = (transaction.spark, transaction.options)
+  private val (spark, options, settings) = (transaction.spark, transaction.options, transaction.settings)
+  private val changesData = !options.flag("dataChange").contains(false)
 
-  Seq("replaceOn", "replaceUsing")
-    .filter(options.get(_).nonEmpty)
-    .foreach(name => throw Errors.unsupported(s"The option $name"))
-  if (options.flag("dataChange").contains(false)) throw Errors.unsupported("The option dataChange=false")
+  if (!changesData) transaction.rearrange()
 
   /** Returns the commit's metrics. */
   def rows(query: LogicalPlan, style: Alignment.Style): Map[String, Long] = {
-    val evolves =
-      options.flag("mergeSchema").getOrElse(transaction.settings.deltaFlag("schema.autoMerge.enabled", false))
     val analyzed = spark.sessionState.executePlan(query).analyzed
-    val aligned = Project(new Alignment(style, evolves, spark.sessionState.conf).row(analyzed.output,
-      transaction.table.schema), analyzed)
+    evolve(analyzed.schema, style)
     if (replaced != Replaced.Nothing) transaction.checkRemovable()
-    val jobs = new Jobs(transaction)
-    replaced match {
-      case where: Replaced.Where => replace(where, aligned, jobs)
-      case Replaced.Nothing =>
-        jobs.write(aligned)
-        new Totals(transaction).written
+    val (rules, jobs) = (new Rules(transaction), new Jobs(transaction))
+    val completed = complete(analyzed, style, rules)
+    val deleted = replaced match {
+      case where: Replaced.Where => Some(replace(where, completed, jobs))
+      case matching: Replaced.Matching if transaction.base.nonEmpty =>
+        Some(Some(replace(matching, analyzed)(frozen => jobs.write(complete(frozen, style, rules)))))
       case _ =>
-        jobs.write(aligned)
+        jobs.write(completed)
         if (replaced == Replaced.WrittenPartitions && transaction.table.partitionSchema.nonEmpty)
           transaction.removeWrittenPartitions()
-        else transaction.removeAll()
-        val totals = new Totals(transaction)
-        totals.written ++ totals.removed
+        else if (replaced != Replaced.Nothing) transaction.removeAll()
+        None
     }
+    rules.recordIdentities()
+    val totals = new Totals(transaction)
+    totals.written ++ (if (replaced == Replaced.Nothing) Nil else totals.removed) ++
+      deleted.toSeq.flatMap(rows => totals.copied ++ rows.map("numDeletedRows" -> _))
   }
 
   def commit(mode: SaveMode, partitionBy: Seq[String], metrics: Map[String, Long]): Unit = {
@@ -82,33 +48,110 @@ private[commands] final class Write(transaction: Transaction, replaced: Replaced
       .collect { case (parameter, option) if options.flag(option).contains(true) => parameter -> "true" }
     val scope = Some(replaced).collect {
       case where: Replaced.Where => "predicate" -> where.text
+      case Replaced.Matching("replaceOn", text) => "replaceOnCond" -> text
+      case Replaced.Matching(_, text) => "replaceUsingCols" -> s"($text)"
       case Replaced.WrittenPartitions => "isDynamicPartitionOverwrite" -> "true"
     }
     transaction.commit("WRITE",
       Map("mode" -> mode.name, "partitionBy" -> Json.text(partitionBy)) ++ flags ++ scope, metrics)
   }
 
-  private def replace(where: Replaced.Where, aligned: LogicalPlan, jobs: Jobs): Map[String, Long] = {
-    val target = transaction.base.map(_ =>
-      new Target(transaction, where.table.getOrElse(LakeTable(transaction.root)(spark, None).relation)))
-    val columns = target.fold(aligned.output)(_.columns)
-    val resolved = new Scope(spark, columns).condition(where.condition, "replaceWhere")
-    val condition = Scope.atOneTime(Seq(resolved))._1(resolved)
-    val newColumns = AttributeMap(columns.zip(aligned.output))
-    val onNewRows = condition.transform { case column: Attribute => newColumns.getOrElse(column, column) }
-    val checked =
-      if (!transaction.settings.deltaFlag("replaceWhere.constraintCheck.enabled", true)) aligned
-      else
-        RowCheck(aligned, onNewRows, "DELTA_REPLACE_WHERE_MISMATCH",
-          s"A new row does not match replaceWhere '${where.text}'.")
-    val deleted = target.flatMap(Delete.rows(transaction, _, condition, new Stopwatch))
-    // Once a commit has change files, readers of the feed see nothing else of it.
-    target.filter(_ => new Totals(transaction)("changeFiles") > 0).fold(jobs.write(checked)) { target =>
-      val changes = new RowChanges(transaction, target,
-        Seq(Effect(Effect.Insert, checked.output.zipWithIndex.map(_.swap).toMap)))
-      changes(changes.ofNew(checked, Literal(0)), Nil)
+  private def evolve(data: StructType, style: Alignment.Style): Unit = {
+    val (table, mayEvolve) =
+      (transaction.table, options.flag("mergeSchema").getOrElse(settings.mergesSchemas))
+    val named = if (style == Alignment.ByPosition) Evolution.namedByPosition(data, table.schema) else data
+    if (mayEvolve || style == Alignment.Exact) {
+      new Evolution(table, settings, casts = style != Alignment.Exact).schemaFor(named).foreach { schema =>
+        if (!mayEvolve) {
+          throw Errors("DELTA_METADATA_MISMATCH",
+            s"A schema mismatch: the table has ${table.schema.simpleString} and the data " +
+              s"${data.simpleString}. Set the option mergeSchema or overwriteSchema to change the table's.")
+        }
+        Redefine(transaction, Redefinition(Redefinition.Evolve, Some(schema)))
+      }
     }
-    val totals = new Totals(transaction)
-    totals.written ++ totals.removed ++ totals.copied ++ deleted.map("numDeletedRows" -> _)
   }
+
+  /** The query's rows as the table will hold them. */
+  private def complete(query: LogicalPlan, style: Alignment.Style, rules: Rules): LogicalPlan = {
+    val (schema, alignment) = (transaction.table.schema, new Alignment(style, spark.sessionState.conf))
+    val values = alignment.row(query.output, schema)
+    val duties = rules.ofInsert(values.indices.filter(values(_).nonEmpty).toSet)
+    val columns = schema.zipWithIndex.map { case (column, at) =>
+      val value = values(at).orElse(rules.default(at)).getOrElse {
+        if (!rules.isSupplied(at) && Alignment.needsValue(column))
+          throw Errors("DELTA_MISSING_NOT_NULL_COLUMN_VALUE",
+            s"The column ${column.name} is NOT NULL, but the data lacks it.")
+        Literal(null, column.dataType)
+      }
+      Alias(alignment.withLengthCheck(value, column), column.name)()
+    }
+    rules.enforce(Project(columns, query), columns.indices.zipWithIndex.toMap,
+      Seq(Literal.TrueLiteral -> duties))
+  }
+
+  private def relation = LakeTable(transaction.root)(spark, None).relation
+
+  /** Returns the number of rows deleted, if that is known. */
+  private def replace(where: Replaced.Where, rows: LogicalPlan, jobs: Jobs): Option[Long] = {
+    val target = transaction.base.map(_ => new Target(transaction, where.table.getOrElse(relation)))
+    val columns = target.fold(rows.output)(_.columns)
+    val resolved = new Scope(spark, columns).condition(where.condition, "replaceWhere")
+    val namesData =
+      resolved.references.exists(column => !transaction.table.partitionSchema.names.contains(column.name))
+    if (namesData && !changesData)
+      throw Errors("DELTA_REPLACE_WHERE_WITH_FILTER_DATA_CHANGE_UNSET",
+        "With dataChange=false, replaceWhere may name only partition columns.")
+    if (namesData && !settings.replacesByData)
+      throw Errors("DELTA_NON_PARTITION_COLUMN_REFERENCE",
+        "In this session, replaceWhere may name only partition columns.")
+    val condition = Scope.atOneTime(Seq(resolved))._1(resolved)
+    val newColumns = AttributeMap(columns.zip(rows.output))
+    val onNewRows = condition.transform { case column: Attribute => newColumns.getOrElse(column, column) }
+    val deleted = target.flatMap(Delete.rows(transaction, _, condition, new Stopwatch))
+    jobs.write(if (!settings.checksReplaceWhere) rows
+      else
+        RowCheck(rows, onNewRows, "DELTA_REPLACE_WHERE_MISMATCH",
+          Literal(s"A new row does not match replaceWhere '${where.text}'.")))
+    deleted
+  }
+
+  /** Returns the number of rows deleted. The query runs once, for both the deletion and `insert`. */
+  private def replace(matching: Replaced.Matching, query: LogicalPlan)(insert: LogicalPlan => Unit): Long = {
+    if (!changesData) throw Errors.unsupported(s"${matching.option} with dataChange=false")
+    val target = new Target(transaction,
+      options.get("targetAlias").fold[LogicalPlan](relation)(SubqueryAlias(_, relation)))
+    val source = MergeSource.distinctFrom(target, query)
+    val on =
+      try
+        new Scope(spark, target.columns ++ source.output)
+          .condition(matchCondition(matching, target, source), "MERGE")
+      catch {
+        case error: AnalysisException if error.getCondition == "AMBIGUOUS_REFERENCE" =>
+          throw Errors("DELTA_INSERT_REPLACE_ON_AMBIGUOUS_COLUMNS_IN_CONDITION", error.message)
+      }
+    val clauses = MergeClauses(on, Seq(Clause(None, Effect(Effect.Delete))), Nil, Nil)
+    Using.resource(new MergeSource(spark, source, source.outputSet, clauses.keys(target, source))) { frozen =>
+      new MergeJoin(transaction, target, frozen, clauses).run(new Stopwatch)
+      val deleted = new Totals(transaction).rowsOfEffect(0)
+      insert(Project(source.output, frozen.plan))
+      deleted
+    }
+  }
+
+  private def matchCondition(matching: Replaced.Matching, target: Target, source: LogicalPlan): Expression =
+    if (matching.option == "replaceOn") spark.sessionState.sqlParser.parseExpression(matching.text)
+    else
+      matching.text
+        .split(",", -1)
+        .toSeq
+        .map(_.trim.stripPrefix("`").stripSuffix("`"))
+        .map[Expression] { name =>
+          def in(columns: Seq[Attribute]) = columns
+            .find(column => spark.sessionState.conf.resolver(column.name, name))
+            .getOrElse(throw Errors("UNRESOLVED_INSERT_REPLACE_USING_COLUMN",
+                s"The table and the data must both have the column '$name' of replaceUsing."))
+          EqualTo(in(target.columns), in(source.output))
+        }
+        .reduce(And)
 }

@@ -1,10 +1,13 @@
 package io.ferrolake.log
 
+import java.util.Locale
+
 import com.fasterxml.jackson.databind.JsonNode
 import com.fasterxml.jackson.databind.util.RawValue
 import io.ferrolake.bridge.Json
 import io.ferrolake.bridge.Json.Node
-import org.apache.spark.sql.catalyst.util.CharVarcharUtils
+import org.apache.spark.sql.catalyst.util.{removeInternalMetadata, CharVarcharUtils}
+import org.apache.spark.sql.delta.SparkInternals
 import org.apache.spark.sql.types._
 
 /** A table's location, protocol and metadata. */
@@ -14,13 +17,48 @@ final class Definition(json: JsonNode) {
   def location: String = json.get("location").asText
   def id: String = metadata.get("id").asText
   def description: Option[String] = metadata.lift("description").map(_.asText)
-  def properties: Map[String, String] = metadata.path("configuration").stringMap
+  lazy val properties: Map[String, String] = metadata.path("configuration").stringMap
   def features: Seq[String] = json.get("features").strings
-  def readerVersion: Int = json.get("protocol").get("minReaderVersion").asInt
-  def writerVersion: Int = json.get("protocol").get("minWriterVersion").asInt
+  def protocol: JsonNode = json.get("protocol")
+  def readerVersion: Int = protocol.get("minReaderVersion").asInt
+  def writerVersion: Int = protocol.get("minWriterVersion").asInt
 
   def isOn(property: String): Boolean = properties.exists { case (key, value) =>
     key.equalsIgnoreCase(property) && "true".equalsIgnoreCase(value)
+  }
+
+  def isMapped: Boolean =
+    properties.get(Definition.ColumnMapping).exists(!_.equalsIgnoreCase("none")) && features.contains(
+      "columnMapping")
+
+  /** The protocol as the properties that would ask for it. */
+  def protocolProperties: Map[String, String] =
+    features.filter(_ => writerVersion >= 7).map(name => s"delta.feature.$name" -> "supported").toMap ++
+      Map("delta.minReaderVersion" -> readerVersion.toString,
+        "delta.minWriterVersion" -> writerVersion.toString)
+
+  /** By column. */
+  lazy val generationExpressions: Map[String, String] =
+    storedSchema
+      .filter(_.metadata.contains(Definition.GenerationKey))
+      .map(field => field.name -> field.metadata.getString(Definition.GenerationKey))
+      .toMap
+
+  /** The name and the SQL of each CHECK constraint, and of each invariant, which is their older form. */
+  lazy val constraints: Seq[(String, String)] = {
+    def invariants(fields: StructType): Seq[(String, String)] = fields.flatMap { field =>
+      val own = Option.when(field.metadata.contains("delta.invariants"))(
+        Json.parse(field.metadata.getString("delta.invariants").getBytes("UTF-8")))
+      own.map(json => field.name -> json.at("/expression/expression").asText) ++ Some(field.dataType)
+        .collect { case inner: StructType => invariants(inner) }
+        .toSeq
+        .flatten
+    }
+    val checks = properties.toSeq
+      .sortBy(_._1)
+      .filter(_._1.toLowerCase(Locale.ROOT).startsWith(Definition.ConstraintPrefix))
+    checks.map { case (key, sql) => key.drop(Definition.ConstraintPrefix.length) -> sql } ++ invariants(
+      storedSchema)
   }
 
   /** The whole definition, for the specs that tasks take. */
@@ -40,19 +78,40 @@ final class Definition(json: JsonNode) {
 }
 
 object Definition {
+  val ColumnMapping: String = "delta.columnMapping.mode"
+  val ConstraintPrefix: String = "delta.constraints."
+  val GenerationKey: String = "delta.generationExpression"
+  val RowTracking: String = "delta.enableRowTracking"
+
+  def generated(field: StructField, sql: String): StructField =
+    field.copy(
+      metadata = new MetadataBuilder().withMetadata(field.metadata).putString(GenerationKey, sql).build())
+
+  /** Columns as a user declared them, in the log's form. A default never applies to rows that exist. */
+  def toStore(declared: StructType): StructType =
+    CharVarcharUtils.replaceCharVarcharWithStringInSchema(withoutMetadata(declared)(_ == "EXISTS_DEFAULT"))
+
+  /** The columns that a table gets from data, which brings no rules along. */
+  def ofData(data: StructType): StructType =
+    SparkInternals.nullable(toStore(withoutMetadata(removeInternalMetadata(data))(key =>
+        key.startsWith("delta.") || key == "CURRENT_DEFAULT")))
 
   /** Keeps physical names and the like out of query results, and so out of the tables written from them. */
-  def withoutFormatMetadata(schema: StructType): StructType = StructType(schema.map { field =>
-    val keys = Json.parse(field.metadata.json.getBytes("UTF-8")).stringMap.keys.filter(_.startsWith("delta."))
-    val metadata = keys.foldLeft(new MetadataBuilder().withMetadata(field.metadata))(_.remove(_)).build()
-    field.copy(dataType = withoutFormatMetadata(field.dataType), metadata = metadata)
-  })
+  def withoutFormatMetadata(schema: StructType): StructType = withoutMetadata(schema)(_.startsWith("delta."))
 
-  private def withoutFormatMetadata(dataType: DataType): DataType = dataType match {
-    case struct: StructType => withoutFormatMetadata(struct)
-    case array: ArrayType => array.copy(elementType = withoutFormatMetadata(array.elementType))
-    case MapType(key, value, hasNulls) =>
-      MapType(withoutFormatMetadata(key), withoutFormatMetadata(value), hasNulls)
-    case other => other
+  def withoutMetadata(schema: StructType)(isUnwanted: String => Boolean): StructType = {
+    def within(dataType: DataType): DataType = dataType match {
+      case struct: StructType => withoutMetadata(struct)(isUnwanted)
+      case array: ArrayType => array.copy(elementType = within(array.elementType))
+      case MapType(key, value, hasNulls) => MapType(within(key), within(value), hasNulls)
+      case other => other
+    }
+    StructType(schema.map { field =>
+      val keys =
+        if (field.metadata.isEmpty) Nil
+        else Json.parse(field.metadata.json.getBytes("UTF-8")).stringMap.keys.filter(isUnwanted)
+      field.copy(dataType = within(field.dataType),
+        metadata = keys.foldLeft(new MetadataBuilder().withMetadata(field.metadata))(_.remove(_)).build())
+    })
   }
 }

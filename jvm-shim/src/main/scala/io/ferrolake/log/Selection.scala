@@ -13,10 +13,12 @@ final class Selection(table: Definition, handle: Long) extends Handle("selection
       json.long("tableFiles"))
   }
 
-  /** Asks once for each distinct row of partition values. */
+  /** Maps each distinct row of partition values. */
+  def mapPartitions[T](convert: InternalRow => T): Seq[T] =
+    BatchReader.mapRows(ask("partitions").asLong, table.partitionSchema.map(_.dataType))(convert)
+
   def retainPartitions(keep: InternalRow => Boolean): Unit =
-    ask("retainPartitions",
-      "keep" -> BatchReader.mapRows(ask("partitions").asLong, table.partitionSchema.map(_.dataType))(keep))
+    ask("retainPartitions", "keep" -> mapPartitions(keep))
 
   def limit(rows: Int): Unit = ask("limit", "rows" -> rows)
 

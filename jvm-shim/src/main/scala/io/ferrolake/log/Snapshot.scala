@@ -24,7 +24,7 @@ final class Snapshot private (json: JsonNode) {
   def lastVersionUntil(millis: Long): Option[Long] =
     use(_.ask("lastUntil", "millis" -> millis)).present.map(_.asLong)
   def commitMillis: Long = use(_.ask("commitTime")).asLong
-  def clusteringColumns: Seq[String] = use(_.ask("clusteringColumns")).strings
+  def clusteringColumns: Seq[Seq[String]] = use(_.ask("clusteringColumns")).items.map(_.strings)
   def history(limit: Int): Seq[JsonNode] = use(_.ask("history", "limit" -> limit)).items
 
   /** @param bounded the columns whose extremes will be asked for */

@@ -8,7 +8,7 @@ import io.ferrolake.bridge.Json.Node
 import io.ferrolake.conf.{Options, Settings}
 import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.delta.SparkInternals
-import org.apache.spark.sql.types.{StringType, StructType}
+import org.apache.spark.sql.types.StringType
 
 /** A change to one table. Closing it without a commit deletes the files that it wrote. */
 final class Transaction private (val spark: SparkSession, val root: String, val base: Option[Snapshot],
@@ -16,20 +16,35 @@ final class Transaction private (val spark: SparkSession, val root: String, val 
     extends Handle("transaction", handle) {
   val settings: Settings = new Settings(spark)
 
-  /** The table as this transaction leaves it. Fails if Ferrolake cannot write it. */
-  def table: Definition = new Definition(ask("definition"))
+  private var known = Option.empty[Definition]
+  private var hasUsedSessionVersion = false
 
-  def define(schema: StructType, partitionColumns: Seq[String], properties: Map[String, String],
-      description: Option[String], withDefaults: Boolean = true): Unit = {
-    if (SparkInternals.contains(schema) { case text: StringType => text != StringType })
-      throw Errors.unsupported("A string column with a collation")
-    val defaults = settings.defaultProperties.filter { case (key, _) =>
-      withDefaults && !properties.keys.exists(key.equalsIgnoreCase)
-    }
-    ask("define", "schema" -> schema.json, "partitionColumns" -> partitionColumns,
-      "properties" -> (defaults ++ properties), "description" -> description)
+  /** The table as this transaction leaves it. Fails if Ferrolake cannot write it. */
+  def table: Definition = known.getOrElse {
+    known = Some(new Definition(ask("definition")))
+    table
   }
 
+  def define(change: Redefinition): Unit = {
+    if (change.schema.exists(SparkInternals.contains(_) { case text: StringType => text != StringType }))
+      throw Errors.unsupported("A string column with a collation")
+    val defaults = settings.defaultProperties.filter { case (key, _) =>
+      change.kind == Redefinition.Table && !change.properties.keys.exists(key.equalsIgnoreCase)
+    }
+    known = None
+    ask("define", "kind" -> change.kind, "schema" -> change.schema.map(_.json),
+      "partitionColumns" -> change.partitionBy, "clusterBy" -> change.clusterBy,
+      "properties" -> (Redefinition.setting(defaults) ++ change.properties),
+      "description" -> change.description, "allowsUnknownProperties" -> settings.allowsUnknownProperties)
+  }
+
+  /** Once a commit has change files, readers of the feed see nothing else of it. */
+  def hasChangeFiles: Boolean = totals.long("changeFiles") > 0
+
+  def mark: JsonNode = ask("mark")
+  def rearrange(): Unit = ask("rearrange")
+  def numberOldFiles(): Unit = ask("numberOldFiles")
+  def loseOutputs(): Unit = ask("loseOutputs")
   def dependOn(files: Selection): Unit = ask("dependOn", "selection" -> files.id)
   def checkRemovable(): Unit = ask("checkRemovable")
   def remove(files: Selection): Unit = ask("remove", "selection" -> files.id)
@@ -39,17 +54,15 @@ final class Transaction private (val spark: SparkSession, val root: String, val 
   def totals: JsonNode = ask("totals")
 
   def removeAll(): Unit = base.foreach { snapshot =>
-    Using.resource(snapshot.select(Transaction.AllRows, settings.zone, withStatistics = true)) { files =>
-      dependOn(files)
-      remove(files)
-    }
+    Using.resource(snapshot.select(Transaction.AllRows, settings.zone))(remove)
   }
 
   /** False if the table already has this write, by its `txnAppId` and `txnVersion`. */
   def claimApplicationVersion(): Boolean = {
     val fromOptions = (options.get("txnAppId"), options.long("txnVersion"))
     val fromSession =
-      (settings.delta("write.txnAppId"), settings.delta("write.txnVersion").map(_.trim.toLong))
+      settings.applicationVersion
+    hasUsedSessionVersion = fromOptions._1.isEmpty && fromSession._2.nonEmpty
     (if (fromOptions == ((None, None))) fromSession else fromOptions) match {
       case (None, None) => true
       case (Some(application), Some(version)) =>
@@ -62,15 +75,17 @@ final class Transaction private (val spark: SparkSession, val root: String, val 
     }
   }
 
+  /** After the statement has succeeded, or was skipped. */
+  def releaseApplicationVersion(): Unit = if (hasUsedSessionVersion) settings.applicationVersionUsed()
+
   /** Commits nothing if nothing changed. */
   def commit(operation: String, parameters: Map[String, Any], metrics: Map[String, Long]): Unit = {
     val version = ask("commit", "operation" -> operation, "parameters" -> parameters,
       "metrics" -> metrics.map { case (name, value) => name -> value.toString },
-      "userMetadata" -> options.get("userMetadata").orElse(settings.delta("commitInfo.userMetadata")),
+      "userMetadata" -> options.get("userMetadata").orElse(settings.userMetadata),
       "engine" -> s"Apache-Spark/${spark.version} Ferrolake/${Library.version}",
-      "settings" -> settings.write(Options.empty), "zone" -> settings.zone)
-    version.present.foreach(number =>
-      spark.conf.set(Settings.DeltaPrefix + "lastCommitVersionInSession", number.asLong))
+      "checkpoint" -> settings.checkpoint, "skipsChecksum" -> !settings.writesChecksums)
+    version.present.foreach(number => settings.committed(number.asLong))
   }
 }
 
@@ -83,6 +98,7 @@ object Transaction {
   def active(root: String): Option[Transaction] = Option(current.get).filter(_.root == root)
 
   def run[T](spark: SparkSession, root: String, options: Options)(body: Transaction => T): T = {
+    new Settings(spark).warnOfIgnored()
     val base = Snapshot.latest(root)
     def begin(snapshot: Option[Long]): Long = Core.table("begin", "root" -> root, "base" -> snapshot).asLong
     val handle = base.fold(begin(None))(_.use(snapshot => begin(Some(snapshot.id))))

@@ -35,15 +35,14 @@ object ChangeFeed {
       throw Errors.unsupported("The change feed of an earlier version or of one partition directory")
     val settings = new Settings(table.spark)
     val latest = table.analyzed
-    val bounds = new Bounds(latest, settings.deltaFlag("changeDataFeed.timestampOutOfRange.enabled", false))
+    val bounds = new Bounds(latest, settings.allowsFutureChanges)
     val (first, last) = (bounds.first(start), end.map(bounds.last))
     if (last.exists(_ < first) && first <= latest.version) {
       throw Errors("DELTA_INVALID_CDC_RANGE",
         s"The change feed cannot end at version ${last.get}, before its start $first.")
     }
     // With column mapping, a later rename would make the range unreadable under the newest schema.
-    val isMapped = latest.table.properties.get("delta.columnMapping.mode").exists(!_.equalsIgnoreCase("none"))
-    val reading = last.filter(_ => isMapped).fold(latest)(latest.at(_, checksRetention = false))
+    val reading = last.filter(_ => latest.table.isMapped).fold(latest)(latest.at(_, checksRetention = false))
     val schema = SparkInternals
       .nullable(reading.table.schema)
       .add("_change_type", StringType)

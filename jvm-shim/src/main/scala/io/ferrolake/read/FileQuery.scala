@@ -4,7 +4,9 @@ import scala.util.Using
 
 import io.ferrolake.conf.Settings
 import io.ferrolake.log.{Selection, Snapshot, Transaction}
-import org.apache.spark.sql.catalyst.expressions.{And, AttributeReference, BoundReference, Expression, Predicate}
+import org.apache.spark.sql.catalyst.catalog.ExternalCatalogUtils
+import org.apache.spark.sql.catalyst.expressions.{And, AttributeReference, BoundReference, Cast, EqualNullSafe, Expression, Literal, Predicate}
+import org.apache.spark.sql.types.StructType
 
 /** Which files a scan needs.
   *
@@ -17,7 +19,8 @@ final case class FileQuery(snapshot: Snapshot, exact: Seq[Expression], hints: Se
   /** A transaction on the table comes to depend on the files. */
   def select[T](settings: Settings, bounded: Seq[Seq[String]] = Nil, withStatistics: Boolean = false)(
       use: Selection => T): T =
-    Using.resource(snapshot.select(filter, settings.zone, bounded, withStatistics)) { files =>
+    Using.resource(snapshot.select(if (settings.skipsByStatistics) filter else copy(hints = Nil).filter,
+      settings.zone, bounded, withStatistics)) { files =>
       exact.reduceOption(And).foreach { condition =>
         val columns = snapshot.table.partitionSchema
         val predicate = Predicate.createInterpreted(condition.transform { case column: AttributeReference =>
@@ -28,5 +31,16 @@ final case class FileQuery(snapshot: Snapshot, exact: Seq[Expression], hints: Se
       }
       Transaction.active(snapshot.table.location).filter(_.base.contains(snapshot)).foreach(_.dependOn(files))
       use(files)
+    }
+}
+
+object FileQuery {
+
+  /** The conditions for partition values that are given as in a directory's name. */
+  def ofPartition(columns: StructType, values: Seq[(String, String)], zone: String): Seq[Expression] =
+    values.map { case (name, text) =>
+      val column = AttributeReference(name, columns(name).dataType)()
+      val value = Literal(if (text == ExternalCatalogUtils.DEFAULT_PARTITION_NAME) null else text)
+      EqualNullSafe(column, Literal(Cast(value, column.dataType, Some(zone)).eval(), column.dataType))
     }
 }

@@ -77,6 +77,9 @@ final class Filters(schema: StructType) {
     def unapply(expression: Expression): Option[Seq[String]] = expression match {
       case column: AttributeReference if schema.names.contains(column.name) => Some(Seq(column.name))
       case field: GetStructField => unapply(field.child).map(_ :+ field.childSchema(field.ordinal).name)
+      case Cast(inner, IntegerType | LongType, _, _)
+          if Seq(ByteType, ShortType, IntegerType).contains(inner.dataType) =>
+        unapply(inner)
       case _ => None
     }
   }

@@ -2,8 +2,7 @@ package io.ferrolake.read
 
 import io.ferrolake.catalog.LakeTable
 import io.ferrolake.conf.{Options, Settings}
-import org.apache.spark.sql.catalyst.catalog.ExternalCatalogUtils
-import org.apache.spark.sql.catalyst.expressions.{AttributeReference, Cast, EqualNullSafe, Expression, Literal, Unevaluable}
+import org.apache.spark.sql.catalyst.expressions.{AttributeReference, Expression, Unevaluable}
 import org.apache.spark.sql.connector.expressions.aggregate.Aggregation
 import org.apache.spark.sql.connector.expressions.filter.Predicate
 import org.apache.spark.sql.connector.read.{Scan, SupportsPushDownAggregates, SupportsPushDownLimit, SupportsPushDownRequiredColumns}
@@ -33,11 +32,7 @@ final class LakeScanBuilder(table: LakeTable, options: Options)
   private var limit = Option.empty[Int]
   private var answer = Option.empty[Scan]
 
-  private var exact: Seq[Expression] = table.partition.map { case (name, text) =>
-    val column = AttributeReference(name, partitions(name).dataType)()
-    val value = Literal(if (text == ExternalCatalogUtils.DEFAULT_PARTITION_NAME) null else text)
-    EqualNullSafe(column, Literal(Cast(value, column.dataType, Some(settings.zone)).eval(), column.dataType))
-  }
+  private var exact = FileQuery.ofPartition(partitions, table.partition, settings.zone)
 
   override def pushFilters(filters: Seq[Expression]): Seq[Expression] = {
     val (onPartitions, others) = filters.partition { filter =>

@@ -29,8 +29,7 @@ object LogAggregates {
       case _ => None
     })
     wanted
-      .filter(_ =>
-        aggregation.groupByExpressions.isEmpty && settings.deltaFlag("optimizeMetadataQuery.enabled", true))
+      .filter(_ => aggregation.groupByExpressions.isEmpty && settings.answersFromLog)
       .flatMap { wanted =>
         val values = query.select(settings, wanted.flatten.map(_.column)) { files =>
           allOf(wanted.map(

@@ -15,7 +15,7 @@ object MetadataColumns {
     override def isNullable: Boolean = false
 
     override def dataType: DataType = {
-      val tracksRows = table.isOn("delta.enableRowTracking")
+      val tracksRows = table.isOn(Definition.RowTracking)
       val index = Option.when(tracksRows || table.features.contains("deletionVectors"))("row_index")
       val tracking =
         if (tracksRows) Seq("row_id", "base_row_id", "default_row_commit_version", "row_commit_version")

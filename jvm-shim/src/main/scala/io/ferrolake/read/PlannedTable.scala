@@ -2,6 +2,7 @@ package io.ferrolake.read
 
 import io.ferrolake.conf.Options
 import io.ferrolake.log.Definition
+import org.apache.spark.sql.catalyst.expressions.Expression
 import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.connector.catalog.{SupportsRead, TableCapability}
 import org.apache.spark.sql.connector.read.{Batch, Scan, ScanBuilder}
@@ -11,9 +12,10 @@ import org.apache.spark.sql.util.CaseInsensitiveStringMap
 /** Reads given tasks, partition i being task i. Its schema may have the core's virtual columns.
   *
   * @param isForRewrite whether a row that is not seen would be a wrong result that gets committed
+  * @param extraHints rows that fail one of these may be left out
   */
 class PlannedTable(spark: SparkSession, table: Definition, override val schema: StructType,
-    isForRewrite: Boolean)(plan: () => Seq[Array[Byte]])
+    isForRewrite: Boolean, extraHints: Seq[Expression] = Nil)(plan: () => Seq[Array[Byte]])
     extends SupportsRead {
   override def name: String = table.location
   override def capabilities: java.util.Set[TableCapability] = java.util.EnumSet.of(TableCapability.BATCH_READ)
@@ -21,7 +23,7 @@ class PlannedTable(spark: SparkSession, table: Definition, override val schema: 
   override def newScanBuilder(options: CaseInsensitiveStringMap): ScanBuilder =
     new HintedScanBuilder(schema) {
       override def build(): Scan = {
-        val filter = new Filters(table.schema).all(hints)
+        val filter = new Filters(table.schema).all(hints ++ extraHints)
         val tasks = plan()
         new NativeScan(spark, table, columns, Options(options)) {
           override protected def mayIgnoreFiles: Boolean = !isForRewrite

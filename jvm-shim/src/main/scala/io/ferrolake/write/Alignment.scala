@@ -11,15 +11,32 @@ import org.apache.spark.sql.types._
 
 /** Gives values the shape and the types of a table's columns.
   *
-  * @param evolves whether the user asked for new columns to join the table
+  * @param fillsFields whether an assigned struct may lack fields, as with schema evolution
   */
-final class Alignment(style: Alignment.Style, evolves: Boolean, conf: SQLConf) {
+final class Alignment(style: Alignment.Style, conf: SQLConf, fillsFields: Boolean = false) {
   import Alignment._
 
-  def row(values: Seq[Attribute], table: StructType): Seq[NamedExpression] =
-    fields(values.map(value => (value.name, value)), table, Nil).zip(table).map { case (value, column) =>
-      Alias(withLengthCheck(value, column), column.name)()
+  /** None for each column that the values lack. */
+  def row(values: Seq[Attribute], table: StructType): Seq[Option[Expression]] =
+    matched(values.map(value => (value.name, value)), table, Nil).zip(table).map { case (value, column) =>
+      value.map(convert(_, column.dataType, Seq(column.name)))
     }
+
+  /** `value` in the place of `current`, which keeps the fields that `value` lacks. */
+  def overlay(value: Expression, current: Expression): Expression = (value.dataType, current.dataType) match {
+    case (from: StructType, to: StructType) if fillsFields =>
+      val named = byFoldedName(from.names.toSeq.zipWithIndex.map { case (name, at) =>
+        (name, GetStructField(value, at))
+      })
+      val fields = to.names.toSeq.zipWithIndex.map { case (name, at) =>
+        val old = GetStructField(current, at)
+        (name, named.get(fold(name)).fold[Expression](old)(overlay(_, old)))
+      }
+      val struct = CreateNamedStruct(fields.flatMap { case (name, field) => Seq(Literal(name), field) })
+      val isNull = if (lacksFields(from, to)) And(IsNull(value), IsNull(current)) else IsNull(value)
+      If(isNull, Literal(null, struct.dataType), struct)
+    case _ => value
+  }
 
   /** The new value of a column, of which each assignment sets the whole or one nested field. */
   def assign(column: StructField, current: Expression, assignments: Seq[(Seq[String], Expression)])
@@ -40,16 +57,18 @@ final class Alignment(style: Alignment.Style, evolves: Boolean, conf: SQLConf) {
     withLengthCheck(within(Seq(column.name), current, assignments), column)
   }
 
-  private def withLengthCheck(value: Expression, column: StructField): Expression =
+  def withLengthCheck(value: Expression, column: StructField): Expression =
     CharVarcharUtils.stringLengthCheck(value, DataTypeUtils.toAttribute(column))
 
+  private def matched(values: Seq[(String, Expression)], target: StructType, path: Seq[String])
+      : Seq[Option[Expression]] =
+    if (style == ByPosition) byPosition(values, target, path) else byName(values, target, path)
+
   private def fields(values: Seq[(String, Expression)], target: StructType, path: Seq[String])
-      : Seq[Expression] = {
-    val matched = if (style == ByPosition) byPosition(values, target, path) else byName(values, target, path)
-    matched.zip(target).map { case (value, field) =>
+      : Seq[Expression] =
+    matched(values, target, path).zip(target).map { case (value, field) =>
       value.fold[Expression](Literal(null, field.dataType))(convert(_, field.dataType, path :+ field.name))
     }
-  }
 
   private def byPosition(values: Seq[(String, Expression)], target: StructType, path: Seq[String])
       : Seq[Option[Expression]] = {
@@ -63,26 +82,17 @@ final class Alignment(style: Alignment.Style, evolves: Boolean, conf: SQLConf) {
 
   private def byName(values: Seq[(String, Expression)], target: StructType, path: Seq[String])
       : Seq[Option[Expression]] = {
-    val named = values.groupBy(value => fold(value._1))
-    named.values.find(_.size > 1).foreach { same =>
-      throw Errors("DELTA_DUPLICATE_COLUMNS_FOUND.DATA",
-        s"The data has the column ${same.head._1} more than once.")
-    }
+    val named = byFoldedName(values)
     val known = target.names.map(fold).toSet
     refuseExtra(values.map(_._1).filterNot(name => known(fold(name))), path)
     target.map { field =>
-      val value = named.get(fold(field.name)).map(_.head._2)
-      if (value.isEmpty && style == Assignment && !evolves) throw shapeMismatch(path)
-      if (value.isEmpty && !field.nullable && path.isEmpty) {
-        throw Errors("DELTA_MISSING_NOT_NULL_COLUMN_VALUE",
-          s"The column ${field.name} is NOT NULL, but the data lacks it.")
-      }
+      val value = named.get(fold(field.name))
+      if (value.isEmpty && style == Assignment && !fillsFields) throw shapeMismatch(path)
       value
     }
   }
 
   private def refuseExtra(names: Seq[String], path: Seq[String]): Unit = if (names.nonEmpty) {
-    if (evolves) throw Errors.unsupported(s"Schema evolution, which would add ${names.mkString(", ")},")
     if (style == Assignment) throw shapeMismatch(path)
     throw Errors("DELTA_METADATA_MISMATCH",
       s"A schema mismatch: ${describe(path)} has no column ${names.mkString(", ")}.")
@@ -103,14 +113,8 @@ final class Alignment(style: Alignment.Style, evolves: Boolean, conf: SQLConf) {
       case (_: MapType, to: MapType) =>
         MapFromArrays(elements(MapKeys(value), to.keyType, path),
           elements(MapValues(value), to.valueType, path))
-      case (ByteType, ShortType) | (ByteType | ShortType, IntegerType) => Cast(value, target)
-      case (_, NullType) if evolves =>
-        throw Errors.unsupported(s"Schema evolution, which would give ${describe(path)} a type,")
-      case (ShortType | IntegerType, ByteType | ShortType) if style == Exact && evolves =>
-        throw Errors.unsupported(s"Schema evolution, which would widen ${describe(path)},")
-      case (from, _) if style == Exact =>
-        throw Errors("DELTA_FAILED_TO_MERGE_FIELDS",
-          s"${describe(path)} is ${target.sql} in the table, but ${from.sql} in the data.")
+      // Evolution has made sure that nothing is lost.
+      case _ if style == Exact => Cast(value, target, Some(conf.sessionLocalTimeZone))
       case _ => cast(value, target, path)
     }
 
@@ -144,7 +148,29 @@ object Alignment {
   /** UPDATE and MERGE: by name, and structs must have the same fields. */
   case object Assignment extends Style
 
-  private def fold(name: String) = name.toLowerCase(java.util.Locale.ROOT)
+  def needsValue(column: StructField): Boolean = !column.nullable || (column.dataType match {
+    case inner: StructType => inner.exists(needsValue)
+    case _ => false
+  })
+
+  private[write] def byFoldedName[T](values: Seq[(String, T)]): Map[String, T] =
+    values.groupBy(value => fold(value._1)).transform {
+      case (_, Seq((_, only))) => only
+      case (_, same) =>
+        throw Errors("DELTA_DUPLICATE_COLUMNS_FOUND.DATA",
+          s"The data has the column ${same.head._1} more than once.")
+    }
+
+  private def lacksFields(from: DataType, to: DataType): Boolean = (from, to) match {
+    case (from: StructType, to: StructType) =>
+      to.exists(field =>
+        from
+          .find(_.name.equalsIgnoreCase(field.name))
+          .forall(own => lacksFields(own.dataType, field.dataType)))
+    case _ => false
+  }
+
+  private[write] def fold(name: String): String = name.toLowerCase(java.util.Locale.ROOT)
   private def describe(path: Seq[String]) = if (path.isEmpty) "The table" else s"`${path.mkString(".")}`"
 
   private def shapeMismatch(path: Seq[String]) =

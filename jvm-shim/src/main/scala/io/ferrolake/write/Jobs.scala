@@ -1,99 +1,135 @@
 package io.ferrolake.write
 
-import java.util.concurrent.ConcurrentHashMap
-
-import scala.jdk.CollectionConverters._
+import scala.collection.mutable
 import scala.reflect.ClassTag
 import scala.util.Using
 
-import io.ferrolake.bridge.{BatchWriter, Core, Json}
+import io.ferrolake.bridge.{BatchWriter, Core, Errors, Json}
 import io.ferrolake.bridge.Json.{obj, Node}
 import io.ferrolake.log.Transaction
-import org.apache.spark.TaskContext
+import org.apache.spark.{SparkThrowable, TaskContext}
 import org.apache.spark.rdd.RDD
-import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute}
-import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
+import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute, Literal}
+import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, Project}
 import org.apache.spark.sql.delta.SparkInternals
 import org.apache.spark.sql.execution.{ColumnarToRowExec, InputAdapter, ProjectExec, SQLExecution, SparkPlan, WholeStageCodegenExec}
-import org.apache.spark.sql.types.DataType
+import org.apache.spark.sql.types.{DataType, LongType}
+import org.roaringbitmap.longlong.Roaring64NavigableMap
+
+/** The parts of the core's `RewriteSpec` that depend on the statement. */
+final case class Rewrite(clauses: Seq[Any], valueColumns: Seq[Int], writesChanges: Boolean,
+    writesVectors: Boolean = false, allowsRepeats: Boolean = false, keyColumns: Seq[Int] = Nil)
 
 /** The Spark jobs that feed Rust's writers. Their files join the transaction. */
 final class Jobs(transaction: Transaction) {
   import Jobs._
 
-  private val spark = transaction.spark
-  private val table = transaction.table
+  private val (spark, settings) = (transaction.spark, transaction.settings)
 
-  private val writeSpec = obj("table" -> table.encoded,
-    "settings" -> transaction.settings.write(transaction.options),
+  private val writeSpec = obj("table" -> transaction.table.encoded,
+    "settings" -> settings.write(transaction.options),
     "maxRecordsPerFile" -> transaction.options
       .long("maxRecordsPerFile")
       .getOrElse(spark.sessionState.conf.maxRecordsPerFile)
-      .max(0), "memoryBytes" -> transaction.settings.writeMemoryBytes)
-
-  def writesChanges: Boolean = table.isOn("delta.enableChangeDataFeed")
+      .max(0), "memoryBytes" -> settings.writeMemoryBytes, "mark" -> transaction.mark,
+    "skipsStatistics" -> !settings.collectsStatistics)
 
   /** @param rows has the table's columns, in order */
-  def write(rows: LogicalPlan): Unit = {
-    val spec = Json.text(writeSpec)
-    feed(rows, task => Core.task("write", Array.empty, "spec" -> Json.raw(spec), "task" -> task))
-  }
+  def write(rows: LogicalPlan): Unit =
+    if (transaction.hasChangeFiles) {
+      val address = Scope.named(Seq(Literal(null, LongType), Literal(null, LongType), Literal(0)))
+      rewrite(Project(address ++ rows.output, rows), Nil,
+        Rewrite(Seq("insert"), rows.output.indices, writesChanges = true))
+    } else {
+      val spec = Json.text(writeSpec)
+      feed(rows, rows.output.size,
+        task => Core.task("write", Array.empty, "spec" -> Json.raw(spec), "task" -> task))
+    }
 
-  /** @param changes has in partition i the changes to `tasks(i)`, as the core's `Rewriter` takes them */
-  def rewrite(changes: LogicalPlan, tasks: Seq[Array[Byte]], clauses: Seq[Any], valueColumns: Seq[Int],
-      allowsRepeats: Boolean): Unit = {
-    val spec = Json.text(obj("write" -> writeSpec, "read" -> transaction.settings.read,
-      "zone" -> transaction.settings.zone, "clauses" -> clauses, "valueColumns" -> valueColumns,
-      "allowsRepeats" -> allowsRepeats, "writesChanges" -> writesChanges))
+  /** @param changes has in partition i the changes to `tasks(i)`, as the core's `Rewriter` takes them
+    * @return the numbers that were in one more column after those, if `changes` has one
+    */
+  def rewrite(changes: LogicalPlan, tasks: Seq[Array[Byte]], how: Rewrite): Roaring64NavigableMap = {
+    val spec = Json.text(how.productElementNames.zip(how.productIterator).toMap ++ obj("write" -> writeSpec,
+      "read" -> settings.read, "zone" -> settings.zone))
     val units = spark.sparkContext.broadcast(tasks.toArray)
-    try
-      feed(changes,
-        task =>
-          Core.task("rewrite", units.value.lift(task).getOrElse(Json.bytes(Nil)), "spec" -> Json.raw(spec),
-            "task" -> task))
-    finally units.destroy()
+    val seen =
+      try
+        feed(changes, LeadingColumns + how.valueColumns.size,
+          task =>
+            Core.task("rewrite", units.value.lift(task).getOrElse(Json.bytes(Nil)), "spec" -> Json.raw(spec),
+              "task" -> task))
+      finally units.destroy()
     val leftovers = transaction.leftovers
     if (leftovers.nonEmpty) {
-      run(spark.sparkContext.parallelize(leftovers, leftovers.size)) { (task, units) =>
-        Core.task("copy", units.next(), "spec" -> Json.raw(spec), "task" -> task.partitionId()).attachments
+      run(spark.sparkContext.parallelize(leftovers, leftovers.size)) { (task, leftover) =>
+        Result(Core
+            .task("complete", leftover.next(), "spec" -> Json.raw(spec), "task" -> task.partitionId())
+            .attachments, Array.empty)
       }
     }
+    seen
   }
 
-  private def feed(plan: LogicalPlan, open: Int => Core.Answer): Unit = {
+  private def feed(plan: LogicalPlan, width: Int, open: Int => Core.Answer): Roaring64NavigableMap = try {
     val execution = spark.sessionState.executePlan(plan)
-    val types = execution.analyzed.output.map(_.dataType)
+    val (types, extra) = execution.analyzed.output.map(_.dataType).splitAt(width)
+    val isNumbered = extra.nonEmpty
     SQLExecution.withNewExecutionId(execution, Some("Ferrolake write")) {
-      columnar(execution.executedPlan) match {
+      columnar(execution.executedPlan).filterNot(_ => isNumbered) match {
         case Some((source, picks)) =>
           run(source.executeColumnar())(drain(open, types,
-            (writer, batch) => writer.write(picks.map(batch.column), batch.numRows)))
+            (writer, batch, _) => writer.write(picks.map(batch.column), batch.numRows)))
         case None =>
-          run(execution.executedPlan.execute())(drain(open, types, (writer, row) => writer.write(row)))
+          run(execution.executedPlan.execute())(drain(open, types,
+            { (writer, row, seen) =>
+              if (isNumbered && !row.isNullAt(width)) seen.addLong(row.getLong(width))
+              writer.write(row)
+            }))
       }
     }
+  } catch {
+    case error: SparkThrowable if error.getCondition == "EXCEED_LIMIT_LENGTH" =>
+      throw Errors("DELTA_EXCEED_CHAR_VARCHAR_LIMIT",
+        s"A value is too long for its CHAR or VARCHAR column. ${error.getMessage}")
   }
 
-  /** Outputs are accepted after a failure too, so that closing the transaction deletes their files. */
-  private def run[T: ClassTag](input: RDD[T])(task: (TaskContext, Iterator[T]) => Seq[Array[Byte]]): Unit = {
-    val outputs = new ConcurrentHashMap[Int, Seq[Array[Byte]]]
-    try
+  private def run[T: ClassTag](input: RDD[T])(
+      task: (TaskContext, Iterator[T]) => Result): Roaring64NavigableMap = {
+    val (outputs, seen) = (mutable.SortedMap.empty[Int, Seq[Array[Byte]]], new Roaring64NavigableMap)
+    try {
       spark.sparkContext.runJob(input, task, input.partitions.indices,
-        (index: Int, output: Seq[Array[Byte]]) => outputs.put(index, output): Unit)
-    finally outputs.asScala.toSeq.sortBy(_._1).flatMap(_._2).foreach(transaction.accept)
+        { (index: Int, result: Result) =>
+          outputs(index) = result.outputs
+          seen.add(result.seen: _*)
+        })
+      outputs.values.flatten.foreach(transaction.accept)
+    } catch {
+      case error: Throwable =>
+        transaction.loseOutputs()
+        throw error
+    }
+    seen
   }
 }
 
 private object Jobs {
-  private def drain[T](open: Int => Core.Answer, types: Seq[DataType], write: (BatchWriter, T) => Unit)(
-      task: TaskContext, input: Iterator[T]): Seq[Array[Byte]] =
-    if (!input.hasNext) Nil
+
+  /** Unit, position and clause. */
+  private val LeadingColumns = 3
+
+  private final case class Result(outputs: Seq[Array[Byte]], seen: Array[Long])
+
+  private def drain[T](open: Int => Core.Answer, types: Seq[DataType],
+      write: (BatchWriter, T, Roaring64NavigableMap) => Unit)(task: TaskContext, input: Iterator[T]): Result =
+    if (!input.hasNext) Result(Nil, Array.empty)
     else
       Using.resource(new BatchWriter(open(task.partitionId()).value.asLong, types)) { writer =>
-        input.foreach(write(writer, _))
+        val seen = new Roaring64NavigableMap
+        input.foreach(write(writer, _, seen))
         val output = writer.finish()
         SparkInternals.recordOutput(task, output.value.long("rows"), output.value.long("bytes"))
-        output.attachments
+        Result(output.attachments, seen.toArray)
       }
 
   /** The columnar plan under one that only turns its batches to rows, and the columns that it takes. */

@@ -9,9 +9,9 @@ import org.apache.spark.unsafe.types.UTF8String
 
 /** Fails a query at the first row for which a rule is false or null. */
 object RowCheck {
-  def apply(rows: LogicalPlan, rule: Expression, condition: String, explanation: String): LogicalPlan = {
+  def apply(rows: LogicalPlan, rule: Expression, condition: String, explanation: Expression): LogicalPlan = {
     // Not deterministic, so that Spark neither evaluates it early nor moves it below other filters.
-    val failure = StaticInvoke(getClass, BooleanType, "fail", Seq(Literal(condition), Literal(explanation)),
+    val failure = StaticInvoke(getClass, BooleanType, "fail", Seq(Literal(condition), explanation),
       isDeterministic = false)
     Filter(If(rule, Literal.TrueLiteral, failure), rows)
   }

@@ -1,5 +1,7 @@
 package org.apache.spark.sql.delta
 
+import scala.util.Try
+
 import org.apache.spark.{TaskContext, TaskKilledException}
 import org.apache.spark.rdd.{InputFileBlockHolder, RDD}
 import org.apache.spark.sql.{AnalysisException, Column, DataFrame}
@@ -10,9 +12,9 @@ import org.apache.spark.sql.classic.{Dataset, SparkSession}
 import org.apache.spark.sql.connector.catalog.{CatalogV2Util, Table, V1Table}
 import org.apache.spark.sql.catalyst.catalog.CatalogTable
 import org.apache.spark.sql.connector.catalog
-import org.apache.spark.sql.connector.expressions.{FieldReference, NamedReference}
+import org.apache.spark.sql.connector.expressions.{ClusterByTransform, FieldReference, NamedReference, Transform}
 import org.apache.spark.sql.execution.{CachedData, LogicalRDD}
-import org.apache.spark.sql.types.{DataType, StructType}
+import org.apache.spark.sql.types.{DataType, StructField, StructType}
 
 /** Every use of Spark's private API, so that a new Spark version has one file to break. */
 object SparkInternals {
@@ -34,6 +36,15 @@ object SparkInternals {
     dataType.existsRecursively(test.lift(_).contains(true))
 
   def schemaOf(columns: Array[catalog.Column]): StructType = CatalogV2Util.v2ColumnsToStructType(columns)
+
+  def altered(schema: StructType, changes: Seq[catalog.TableChange]): StructType =
+    CatalogV2Util.applySchemaChanges(schema, changes, None, "ALTER TABLE")
+
+  def nestedField(schema: StructType, path: Seq[String], throughCollections: Boolean = false)
+      : Option[StructField] =
+    Try(schema.findNestedField(path, throughCollections, _.equalsIgnoreCase(_))).toOption.flatten.map(_._2)
+
+  def clusterBy(columns: Seq[Seq[String]]): Transform = ClusterByTransform(columns.map(FieldReference(_)))
 
   def catalogEntry(table: Table): Option[CatalogTable] = Some(table).collect { case V1Table(entry) => entry }
 
@@ -62,6 +73,7 @@ object SparkInternals {
     val plans = entries.get(manager).asInstanceOf[Seq[CachedData]].map(_.plan)
     plans
       .filter(_.collectWithSubqueries { case node if isStale(node) => node }.nonEmpty)
-      .foreach(manager.recacheByPlan(spark, _))
+      // A query that no longer fits its table is left uncached. The commit stands.
+      .foreach(plan => Try(manager.recacheByPlan(spark, plan)))
   }
 }

@@ -20,6 +20,9 @@ class DeltaAnalysisException(protected val condition: String, message: String)
   override def withPosition(origin: Origin): AnalysisException = this
 }
 
+class DeltaArithmeticException(protected val condition: String, message: String)
+    extends ArithmeticException(message) with DeltaThrowable
+
 class DeltaIllegalArgumentException(protected val condition: String, message: String)
     extends IllegalArgumentException(message) with DeltaThrowable
 

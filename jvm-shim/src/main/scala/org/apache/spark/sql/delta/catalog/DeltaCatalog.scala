@@ -1,8 +1,9 @@
 package org.apache.spark.sql.delta.catalog
 
 import io.ferrolake.bridge.Errors
-import io.ferrolake.catalog.{LakeTable, Locations, Names, StagedLakeTable, TimeTravel}
+import io.ferrolake.catalog.{LakeTable, Locations, Names, StagedLakeTable, StagedOtherTable, TableSpec, TimeTravel}
 import io.ferrolake.commands.{CreateTable, Interception}
+import io.ferrolake.commands.alter.AlterTable
 import io.ferrolake.log.Snapshot
 import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.connector.catalog._
@@ -53,9 +54,12 @@ class DeltaCatalog extends DelegatingCatalogExtension with StagingTableCatalog {
           .build())
 
   override def createTable(identifier: Identifier, info: TableInfo): Table =
-    if (!isDelta(info.properties))
+    if (!isDelta(info.properties)) {
+      if (info.columns.exists(column =>
+          column.generationExpression != null || column.identityColumnSpec != null))
+        throw Errors.unsupported("A generated or identity column outside a Delta table")
       super.createTable(identifier, info.columns, info.partitions, info.properties)
-    else {
+    } else {
       stageCreate(identifier, info).commitStagedChanges()
       loadTable(identifier)
     }
@@ -69,18 +73,49 @@ class DeltaCatalog extends DelegatingCatalogExtension with StagingTableCatalog {
 
   override def alterTable(identifier: Identifier, changes: TableChange*): Table =
     loadTable(identifier) match {
-      case _: LakeTable => throw Errors.unsupported("ALTER TABLE")
+      case table: LakeTable =>
+        changes.collectFirst {
+          case set: TableChange.SetProperty if set.property == TableCatalog.PROP_LOCATION => set
+        } match {
+          case Some(move) =>
+            checkMovable(table, move.value)
+            super.alterTable(identifier, move)
+          case None => new AlterTable(table)(changes)
+        }
+        loadTable(identifier)
       case _ => super.alterTable(identifier, changes: _*)
     }
+
+  override def capabilities: java.util.Set[TableCatalogCapability] = java.util.EnumSet.of(
+    TableCatalogCapability.SUPPORT_COLUMN_DEFAULT_VALUE,
+    TableCatalogCapability.SUPPORTS_CREATE_TABLE_WITH_GENERATED_COLUMNS,
+    TableCatalogCapability.SUPPORTS_CREATE_TABLE_WITH_IDENTITY_COLUMNS)
+
+  private def checkMovable(table: LakeTable, location: String): Unit = {
+    if (table.entry.isEmpty)
+      throw Errors("DELTA_CANNOT_SET_LOCATION_ON_PATH_IDENTIFIER",
+        "A table that is named by its path cannot get another location.")
+    val other = Names.existing(spark, location).definition
+    if (other.schema != table.schema || other.partitionSchema != table.definition.partitionSchema)
+      throw Errors("DELTA_SET_LOCATION_SCHEMA_MISMATCH",
+        s"The table at $location has another schema or partitioning than ${table.name}.")
+  }
 
   private def isDelta(properties: java.util.Map[String, String]): Boolean =
     Names.isDelta(Some(properties.getOrDefault(TableCatalog.PROP_PROVIDER,
       spark.sessionState.conf.defaultDataSourceName)))
 
-  private def stage(identifier: Identifier, info: TableInfo, verb: String): StagedTable = {
-    if (!isDelta(info.properties))
-      throw Errors.unsupported(s"$verb TABLE for a DataSourceV2 format other than Delta")
-    Interception.requireInstalled(spark)
-    new StagedLakeTable(spark, identifier, info, verb)
-  }
+  private def stage(identifier: Identifier, info: TableInfo, verb: String): StagedTable =
+    if (isDelta(info.properties)) {
+      Interception.requireInstalled(spark)
+      new StagedLakeTable(spark, identifier, TableSpec.of(info), verb)
+    } else {
+      val replaces =
+        verb == CreateTable.Replace || verb == CreateTable.CreateOrReplace && tableExists(identifier)
+      if (replaces && loadTable(identifier).isInstanceOf[LakeTable])
+        throw Errors.unsupported("Replacing a Delta table by one of another format")
+      if (replaces) dropTable(identifier)
+      new StagedOtherTable(Option(createTable(identifier, info)).getOrElse(loadTable(identifier)),
+        () => dropTable(identifier))
+    }
 }

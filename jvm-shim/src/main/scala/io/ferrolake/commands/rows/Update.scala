@@ -1,9 +1,11 @@
-package io.ferrolake.commands
+package io.ferrolake.commands.rows
 
 import io.ferrolake.bridge.Json
+import io.ferrolake.commands.{Change, Statement, Stopwatch, Target, Totals}
 import io.ferrolake.conf.Options
+import io.ferrolake.write.{Alignment, Scope}
 import org.apache.spark.sql.Row
-import org.apache.spark.sql.catalyst.expressions.{Expression, Literal, PredicateHelper, SubqueryExpression}
+import org.apache.spark.sql.catalyst.expressions.{Expression, Literal, PredicateHelper}
 import org.apache.spark.sql.catalyst.plans.logical.{Assignment, Filter, LogicalPlan}
 import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.types.StructType
@@ -17,18 +19,19 @@ final class Update(table: LogicalPlan, assignments: Seq[Assignment], condition: 
     Row(Change(spark, Target.of(table).writableRoot, Options.empty) { transaction =>
       val (target, watch) = (new Target(transaction, table), new Stopwatch)
       val where = target.scope.condition(condition.getOrElse(Literal.TrueLiteral), "UPDATE")
-      val effect = Effect(Effect.Update, target.assign(assignments, target.scope, evolves = false))
+      val effect = Effect(Effect.Update,
+        target.assign(assignments, target.scope,
+          new Alignment(Alignment.Assignment, spark.sessionState.conf)))
       val (fixed, _) = Scope.atOneTime(where +: effect.values.values.toSeq)
       transaction.checkRemovable()
-      val tasks = target.tasks(target.files(splitConjunctivePredicates(fixed(where))).map(_._1))
+      val writesVectors = target.writesVectors("update")
+      val changes = new RowChanges(transaction, target, Seq(effect.mapValues(fixed)), writesVectors)
+      val tasks =
+        target.tasks(target.files(splitConjunctivePredicates(fixed(where))).map(_._1), writesVectors)
       watch.filesFound()
       if (tasks.nonEmpty) {
-        val changes = new RowChanges(transaction, target, Seq(effect.mapValues(fixed)))
         val rows = changes.of(Filter(fixed(where), target.rows(tasks)), Literal(0))
-        // A subquery can become a join, which moves rows between partitions.
-        changes(
-          if (effect.values.values.exists(SubqueryExpression.hasSubquery)) changes.routed(rows, tasks.size, 0)
-          else rows, tasks)
+        changes(if (changes.needsRouting) changes.routed(rows, tasks.size, 0) else rows, tasks)
       }
       val totals = new Totals(transaction)
       transaction.commit("UPDATE", Map("predicate" -> Json.text(condition.toSeq.map(_ => where.toString))),

@@ -1,65 +1,57 @@
-package io.ferrolake.commands
+package io.ferrolake.commands.rows
 
 import scala.util.Using
 
+import io.ferrolake.commands.{Change, Statement, Stopwatch, Target, Totals}
 import io.ferrolake.conf.Options
 import io.ferrolake.log.Transaction
+import io.ferrolake.write.Scope
+import org.apache.spark.SparkException
 import org.apache.spark.sql.Row
-import org.apache.spark.sql.catalyst.expressions._
-import org.apache.spark.sql.catalyst.plans.logical._
+import org.apache.spark.sql.catalyst.expressions.AttributeSet
+import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, MergeIntoTable}
 import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.types.StructType
 
 /** Spark joins the source with the few target columns that the clauses name. Rust rewrites the files. */
-final class Merge(merge: MergeIntoTable) extends Statement with PredicateHelper {
+final class Merge(merge: MergeIntoTable) extends Statement {
   override def resultSchema: StructType =
     StructType.fromDDL(
       "num_affected_rows BIGINT, num_updated_rows BIGINT, num_deleted_rows BIGINT, num_inserted_rows BIGINT")
 
   override def inputs: Seq[LogicalPlan] = Seq(merge.targetTable, merge.sourceTable)
 
-  override def run(spark: SparkSession): Seq[Row] =
-    Seq(Change(spark, Target.of(merge.targetTable).writableRoot, Options.empty)(run)
-        .getOrElse(Row(0L, 0L, 0L, 0L)))
+  override def run(spark: SparkSession): Seq[Row] = Seq(attempt(spark, Merge.Attempts))
+
+  /** An executor that is lost takes its part of the frozen source along, so everything starts again. */
+  private def attempt(spark: SparkSession, left: Int): Row =
+    try
+      Change(spark, Target.of(merge.targetTable).writableRoot, Options.empty)(run)
+        .getOrElse(Row(0L, 0L, 0L, 0L))
+    catch {
+      case error: SparkException if left > 1 && error.getCondition == "CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND" =>
+        attempt(spark, left - 1)
+    }
 
   private def run(transaction: Transaction): Row = {
     val (spark, watch) = (transaction.spark, new Stopwatch)
+    val analyzed = spark.sessionState.executePlan(merge.sourceTable).analyzed
+    val evolves = merge.withSchemaEvolution || transaction.settings.mergesSchemas
+    if (evolves && transaction.base.nonEmpty) MergeEvolution(transaction, merge, analyzed.schema)
     val target = new Target(transaction, merge.targetTable)
-    val query = distinctFrom(target, spark.sessionState.executePlan(merge.sourceTable).analyzed)
-    val evolves =
-      merge.withSchemaEvolution || transaction.settings.deltaFlag("schema.autoMerge.enabled", false)
+    val query = MergeSource.distinctFrom(target, analyzed)
     val written = MergeClauses.resolve(spark, merge, target, query.output, evolves)
     val (fixed, fixedQuery) = Scope.atOneTime(written.expressions, query)
     val clauses = written.map(fixed)
     if (clauses.all.exists(_.effect.kind != Effect.Insert)) transaction.checkRemovable()
 
-    val conjuncts = splitConjunctivePredicates(clauses.on)
-    def isOf(columns: Seq[Attribute])(side: Expression) = side.references.subsetOf(AttributeSet(columns))
-    val keys = conjuncts
-      .collect { case EqualTo(left, right) => Seq((left, right), (right, left)) }
-      .flatten
-      .filter { case (own, other) =>
-        own.references.nonEmpty && isOf(target.columns)(own) && isOf(query.output)(other)
-      }
-
-    Using.resource(new MergeSource(spark, fixedQuery, AttributeSet(clauses.expressions), keys)) { source =>
+    Using.resource(new MergeSource(spark, fixedQuery, AttributeSet(clauses.expressions),
+        clauses.keys(target, query))) { source =>
       val sourceMillis = watch.millis
-      val mayChange =
-        if (clauses.bySource.nonEmpty) Nil else conjuncts.filter(isOf(target.columns)) ++ source.keyRanges
-      val tasks = target.tasks(target.files(mayChange).map(_._1))
-      watch.filesFound()
-      new MergeJoin(transaction, target, source, clauses, tasks).run()
+      new MergeJoin(transaction, target, source, clauses).run(watch)
       commit(transaction, written,
         watch.metrics ++ Map("materializeSourceTimeMs" -> sourceMillis, "numSourceRows" -> source.rows))
     }
-  }
-
-  /** A source made from the target's own DataFrame has the same column ids. */
-  private def distinctFrom(target: Target, source: LogicalPlan): LogicalPlan = {
-    val shared = AttributeSet(target.columns)
-    Project(source.output.map(column =>
-        if (shared.contains(column)) Alias(column, column.name)(qualifier = column.qualifier) else column),
-      source)
   }
 
   private def commit(transaction: Transaction, clauses: MergeClauses, metrics: Map[String, Long]): Row = {
@@ -77,4 +69,8 @@ final class Merge(merge: MergeIntoTable) extends Statement with PredicateHelper 
     val result = Seq(Effect.Update, Effect.Delete, Effect.Insert).map(rows(_))
     Row.fromSeq(result.sum +: result)
   }
+}
+
+private object Merge {
+  private val Attempts = 4
 }

@@ -1,8 +1,10 @@
-package io.ferrolake.commands
+package io.ferrolake.commands.rows
 
 import io.ferrolake.bridge.Json
+import io.ferrolake.commands.{Change, Statement, Stopwatch, Target, Totals}
 import io.ferrolake.conf.Options
 import io.ferrolake.log.Transaction
+import io.ferrolake.write.Scope
 import org.apache.spark.sql.Row
 import org.apache.spark.sql.catalyst.expressions.{Expression, Literal, PredicateHelper}
 import org.apache.spark.sql.catalyst.plans.logical.{Filter, LogicalPlan}
@@ -32,13 +34,14 @@ private[commands] object Delete extends PredicateHelper {
     transaction.checkRemovable()
     target.files(splitConjunctivePredicates(condition)) match {
       case Some((files, true)) =>
-        files.select(transaction.settings, withStatistics = true)(transaction.remove)
+        files.select(transaction.settings)(transaction.remove)
         watch.filesFound()
         Some(new Totals(transaction)).filter(_("uncountedFiles") == 0).map(_("removedRows"))
       case files =>
-        val tasks = target.tasks(files.map(_._1))
+        val writesVectors = target.writesVectors("delete")
+        val tasks = target.tasks(files.map(_._1), writesVectors)
         watch.filesFound()
-        val changes = new RowChanges(transaction, target, Seq(Effect(Effect.Delete)))
+        val changes = new RowChanges(transaction, target, Seq(Effect(Effect.Delete)), writesVectors)
         if (tasks.nonEmpty) changes(changes.of(Filter(condition, target.rows(tasks)), Literal(0)), tasks)
         Some(new Totals(transaction).rowsOfEffect(0))
     }

@@ -1,7 +1,8 @@
-package io.ferrolake.commands
+package io.ferrolake.write
 
 import io.ferrolake.bridge.Errors
-import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute, Expression, SubqueryExpression}
+import org.apache.spark.sql.AnalysisException
+import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute, AttributeMap, AttributeReference, Expression, SubqueryExpression}
 import org.apache.spark.sql.catalyst.optimizer.{ComputeCurrentTime, ReplaceExpressions}
 import org.apache.spark.sql.catalyst.plans.logical.{Filter, LocalRelation, LogicalPlan, Project}
 import org.apache.spark.sql.catalyst.trees.TreePattern
@@ -9,7 +10,7 @@ import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.delta.SparkInternals
 
 /** Resolves expressions that see some columns, one row at a time. */
-private[commands] final class Scope(spark: SparkSession, columns: Seq[Attribute]) {
+final class Scope(spark: SparkSession, columns: Seq[Attribute]) {
   def values(expressions: Seq[Expression]): Seq[Expression] =
     if (expressions.forall(columns.contains)) expressions
     else
@@ -17,6 +18,8 @@ private[commands] final class Scope(spark: SparkSession, columns: Seq[Attribute]
         case Project(resolved, _: LocalRelation) => resolved.map(_.children.head)
         case _ => throw Scope.notPerRow(expressions)
       }
+
+  def parsed(sql: String): Expression = values(Seq(spark.sessionState.sqlParser.parseExpression(sql))).head
 
   def condition(expression: Expression, operation: String): Expression =
     analyze(Filter(expression, LocalRelation(columns))) match {
@@ -32,10 +35,22 @@ private[commands] final class Scope(spark: SparkSession, columns: Seq[Attribute]
       case _ => throw Scope.notPerRow(Seq(expression))
     }
 
-  private def analyze(plan: LogicalPlan): LogicalPlan = spark.sessionState.executePlan(plan).analyzed
+  /** A column that came from a DataFrame has the type of that time, which schema evolution may have changed. */
+  private def analyze(plan: LogicalPlan): LogicalPlan = {
+    val current = AttributeMap(columns.zip(columns))
+    try
+      spark.sessionState
+        .executePlan(
+          plan.transformExpressions { case column: AttributeReference => current.getOrElse(column, column) })
+        .analyzed
+    catch {
+      case error: AnalysisException if error.getCondition == "INVALID_WHERE_CONDITION" =>
+        throw Scope.notPerRow(plan.expressions)
+    }
+  }
 }
 
-private[commands] object Scope {
+object Scope {
   def named(expressions: Seq[Expression]): Seq[Alias] =
     expressions.zipWithIndex.map { case (value, at) => Alias(value, s"_ferrolake_value_$at")() }
 

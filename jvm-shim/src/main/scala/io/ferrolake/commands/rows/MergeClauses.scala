@@ -1,9 +1,11 @@
-package io.ferrolake.commands
+package io.ferrolake.commands.rows
 
 import io.ferrolake.bridge.{Errors, Json}
+import io.ferrolake.commands.Target
+import io.ferrolake.write.{Alignment, Scope}
 import org.apache.spark.sql.AnalysisException
 import org.apache.spark.sql.catalyst.analysis.UnresolvedAttribute
-import org.apache.spark.sql.catalyst.expressions.{Attribute, Expression}
+import org.apache.spark.sql.catalyst.expressions.{Attribute, AttributeSet, EqualNullSafe, Equality, Expression, PredicateHelper}
 import org.apache.spark.sql.catalyst.plans.logical._
 import org.apache.spark.sql.classic.SparkSession
 
@@ -11,7 +13,8 @@ private[commands] final case class Clause(condition: Option[Expression], effect:
 
 /** The resolved conditions and effects of a MERGE. */
 private[commands] final case class MergeClauses(on: Expression, matched: Seq[Clause], notMatched: Seq[Clause],
-    bySource: Seq[Clause]) {
+    bySource: Seq[Clause])
+    extends PredicateHelper {
   def all: Seq[Clause] = matched ++ notMatched ++ bySource
   def expressions: Seq[Expression] =
     on +: all.flatMap(clause => clause.condition ++ clause.effect.values.values)
@@ -20,6 +23,17 @@ private[commands] final case class MergeClauses(on: Expression, matched: Seq[Cla
     def each(clauses: Seq[Clause]) =
       clauses.map(clause => Clause(clause.condition.map(change), clause.effect.mapValues(change)))
     MergeClauses(change(on), each(matched), each(notMatched), each(bySource))
+  }
+
+  def keys(target: Target, source: LogicalPlan): Seq[JoinKey] = splitConjunctivePredicates(on).flatMap {
+    case equality @ Equality(left, right) =>
+      Seq((left, right), (right, left)).collect {
+        case (own, other)
+            if own.references.nonEmpty && own.references.subsetOf(
+              AttributeSet(target.columns)) && other.references.subsetOf(source.outputSet) =>
+          JoinKey(own, other, equality.isInstanceOf[EqualNullSafe])
+      }
+    case _ => Nil
   }
 
   def parameters: Map[String, String] = {
@@ -34,14 +48,11 @@ private[commands] final case class MergeClauses(on: Expression, matched: Seq[Cla
 private[commands] object MergeClauses {
   def resolve(spark: SparkSession, merge: MergeIntoTable, target: Target, source: Seq[Attribute],
       evolves: Boolean): MergeClauses = {
-    val both = new Scope(spark, target.columns ++ source)
+    val both = new Scope(spark, target.oldColumns ++ source)
+    val alignment = new Alignment(Alignment.Assignment, spark.sessionState.conf, fillsFields = evolves)
     val resolver = spark.sessionState.conf.resolver
 
     def everyColumn: Seq[Assignment] = {
-      val added =
-        source.map(_.name).filterNot(name => target.columns.exists(column => resolver(column.name, name)))
-      if (evolves && added.nonEmpty)
-        throw Errors.unsupported(s"Schema evolution, which would add ${added.mkString(", ")},")
       val columns =
         target.columns.filter(column => !evolves || source.exists(other => resolver(other.name, column.name)))
       columns
@@ -55,13 +66,15 @@ private[commands] object MergeClauses {
           s"Only the last ${name.replace('_', ' ')} clause may lack a condition.")
       }
       def setting(kind: String, assignments: Seq[Assignment]) =
-        Effect(kind, target.assign(assignments, scope, evolves, kind == Effect.Insert))
+        Effect(kind, target.assign(assignments, scope, alignment, kind == Effect.Insert))
       actions.map(action =>
         Clause(action.condition.map(scope.condition(_, "MERGE")),
           action match {
             case _: DeleteAction => Effect(Effect.Delete)
             case update: UpdateAction => setting(Effect.Update, update.assignments)
-            case _: UpdateStarAction => setting(Effect.Update, everyColumn)
+            case _: UpdateStarAction =>
+              setting(Effect.Update,
+                everyColumn.map(it => it.copy(value = alignment.overlay(it.value, it.key))))
             case insert: InsertAction => setting(Effect.Insert, insert.assignments)
             case _: InsertStarAction => setting(Effect.Insert, everyColumn)
           }))
@@ -72,13 +85,12 @@ private[commands] object MergeClauses {
         MergeClauses(both.condition(merge.mergeCondition, "MERGE"),
           group(merge.matchedActions, both, "MATCHED"),
           group(merge.notMatchedActions, new Scope(spark, source), "NOT_MATCHED"),
-          group(merge.notMatchedBySourceActions, new Scope(spark, target.columns), "NOT_MATCHED_BY_SOURCE"))
+          group(merge.notMatchedBySourceActions, target.scope, "NOT_MATCHED_BY_SOURCE"))
       catch {
         case error: AnalysisException
             if Option(error.getCondition).exists(_.startsWith("UNRESOLVED_COLUMN")) =>
-          val hint = if (evolves) " Schema evolution is not supported by Ferrolake." else ""
           throw Errors("DELTA_MERGE_UNRESOLVED_EXPRESSION",
-            s"MERGE names a column that its clause cannot see. ${error.message}$hint")
+            s"MERGE names a column that its clause cannot see. ${error.message}")
       }
     if (clauses.all.isEmpty) throw Errors("DELTA_MERGE_MISSING_WHEN", "MERGE needs at least one WHEN clause.")
     clauses

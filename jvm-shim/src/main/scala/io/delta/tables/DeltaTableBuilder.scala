@@ -1,0 +1,62 @@
+package io.delta.tables
+
+import scala.annotation.varargs
+
+import io.ferrolake.bridge.Errors
+import io.ferrolake.catalog.{Locations, Names, StagedLakeTable, TableSpec}
+import io.ferrolake.commands.Interception
+import org.apache.spark.sql.classic.SparkSession
+import org.apache.spark.sql.connector.catalog.Identifier
+import org.apache.spark.sql.types.{DataType, StructField, StructType}
+
+/** CREATE or REPLACE TABLE, part by part. It needs a name, a location, or both. */
+class DeltaTableBuilder private[tables] (spark: SparkSession, verb: String, ifNotExists: Boolean) {
+  private var name = Option.empty[String]
+  private var spec = TableSpec()
+
+  def tableName(identifier: String): DeltaTableBuilder = {
+    name = Some(identifier)
+    this
+  }
+
+  def comment(comment: String): DeltaTableBuilder = set(spec.copy(description = Option(comment)))
+  def location(location: String): DeltaTableBuilder = set(spec.copy(location = Option(location)))
+  def property(key: String, value: String): DeltaTableBuilder =
+    set(spec.copy(properties = spec.properties + (key -> value)))
+
+  def addColumn(colName: String, dataType: String): DeltaTableBuilder =
+    addColumn(colName, dataType, nullable = true)
+  def addColumn(colName: String, dataType: DataType): DeltaTableBuilder =
+    addColumn(colName, dataType, nullable = true)
+  def addColumn(colName: String, dataType: String, nullable: Boolean): DeltaTableBuilder =
+    addColumn(colName, spark.sessionState.sqlParser.parseDataType(dataType), nullable)
+  def addColumn(colName: String, dataType: DataType, nullable: Boolean): DeltaTableBuilder =
+    addColumn(StructField(colName, dataType, nullable))
+  def addColumn(col: StructField): DeltaTableBuilder = set(spec.copy(schema = spec.schema.add(col)))
+  def addColumns(cols: StructType): DeltaTableBuilder =
+    set(spec.copy(schema = StructType(spec.schema ++ cols)))
+
+  @varargs def partitionedBy(colNames: String*): DeltaTableBuilder = set(spec.copy(partitionBy = colNames))
+  @varargs def clusterBy(colNames: String*): DeltaTableBuilder =
+    set(spec.copy(clusterBy = colNames.map(spark.sessionState.sqlParser.parseMultipartIdentifier)))
+
+  def execute(): DeltaTable = {
+    Interception.requireInstalled(spark)
+    val parts = name
+      .map(spark.sessionState.sqlParser.parseMultipartIdentifier)
+      .orElse(spec.location.map(path => Seq("delta", Locations.qualify(spark, path))))
+      .getOrElse(throw Errors("DELTA_CREATE_TABLE_MISSING_TABLE_NAME_OR_LOCATION",
+          "A table needs a name or a location."))
+    if (parts.size > 2 && !parts.dropRight(2).corresponds(Seq("spark_catalog"))(_.equalsIgnoreCase(_)))
+      throw Errors.unsupported("Creating a table outside spark_catalog")
+    val identifier = Identifier.of(parts.init.takeRight(1).toArray, parts.last)
+    val table = new StagedLakeTable(spark, identifier, spec, verb)
+    if (!ifNotExists || !table.exists) table.commitStagedChanges()
+    Names.path(identifier).fold(DeltaTable.forName(spark, name.get))(DeltaTable.forPath(spark, _))
+  }
+
+  private def set(changed: TableSpec): DeltaTableBuilder = {
+    spec = changed
+    this
+  }
+}

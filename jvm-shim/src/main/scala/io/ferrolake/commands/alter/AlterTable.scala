@@ -1,0 +1,100 @@
+package io.ferrolake.commands.alter
+
+import io.ferrolake.bridge.{Errors, Json}
+import io.ferrolake.catalog.LakeTable
+import io.ferrolake.commands.{Change, Redefine}
+import io.ferrolake.log.{Definition, Redefinition, Transaction}
+import io.ferrolake.write.Jobs
+import org.apache.spark.sql.connector.catalog.{TableCatalog, TableChange}
+import org.apache.spark.sql.connector.catalog.TableChange.{ClusterBy, ColumnChange, RemoveProperty, SetProperty}
+
+/** The forms of ALTER TABLE that Spark hands to a catalog. */
+final class AlterTable(table: LakeTable) {
+  def apply(changes: Seq[TableChange]): Unit = {
+    val set = changes.collect { case change: SetProperty => change.property -> change.value }.toMap
+    val unset = changes.collect { case change: RemoveProperty => change.property }
+    val columns = changes.collect { case change: ColumnChange => change }
+    val clustering = changes.collect { case change: ClusterBy =>
+      change.clusteringColumns.toSeq.map(_.fieldNames.toSeq)
+    }
+    if (set.size + unset.size + columns.size + clustering.size < changes.distinct.size)
+      throw Errors.unsupported("This form of ALTER TABLE")
+    if (columns.nonEmpty) change(new AlterColumns(_, columns).run())
+    if (set.nonEmpty) setProperties(set)
+    if (unset.nonEmpty)
+      changeProperties(unset.map(_ -> None).toMap, "UNSET TBLPROPERTIES",
+        Map("properties" -> Json.text(unset), "ifExists" -> "true"))
+    clustering.foreach(clusterBy)
+  }
+
+  def setProperties(properties: Map[String, String]): Unit = {
+    if (properties.keys
+        .exists(_.regionMatches(true, 0, Definition.ConstraintPrefix, 0, Definition.ConstraintPrefix.length)))
+      throw Errors("DELTA_ADD_CONSTRAINTS", "Use ALTER TABLE ADD CONSTRAINT to add a CHECK constraint.")
+    changeProperties(Redefinition.setting(properties), "SET TBLPROPERTIES",
+      Map("properties" -> Json.text(properties)))
+  }
+
+  private def change(body: Transaction => Unit): Unit = Change.definition(table)(body)
+
+  private def changeProperties(properties: Map[String, Option[String]], operation: String,
+      parameters: Map[String, String]): Unit = {
+    def asked(key: String) = properties.collectFirst {
+      case (typed, value) if typed.equalsIgnoreCase(key) => value
+    }
+    val redefinition = Redefinition(Redefinition.Alter, properties = properties - TableCatalog.PROP_COMMENT,
+      description = properties.get(TableCatalog.PROP_COMMENT).map(_.getOrElse("")))
+    if (asked(Definition.RowTracking).flatten.exists(_.equalsIgnoreCase("true"))) numberOldRows(redefinition)
+    change { transaction =>
+      if (transaction.table.isMapped && asked(Definition.ColumnMapping).exists(
+          _.forall(_.equalsIgnoreCase("none")))) unmap(transaction, redefinition)
+      else {
+        Redefine(transaction, redefinition)
+        transaction.commit(operation, parameters, Map.empty)
+      }
+    }
+  }
+
+  /** The feature comes first, so that other writers number their new files while this numbers the old. */
+  private def numberOldRows(intended: Redefinition): Unit = {
+    change(_.define(intended))
+    change { transaction =>
+      if (!transaction.table.features.contains("rowTracking")) {
+        transaction.define(Redefinition(Redefinition.Alter,
+          properties = Map("delta.feature.rowTracking" -> Some("supported"))))
+        transaction.commit("UPGRADE PROTOCOL", Map("newProtocol" -> Json.text(transaction.table.protocol)),
+          Map.empty)
+      }
+    }
+    change { transaction =>
+      transaction.numberOldFiles()
+      transaction.commit("ROW TRACKING BACKFILL", Map("batchId" -> "0"), Map.empty)
+    }
+  }
+
+  /** Without column mapping, files must hold the columns' logical names. */
+  private def unmap(transaction: Transaction, change: Redefinition): Unit = {
+    if (transaction.table.isOn(Definition.RowTracking))
+      throw Errors.unsupported("Removing column mapping from a table with row tracking")
+    val rows = LakeTable(transaction.root)(table.spark, None).relation
+    transaction.define(change.copy(kind = Redefinition.Overwrite,
+      partitionBy = Some(transaction.table.partitionSchema.names.toSeq)))
+    transaction.rearrange()
+    new Jobs(transaction).write(rows)
+    transaction.removeAll()
+    transaction.commit("REMOVE COLUMN MAPPING", Map.empty, Map.empty)
+  }
+
+  private def clusterBy(columns: Seq[Seq[String]]): Unit = change { transaction =>
+    if (transaction.table.partitionSchema.nonEmpty)
+      throw Errors("DELTA_ALTER_TABLE_CLUSTER_BY_ON_PARTITIONED_TABLE_NOT_ALLOWED",
+        "A partitioned table cannot be clustered.")
+    def text(columns: Seq[Seq[String]]) = columns.map(_.mkString(".")).mkString(",")
+    if (columns.nonEmpty || transaction.table.features.contains("clustering")) {
+      Redefine(transaction, Redefinition(Redefinition.Alter, clusterBy = Some(columns)))
+      transaction.commit("CLUSTER BY",
+        Map("oldClusteringColumns" -> text(transaction.base.get.clusteringColumns),
+          "newClusteringColumns" -> text(columns)), Map.empty)
+    }
+  }
+}

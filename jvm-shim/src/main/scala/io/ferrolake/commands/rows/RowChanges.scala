@@ -1,0 +1,117 @@
+package io.ferrolake.commands.rows
+
+import io.ferrolake.bridge.Errors
+import io.ferrolake.bridge.Json.obj
+import io.ferrolake.commands.Target
+import io.ferrolake.log.Transaction
+import io.ferrolake.write.{Jobs, Rewrite, Rules, Scope}
+import org.apache.spark.SparkThrowable
+import org.apache.spark.sql.catalyst.expressions._
+import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, Project, RepartitionByExpression, Sort}
+import org.apache.spark.sql.delta.SparkInternals
+import org.apache.spark.sql.types.{IntegerType, LongType}
+import org.roaringbitmap.longlong.Roaring64NavigableMap
+
+/** What happens to a row. `values` are by the position of their column. */
+private[commands] final case class Effect(kind: String, values: Map[Int, Expression] = Map.empty) {
+  def mapValues(change: Expression => Expression): Effect =
+    copy(values = values.transform((_, value) => change(value)))
+}
+
+private[commands] object Effect {
+  val Update: String = "update"
+  val Delete: String = "delete"
+  val Insert: String = "insert"
+
+  /** Holds the place of an effect that no row of a job has. */
+  val Unused: Effect = Effect(Delete)
+}
+
+/** Turns rows and their effects into the stream of changes that Rust applies to files. */
+private[commands] final class RowChanges(transaction: Transaction, target: Target, effects: Seq[Effect],
+    writesVectors: Boolean) {
+  private val rules = new Rules(transaction)
+
+  private val duties = effects.map {
+    case Effect(Effect.Insert, values) => rules.ofInsert(values.keySet)
+    case Effect(_, values) => rules.ofUpdate(values.keySet)
+  }
+
+  private val values = effects.zip(duties).map {
+    case (Effect(Effect.Insert, assigned), _) =>
+      target.columns.indices.flatMap(at => assigned.get(at).orElse(rules.default(at)).map(at -> _)).toMap
+    case (effect, duty) => effect.values ++ duty.reads.map(at => at -> target.columns(at))
+  }
+
+  private val valueColumns =
+    if (effects.exists(_.kind == Effect.Insert)) target.columns.indices
+    else (values.flatMap(_.keys) ++ duties.flatMap(_.computed)).distinct.sorted
+
+  /** @param choice the index of a row's effect, or -1 for none
+    * @param number a column whose values [[apply]] gathers
+    */
+  def of(rows: LogicalPlan, choice: Expression, number: Option[Attribute] = None,
+      address: Seq[Expression] = Seq(target.unit, target.position)): LogicalPlan = {
+    val chosen = Alias(choice, "_ferrolake_effect")()
+    val columns = valueColumns.map { column =>
+      val none = Literal(null, SparkInternals.nullable(target.columns(column).dataType))
+      val cases = values.zipWithIndex.flatMap { case (assigned, index) =>
+        assigned.get(column).map((EqualTo(chosen.toAttribute, Literal(index)), _))
+      }
+      if (cases.isEmpty) none else CaseWhen(cases, none)
+    }
+    Project(Scope.named((address :+ chosen.toAttribute) ++ columns ++ number),
+      Project(rows.output :+ chosen, rows))
+  }
+
+  /** For rows that only insert. */
+  def ofNew(rows: LogicalPlan, choice: Expression): LogicalPlan =
+    of(rows, choice, None, Seq.fill(2)(Literal(null, LongType)))
+
+  /** Brings each change to the task that reads its row, in the order of the rows. Inserts go to further tasks. */
+  def routed(changes: LogicalPlan, tasks: Int, insertTasks: Int): LogicalPlan = {
+    val unit +: position +: _ +: newValues = changes.output: @unchecked
+    val partitioning = target.table.partitionSchema.names.toSeq.map(target.table.schema.fieldIndex)
+    // The rows of one table partition stay together, unless a task that is retried could send them elsewhere.
+    val spread =
+      if (insertTasks <= 1) Literal(0)
+      else if (partitioning.isEmpty || !values.flatMap(partitioning.collect(_)).forall(_.deterministic))
+        SparkPartitionID()
+      else new Murmur3Hash(partitioning.map(newValues))
+    val task = Alias(Coalesce(Seq(Cast(ShiftRight(unit, Literal(32)), IntegerType),
+      Add(Literal(tasks), Pmod(spread, Literal(insertTasks.max(1)))))), "_ferrolake_task")()
+    val shuffled = RepartitionByExpression(Seq(DirectShufflePartitionID(task.toAttribute)),
+      Project(changes.output :+ task, changes), (tasks + insertTasks).max(1))
+    Project(changes.output, Sort(Seq(unit, position).map(SortOrder(_, Ascending)), global = false, shuffled))
+  }
+
+  /** Subqueries can become joins, which move rows between partitions. */
+  def needsRouting: Boolean = values.flatMap(_.values).exists(SubqueryExpression.hasSubquery)
+
+  def apply(changes: LogicalPlan, tasks: Seq[Array[Byte]], allowsRepeats: Boolean = false,
+      keyColumns: Seq[Int] = Nil): Roaring64NavigableMap = {
+    val clauses = effects.zip(duties).map[Any] {
+      case (Effect(Effect.Update, assigned), duty) =>
+        obj(Effect.Update -> (assigned.keySet ++ duty.computed).toSeq.sorted)
+      case (effect, _) => effect.kind
+    }
+    // Readers of the feed work out inserts, and deletes by vector, from the files themselves.
+    val needsChangeFiles = effects.exists(
+      _.kind == Effect.Update) || tasks.nonEmpty && !writesVectors || transaction.hasChangeFiles
+    val how =
+      Rewrite(clauses, valueColumns, target.table.isOn("delta.enableChangeDataFeed") && needsChangeFiles,
+        writesVectors, allowsRepeats, keyColumns)
+    val _ +: _ +: chosen +: _ = changes.output: @unchecked
+    val enforced = rules.enforce(changes,
+      valueColumns.zip(LazyList.from(changes.output.indexOf(chosen) + 1)).toMap,
+      duties.zipWithIndex.map { case (duty, index) => (EqualTo(chosen, Literal(index)), duty) })
+    val numbers =
+      try new Jobs(transaction).rewrite(enforced, tasks, how)
+      catch {
+        case error: SparkThrowable if error.getCondition == "CAST_OVERFLOW_IN_TABLE_INSERT" =>
+          throw Errors("DELTA_CAST_OVERFLOW_IN_TABLE_WRITE", error.getMessage.dropWhile(_ != ' ').trim)
+      }
+    rules.recordIdentities()
+    numbers
+  }
+}

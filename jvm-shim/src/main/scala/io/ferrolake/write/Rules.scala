@@ -1,0 +1,125 @@
+package io.ferrolake.write
+
+import io.ferrolake.bridge.Errors
+import io.ferrolake.log.{Definition, Redefinition, Transaction}
+import org.apache.spark.sql.catalyst.expressions._
+import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, Project}
+import org.apache.spark.sql.catalyst.types.DataTypeUtils
+import org.apache.spark.sql.delta.SparkInternals
+import org.apache.spark.sql.types.{StringType, StructType}
+
+/** What a table supplies to new and changed rows, and what it asks of them. Columns go by their position.
+  *
+  * NOT NULL is left to Rust, and lengths to [[Alignment]].
+  */
+final class Rules(transaction: Transaction) {
+  import Rules._
+
+  private val (spark, table) = (transaction.spark, transaction.table)
+  private val fields = table.storedSchema.fields
+  private val columns = DataTypeUtils.toAttributes(SparkInternals.nullable(table.schema))
+  private val positions = columns.map(_.exprId).zipWithIndex.toMap
+
+  private val identities = fields.zipWithIndex.flatMap { case (field, at) =>
+    Identity.of(field).map(at -> NextIdentity(_, new Furthest))
+  }.toMap
+  identities.values.foreach(next => spark.sparkContext.register(next.used))
+
+  private val generated = table.generationExpressions.map { case (name, sql) =>
+    val at = table.schema.fieldIndex(name)
+    at -> Cast(resolve(sql), columns(at).dataType, Some(transaction.settings.zone))
+  }
+
+  private val checks = table.constraints.map { case (name, sql) => Check(s"$name ($sql)", resolve(sql)) }
+
+  def isSupplied(column: Int): Boolean = generated.contains(column) || identities.contains(column)
+
+  def default(column: Int): Option[Expression] = fields(column)
+    .getCurrentDefaultValue()
+    .map(sql => Cast(resolve(sql), columns(column).dataType, Some(transaction.settings.zone), EvalMode.ANSI))
+
+  def ofInsert(assigned: Set[Int]): Duties = {
+    assigned.find(identities.get(_).exists(!_.sequence.takesValues)).foreach { at =>
+      throw Errors("DELTA_IDENTITY_COLUMNS_EXPLICIT_INSERT_NOT_SUPPORTED",
+        s"${fields(at).name} is GENERATED ALWAYS AS IDENTITY, so it takes no value.")
+    }
+    Duties(generated.keySet ++ identities.keySet -- assigned, checks ++ verifying(assigned), Set.empty)
+  }
+
+  /** Leaves out the rules that the assigned columns cannot affect. */
+  def ofUpdate(assigned: Set[Int]): Duties = {
+    assigned.find(identities.contains).foreach { at =>
+      throw Errors("DELTA_IDENTITY_COLUMNS_UPDATE_NOT_SUPPORTED",
+        s"The identity column ${fields(at).name} cannot be updated.")
+    }
+    val computed = generated.keySet.filter(at => !assigned(at) && inputs(generated(at)).exists(assigned))
+    val due = checks.filter(check => inputs(check.rule).exists(assigned ++ computed)) ++ verifying(assigned)
+    Duties(computed, due,
+      (computed.map(generated) ++ due.map(_.rule)).flatMap(inputs) -- assigned -- computed)
+  }
+
+  /** `rows` with its computed values in place, failing at a row that breaks a rule.
+    *
+    * @param slots for each of the table's columns that `rows` has, its position there
+    * @param cases the duties for the rows that meet each condition
+    */
+  def enforce(rows: LogicalPlan, slots: Map[Int, Int], cases: Seq[(Expression, Duties)]): LogicalPlan = {
+    def when(applies: Duties => Boolean) =
+      cases.filter(it => applies(it._2)).map(_._1).reduceOption[Expression](Or)
+    def on(rows: LogicalPlan, rule: Expression) = rule.transform {
+      case column: Attribute if positions.contains(column.exprId) =>
+        rows.output(slots(positions(column.exprId)))
+    }
+    val completed = Seq[Map[Int, Expression]](identities, generated).foldLeft(rows) { (rows, supplies) =>
+      val values = supplies.flatMap { case (column, value) =>
+        when(_.computed(column)).map(due =>
+          slots(column) -> If(due, on(rows, value), rows.output(slots(column))))
+      }
+      if (values.isEmpty) rows
+      else
+        Project(rows.output.zipWithIndex.map { case (old, at) =>
+            values.get(at).fold[NamedExpression](old)(Alias(_, old.name)())
+          }, rows)
+    }
+    cases.flatMap(_._2.checks).distinct.foldLeft(completed) { (rows, check) =>
+      val shown = inputs(check.rule).toSeq.sorted.flatMap(at =>
+        Seq(Literal(s"\n - ${fields(at).name} : "),
+          Coalesce(Seq(Cast(on(rows, columns(at)), StringType, Some(transaction.settings.zone)),
+            Literal("null")))))
+      RowCheck(rows, If(when(_.checks.contains(check)).get, on(rows, check.rule), Literal.TrueLiteral),
+        "DELTA_VIOLATE_CONSTRAINT_WITH_VALUES",
+        Concat(Literal(s"CHECK constraint ${check.name} violated by a row with the values:") +: shown))
+    }
+  }
+
+  /** After the rows are written: notes how far each identity column has counted. */
+  def recordIdentities(): Unit = {
+    val advanced = identities.collect {
+      case (at, NextIdentity(sequence, used)) if !used.isZero =>
+        at -> sequence.copy(last = Some(sequence.valueAfter(used.value))).on(fields(at))
+    }
+    if (advanced.nonEmpty)
+      transaction.define(Redefinition(Redefinition.Alter,
+        Some(StructType(fields.indices.map(at => advanced.getOrElse(at, fields(at)))))))
+  }
+
+  private def verifying(
+      assigned: Set[Int]): Seq[Check] = generated.keySet.intersect(assigned).toSeq.sorted.map { at =>
+    Check(
+      s"Generated Column (${fields(at).name} <=> ${fields(at).metadata.getString(Definition.GenerationKey)})",
+      EqualNullSafe(columns(at), generated(at)))
+  }
+
+  private def inputs(rule: Expression): Set[Int] =
+    rule.references.map(column => positions(column.exprId)).toSet
+
+  private def resolve(sql: String): Expression = new Scope(spark, columns).parsed(sql)
+}
+
+object Rules {
+  final case class Check(name: String, rule: Expression)
+
+  /** @param reads the columns whose old values the rest need */
+  final case class Duties(computed: Set[Int] = Set.empty, checks: Seq[Check] = Nil,
+      reads: Set[Int] = Set.empty)
+}

@@ -1,0 +1,51 @@
+package org.apache.spark.sql.delta
+
+import java.io.File
+
+import scala.annotation.unused
+
+import io.ferrolake.bridge.Core
+import io.ferrolake.catalog.{Locations, Names}
+import io.ferrolake.log
+import org.apache.hadoop.fs.Path
+import org.apache.spark.sql.{classic, SparkSession}
+import org.apache.spark.sql.catalyst.TableIdentifier
+import org.apache.spark.sql.catalyst.catalog.CatalogTable
+import org.apache.spark.sql.types.StructType
+
+/** The few calls into delta-spark's internals that programs commonly make. */
+class DeltaLog private (root: String) {
+  def dataPath: Path = new Path(root)
+  def logPath: Path = new Path(root, "_delta_log")
+  def tableExists: Boolean = update().version >= 0
+  def snapshot: Snapshot = update()
+  def unsafeVolatileSnapshot: Snapshot = update()
+
+  /** The newest version. The arguments tune a cache that Ferrolake checks on every use. */
+  def update(@unused stalenessAcceptable: Boolean = false, @unused checkIfUpdatedSinceTs: Option[Long] = None,
+      @unused catalogTableOpt: Option[CatalogTable] = None): Snapshot = update()
+
+  def update(): Snapshot =
+    log.Snapshot
+      .latest(root)
+      .fold(new Snapshot(-1, new StructType))(latest =>
+        new Snapshot(latest.version, latest.table.storedSchema))
+}
+
+object DeltaLog {
+  def forTable(spark: SparkSession, dataPath: String): DeltaLog =
+    new DeltaLog(Locations.qualify(spark.asInstanceOf[classic.SparkSession], dataPath))
+  def forTable(spark: SparkSession, dataPath: Path): DeltaLog = forTable(spark, dataPath.toString)
+  def forTable(spark: SparkSession, dataPath: File): DeltaLog = forTable(spark, dataPath.getAbsolutePath)
+
+  def forTable(spark: SparkSession, tableName: TableIdentifier): DeltaLog =
+    new DeltaLog(Names
+        .find(spark.asInstanceOf[classic.SparkSession], tableName)
+        .getOrElse(throw Names.notDelta(tableName.unquotedString))
+        .root)
+
+  def clearCache(): Unit = Core.process("clearCache")
+}
+
+/** @param version -1 where there is no table */
+class Snapshot private[delta] (val version: Long, val schema: StructType)
