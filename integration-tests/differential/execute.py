@@ -46,6 +46,16 @@ def read_tables(spark: SparkSession, folder: Path) -> dict[str, TableContents]:
     return {str(table.relative_to(folder)): _read_table(spark, table, folder) for table in tables}
 
 
+def read_changes(spark: SparkSession, folder: Path) -> dict[str, TableContents]:
+    """The last rows of the table `t`, and in place of its history the change feed, if it has one."""
+    table = f"{folder}/t"
+    # Engines differ on whether a statement that changes no row takes a version.
+    feed = f"""SELECT * EXCEPT (_commit_version, _commit_timestamp), dense_rank() OVER (ORDER BY _commit_version) n
+        FROM table_changes_by_path('{table}', 0)"""
+    changes = observe(lambda: _activate(spark).sql(feed), folder)
+    return {"t": TableContents(changes, {0: observe(lambda: spark.read.format("delta").load(table), folder)})}
+
+
 def expand_tables(sql: str, folder: Path) -> str:
     """Replaces `@name` with the Delta table at that path in `folder`, and `${folder}` with the folder."""
     sql = re.sub(r"(?<=[\s(,])@(\w+)", r"delta.`${folder}/\1`", sql)

@@ -27,11 +27,19 @@ abstract class SparkSuite extends munit.FunSuite {
     FileUtils.deleteDirectory(folder.toFile)
   }
 
+  protected def newPath(): String = folder.resolve(UUID.randomUUID().toString).toString
+
   /** The path of a new table with these rows. */
-  protected def saved(rows: DataFrame): String = {
-    val path = folder.resolve(UUID.randomUUID().toString).toString
-    rows.write.format("delta").save(path)
+  protected def saved(rows: DataFrame, options: (String, String)*): String = {
+    val path = newPath()
+    rows.write.format("delta").options(options.toMap).save(path)
     path
+  }
+
+  protected def withSettings[T](settings: (String, String)*)(body: => T): T = {
+    settings.foreach { case (key, value) => spark.conf.set(key, value) }
+    try body
+    finally settings.foreach(setting => spark.conf.unset(setting._1))
   }
 
   protected def load(path: String): DataFrame = spark.read.format("delta").load(path)
