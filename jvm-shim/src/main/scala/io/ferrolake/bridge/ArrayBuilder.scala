@@ -5,7 +5,9 @@ import scala.collection.mutable
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.SpecializedGetters
 import org.apache.spark.sql.catalyst.util.ArrayData
+import org.apache.spark.sql.execution.vectorized.WritableColumnVector
 import org.apache.spark.sql.types._
+import org.apache.spark.sql.vectorized.{ColumnVector, ColumnarArray}
 import org.apache.spark.unsafe.Platform
 import org.apache.spark.unsafe.types.UTF8String
 
@@ -20,6 +22,13 @@ private[bridge] abstract class ArrayBuilder(arena: Arena, width: Int) {
 
   /** Stores a value that is not null. */
   protected def put(slot: Long, from: SpecializedGetters, ordinal: Int): Unit
+
+  /** Stores the rows of `from` up to `end`, none of them null, each in the slot of its number. */
+  protected def putRun(slots: Long, from: WritableColumnVector, start: Int, end: Int): Unit = {
+    val column = new ColumnarArray(from, 0, end)
+    for (at <- start until end) put(slots + width.toLong * at, column, at)
+  }
+
   protected def putNull(slot: Long): Unit = Platform.setMemory(slot, 0, width.toLong)
   protected def buffersAfterValidity(values: Long): Seq[Long] = Seq(values)
   protected def children: Seq[ArrayBuilder] = Nil
@@ -38,6 +47,22 @@ private[bridge] abstract class ArrayBuilder(arena: Arena, width: Int) {
       append(from, at)
       at += 1
     }
+  }
+
+  /** Fills an empty builder. Spark's own vectors go in runs, with no virtual call for each value. */
+  final def fill(from: ColumnVector, rows: Int): Unit = from match {
+    case vector: WritableColumnVector =>
+      while (capacity < rows) grow()
+      while (length < rows) {
+        var end = length
+        while (end < rows && !vector.isNullAt(end)) end += 1
+        if (end == length) appendNull()
+        else {
+          putRun(values.address, vector, length, end)
+          length = end
+        }
+      }
+    case _ => appendAll(new ColumnarArray(from, 0, rows))
   }
 
   final def appendNull(): Unit = {
@@ -97,11 +122,15 @@ private[bridge] object ArrayBuilder {
       new ArrayBuilder(arena, 4) {
         def put(slot: Long, from: SpecializedGetters, at: Int): Unit =
           Platform.putInt(null, slot, from.getInt(at))
+        override def putRun(slots: Long, from: WritableColumnVector, start: Int, end: Int): Unit =
+          putInts(slots, from, start, end)
       }
     case LongType | TimestampType | TimestampNTZType =>
       new ArrayBuilder(arena, 8) {
         def put(slot: Long, from: SpecializedGetters, at: Int): Unit =
           Platform.putLong(null, slot, from.getLong(at))
+        override def putRun(slots: Long, from: WritableColumnVector, start: Int, end: Int): Unit =
+          putLongs(slots, from, start, end)
       }
     case FloatType =>
       new ArrayBuilder(arena, 4) {
@@ -144,6 +173,22 @@ private[bridge] object ArrayBuilder {
     case other => throw Errors.unsupported(s"The type ${other.sql}")
   }
 
+  private def putInts(slots: Long, from: WritableColumnVector, start: Int, end: Int): Unit = {
+    var at = start
+    while (at < end) {
+      Platform.putInt(null, slots + 4L * at, from.getInt(at))
+      at += 1
+    }
+  }
+
+  private def putLongs(slots: Long, from: WritableColumnVector, start: Int, end: Int): Unit = {
+    var at = start
+    while (at < end) {
+      Platform.putLong(null, slots + 8L * at, from.getLong(at))
+      at += 1
+    }
+  }
+
   /** Collects a byte per value, and packs them when the array is lent. */
   private final class Booleans(arena: Arena) extends ArrayBuilder(arena, 1) {
     private val bits = arena.buffer()
@@ -170,6 +215,11 @@ private[bridge] object ArrayBuilder {
         Platform.putLong(null, slot + 8, unscaled.shiftRight(64).longValue)
       }
     }
+
+    override def putRun(slots: Long, from: WritableColumnVector, start: Int, end: Int): Unit =
+      if (precision <= Decimal.MAX_INT_DIGITS) putInts(slots, from, start, end)
+      else if (precision <= Decimal.MAX_LONG_DIGITS) putLongs(slots, from, start, end)
+      else super.putRun(slots, from, start, end)
   }
 
   private final class Views(arena: Arena, isText: Boolean)
@@ -180,8 +230,40 @@ private[bridge] object ArrayBuilder {
     private[this] var chunk = chunks.head
     private[this] var used = 0
 
-    def put(slot: Long, from: SpecializedGetters, at: Int): Unit = {
-      val text = if (isText) from.getUTF8String(at) else UTF8String.fromBytes(from.getBinary(at))
+    /** By the low bits of a dictionary id, an earlier row that may have the same value. */
+    private[this] val earlierRows = new Array[Int](256)
+
+    def put(slot: Long, from: SpecializedGetters, at: Int): Unit =
+      putText(slot, if (isText) from.getUTF8String(at) else UTF8String.fromBytes(from.getBinary(at)))
+
+    override def putRun(slots: Long, from: WritableColumnVector, start: Int, end: Int): Unit = {
+      val ids = if (from.hasDictionary) from.getDictionaryIds else null
+      var at = start
+      while (at < end) {
+        val slot = slots + ArrowLayout.ViewBytes.toLong * at
+        val earlier = if (ids == null) -1 else earlierRow(from, ids, at)
+        if (earlier < 0) putText(slot, from.getUTF8String(at))
+        else {
+          val view = slots + ArrowLayout.ViewBytes.toLong * earlier
+          Platform.putLong(null, slot, Platform.getLong(null, view))
+          Platform.putLong(null, slot + 8, Platform.getLong(null, view + 8))
+        }
+        at += 1
+      }
+    }
+
+    /** Spark copies a value out of its dictionary each time, so a repeat reuses the view instead. */
+    private def earlierRow(from: WritableColumnVector, ids: WritableColumnVector, at: Int): Int = {
+      val id = ids.getDictId(at)
+      val row = earlierRows(id & 255)
+      if (row < at && ids.getDictId(row) == id && !from.isNullAt(row)) row
+      else {
+        earlierRows(id & 255) = at
+        -1
+      }
+    }
+
+    private def putText(slot: Long, text: UTF8String): Unit = {
       val bytes = text.numBytes
       if (bytes <= ArrowLayout.MaxInlineBytes) {
         Platform.putLong(null, slot, bytes.toLong)

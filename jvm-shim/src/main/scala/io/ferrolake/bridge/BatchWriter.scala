@@ -2,7 +2,7 @@ package io.ferrolake.bridge
 
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.types.DataType
-import org.apache.spark.sql.vectorized.{ColumnVector, ColumnarArray}
+import org.apache.spark.sql.vectorized.ColumnVector
 
 /** Hands rows or columns to a receiver in Rust. Closing it before `finish` deletes what it wrote. */
 final class BatchWriter(receiver: Long, types: Seq[DataType]) extends Handle("receiver", receiver) {
@@ -22,7 +22,7 @@ final class BatchWriter(receiver: Long, types: Seq[DataType]) extends Handle("re
     columns.zip(builders).map {
       case (lent: ArrowVector, _) => lent.address
       case (column, builder) =>
-        builder.appendAll(new ColumnarArray(column, 0, rows))
+        builder.fill(column, rows)
         builder.lend()
     })
 
