@@ -21,14 +21,23 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/test differential", description=__doc__)
     parser.add_argument("patterns", nargs="*", metavar="CASE", help="a name or shell pattern, like 'merge_*'")
     parser.add_argument("--keep", action="store_true", help="keep the tables and logs even if all cases pass")
-    parser.add_argument("--random", type=int, default=2, metavar="N", help=f"how many cases random_* to make, of {STATEMENTS_PER_CASE} statements each")
+    parser.add_argument(
+        "--random",
+        type=int,
+        default=2,
+        metavar="N",
+        help=f"how many cases random_* to make, of {STATEMENTS_PER_CASE} statements each",
+    )
     parser.add_argument("--seed", type=int, default=0, help="the seed of the first of those")
     arguments = parser.parse_args()
 
     files = {str(file.relative_to(CASES).with_suffix("")): file for file in sorted(CASES.rglob("*.case"))}
     seeds = {f"random_{seed}": seed for seed in range(arguments.seed, arguments.seed + arguments.random)}
     names = select(dict.fromkeys([*files, *seeds]), arguments.patterns)
-    cases = {name: (_load(files[name]), read_tables) if name in files else (random_case(seeds[name]), read_changes) for name in names}
+    cases = {
+        name: (_load(files[name]), read_tables) if name in files else (random_case(seeds[name]), read_changes)
+        for name in names
+    }
 
     folder = Path(tempfile.mkdtemp(prefix="differential-")).resolve()
     with closing(Runner(folder)) as runner:

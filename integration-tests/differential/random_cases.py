@@ -64,7 +64,9 @@ def _condition(rng: Random, side: str) -> str:
         ]
         return f"{side}.{rng.choice(options)}"
 
-    return rng.choice([test(), f"{test()} AND {test()}", f"({test()} OR {test()})", f"{test()} AND NOT {test()}"])
+    return rng.choice(
+        [test(), f"{test()} AND {test()}", f"({test()} OR {test()})", f"{test()} AND NOT {test()}"]
+    )
 
 
 def _assignments(rng: Random, side: str) -> str:
@@ -75,7 +77,9 @@ def _assignments(rng: Random, side: str) -> str:
         "s.a": [f"{side}.id % 5", "NULL"],
         "p": [f"{side}.k % 3", "t.p"],
     }
-    return ", ".join(f"{name} = {rng.choice(options[name])}" for name in rng.sample(sorted(options), rng.randint(1, 3)))
+    return ", ".join(
+        f"{name} = {rng.choice(options[name])}" for name in rng.sample(sorted(options), rng.randint(1, 3))
+    )
 
 
 def _update(rng: Random) -> str:
@@ -98,8 +102,18 @@ def _merge(rng: Random) -> str:
     more = rng.choice(["", "", " AND t.p <=> u.p", " AND t.k = u.k", f" AND {_condition(rng, 't')}"])
     inserts = ["INSERT *", "INSERT (id, k, p) VALUES (u.id, u.k + 1, u.p)"]
     clauses = [
-        *group("MATCHED", ["t", "u"], ["UPDATE SET *", f"UPDATE SET {_assignments(rng, 'u')}", "DELETE"], rng.randint(0, 2)),
+        *group(
+            "MATCHED",
+            ["t", "u"],
+            ["UPDATE SET *", f"UPDATE SET {_assignments(rng, 'u')}", "DELETE"],
+            rng.randint(0, 2),
+        ),
         *group("NOT MATCHED", ["u"], inserts, rng.randint(0, 2)),
-        *group("NOT MATCHED BY SOURCE", ["t"], [f"UPDATE SET {_assignments(rng, 't')}", "DELETE"], rng.choice([0, 0, 0, 1])),
+        *group(
+            "NOT MATCHED BY SOURCE",
+            ["t"],
+            [f"UPDATE SET {_assignments(rng, 't')}", "DELETE"],
+            rng.choice([0, 0, 0, 1]),
+        ),
     ]
     return f"MERGE INTO @t t USING ({source}) u ON t.id = u.id{more} {' '.join(clauses) or 'WHEN NOT MATCHED THEN INSERT *'}"

@@ -41,7 +41,9 @@ class Runner:
     def run(self, case: Case, folder: Path, read: TableReader) -> str | None:
         """Returns the first problem, or None. Each side's tables stay in a subfolder of `folder`."""
         try:
-            return self._set_up(case, folder) or self._run_steps(case, folder) or self._swap_tables(folder, read)
+            return (
+                self._set_up(case, folder) or self._run_steps(case, folder) or self._swap_tables(folder, read)
+            )
         except CallError as error:
             return str(error)
 

@@ -40,7 +40,9 @@ def test_eight_threads_in_each_of_two_jvms_lose_no_commit(spark: SparkProcess, t
 def test_both_engines_share_the_tables_of_a_hive_metastore(tmp_path: Path) -> None:
     def session(engine: Engine, *statements: str) -> list[tuple[object, ...]]:
         # The embedded Derby database lies in the folder, and takes one JVM at a time.
-        with closing(SparkProcess(engine, tmp_path, {**SETTINGS, "spark.sql.catalogImplementation": "hive"})) as process:
+        with closing(
+            SparkProcess(engine, tmp_path, {**SETTINGS, "spark.sql.catalogImplementation": "hive"})
+        ) as process:
             return process.call(run, *statements)
 
     both = "SELECT * FROM theirs UNION ALL SELECT * FROM ours UNION ALL SELECT * FROM plain"
@@ -60,11 +62,18 @@ def test_both_engines_share_the_tables_of_a_hive_metastore(tmp_path: Path) -> No
     assert not (tmp_path / "spark-warehouse/gone").exists()
 
 
-@pytest.mark.parametrize("properties", ["team = 'a'", "delta.enableChangeDataFeed = true", "delta.enableDeletionVectors = true"])
+@pytest.mark.parametrize(
+    "properties", ["team = 'a'", "delta.enableChangeDataFeed = true", "delta.enableDeletionVectors = true"]
+)
 def test_delta_rs_and_ferrolake_take_turns(spark: SparkProcess, tmp_path: Path, properties: str) -> None:
     def by_delta_rs(condition: str) -> list[tuple[object, ...]]:
         query = deltalake.QueryBuilder().register("t", deltalake.DeltaTable(tmp_path))
-        return [(key,) for key in query.execute(f"SELECT id FROM t WHERE {condition} ORDER BY id").read_all()["id"].to_pylist()]
+        return [
+            (key,)
+            for key in query.execute(f"SELECT id FROM t WHERE {condition} ORDER BY id")
+            .read_all()["id"]
+            .to_pylist()
+        ]
 
     table = f"delta.`{tmp_path}`"
     spark.call(
@@ -75,7 +84,14 @@ def test_delta_rs_and_ferrolake_take_turns(spark: SparkProcess, tmp_path: Path, 
         f"UPDATE {table} SET x = -1 WHERE id = 2",
         f"DELETE FROM {table} WHERE id = 3",
     )
-    conditions = ["true", f"name >= '{'é' * 40}7'", "at > TIMESTAMP '1970-01-01 00:00:00.008Z'", "x < 0", "d = 0.625", "p = 'a b/1'"]
+    conditions = [
+        "true",
+        f"name >= '{'é' * 40}7'",
+        "at > TIMESTAMP '1970-01-01 00:00:00.008Z'",
+        "x < 0",
+        "d = 0.625",
+        "p = 'a b/1'",
+    ]
     for condition in conditions:
         assert by_delta_rs(condition) == spark.call(run, f"SELECT id FROM {table} WHERE {condition}") != []
     deltalake.DeltaTable(tmp_path).update({"id": "id + 10"}, predicate="id = 4")

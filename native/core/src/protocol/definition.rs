@@ -200,7 +200,9 @@ fn physical_fields(wanted: &[Field], table: &[Field], mapping: ColumnMapping) ->
         let name = known.metadata.get(schema::PHYSICAL_NAME).and_then(|name| name.as_str());
         let id = known.metadata.get(schema::COLUMN_ID).and_then(|id| i32::try_from(id.as_i64()?).ok());
         match name {
-            Some(name) if id.is_some() || known.metadata.get(schema::COLUMN_ID).is_some_and(|id| id.is_null()) => {
+            Some(name)
+                if id.is_some() || known.metadata.get(schema::COLUMN_ID).is_some_and(|id| id.is_null()) =>
+            {
                 Ok(Field { nullable: known.nullable, id, ..Field::new(name, data_type) })
             }
             _ => Err(corrupt(format!("the column {} lacks its column mapping name or id", known.name))),

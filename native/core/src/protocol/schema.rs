@@ -146,7 +146,10 @@ fn parse_type(json: &str, depth: usize) -> Result<DataType> {
 /// The fields that store a user-defined type are not columns: they are never mapped, and never required.
 fn opaque(data_type: DataType) -> DataType {
     let field = |field: Field| {
-        let metadata = Map::from_iter([(PHYSICAL_NAME.into(), field.name.as_str().into()), (COLUMN_ID.into(), Value::Null)]);
+        let metadata = Map::from_iter([
+            (PHYSICAL_NAME.into(), field.name.as_str().into()),
+            (COLUMN_ID.into(), Value::Null),
+        ]);
         Field { data_type: opaque(field.data_type), nullable: true, metadata, ..field }
     };
     match data_type {

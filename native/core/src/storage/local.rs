@@ -6,6 +6,7 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::hadoop_checksum::{self, ChecksumWriter};
 use super::{CreateMode, FileInfo, Sink, Source, Storage, paths};
 use crate::error::unsupported;
 use crate::{Error, Result};
@@ -29,11 +30,6 @@ fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
         other => other.map(Some),
     }
-}
-
-/// Hadoop keeps one beside each file that it wrote, and would hold it against the next file of that name.
-fn remove_hadoop_checksum(path: &str, file: &Path) -> io::Result<()> {
-    unless_missing(fs::remove_file(file.with_file_name(format!(".{}.crc", paths::name(path))))).map(drop)
 }
 
 fn describe(path: String, found: &Metadata) -> FileInfo {
@@ -89,7 +85,19 @@ impl Storage for LocalStorage {
             _ => target.with_file_name(format!(".{}.{}.tmp", paths::name(path), uuid::Uuid::new_v4())),
         };
         let file = named(path, File::create_new(&staged))?;
-        Ok(Box::new(LocalSink { file, staged: Some(staged), target, mode, path: path.to_owned() }))
+        let mut sink = LocalSink {
+            file,
+            checksum: None,
+            staged: Some(staged.clone()),
+            target,
+            mode,
+            path: path.to_owned(),
+        };
+        // A file and its checksums cannot be replaced in one step.
+        if path.ends_with(".parquet") && mode != CreateMode::Replace {
+            sink.checksum = Some(named(path, ChecksumWriter::create(&staged))?);
+        }
+        Ok(Box::new(sink))
     }
 
     fn sync_folder(&self, folder: &str) -> Result<()> {
@@ -104,7 +112,7 @@ impl Storage for LocalStorage {
 
     fn delete(&self, path: &str) -> Result<()> {
         named(path, unless_missing(fs::remove_file(local(path)?)))?;
-        named(path, remove_hadoop_checksum(path, local(path)?))
+        named(path, hadoop_checksum::remove(local(path)?))
     }
 }
 
@@ -126,6 +134,7 @@ impl Source for LocalSource {
 
 struct LocalSink {
     file: File,
+    checksum: Option<ChecksumWriter>,
     /// What to remove if the sink is dropped now.
     staged: Option<PathBuf>,
     target: PathBuf,
@@ -135,6 +144,7 @@ struct LocalSink {
 
 impl LocalSink {
     fn publish(&mut self) -> io::Result<Option<Metadata>> {
+        self.checksum.as_mut().map_or(Ok(()), ChecksumWriter::finish)?;
         self.file.sync_all()?;
         let staged = self.staged.as_ref().expect("a sink is finished once");
         match self.mode {
@@ -142,10 +152,15 @@ impl LocalSink {
             // Renaming would replace another writer's commit; linking fails instead.
             CreateMode::IfAbsent => match fs::hard_link(staged, &self.target) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => return Ok(None),
-                linked => linked.and_then(|()| fs::remove_file(staged))?,
+                linked => {
+                    linked.and_then(|()| fs::remove_file(staged))?;
+                    if self.checksum.is_some() {
+                        hadoop_checksum::rename(staged, &self.target)?;
+                    }
+                }
             },
             CreateMode::Replace => {
-                remove_hadoop_checksum(&self.path, &self.target)?;
+                hadoop_checksum::remove(&self.target)?;
                 fs::rename(staged, &self.target)?;
             }
         }
@@ -156,6 +171,7 @@ impl LocalSink {
 
 impl Sink for LocalSink {
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        named(&self.path, self.checksum.as_mut().map_or(Ok(()), |checksum| checksum.add(bytes)))?;
         named(&self.path, self.file.write_all(bytes))
     }
 
@@ -169,7 +185,7 @@ impl Drop for LocalSink {
     fn drop(&mut self) {
         if let Some(staged) = &self.staged {
             // A leftover is harmless: no commit names it.
-            let _ = fs::remove_file(staged);
+            let _ = fs::remove_file(staged).and(hadoop_checksum::remove(staged));
         }
     }
 }

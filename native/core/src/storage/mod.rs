@@ -1,5 +1,6 @@
 //! Where tables live. Paths are unescaped text with a scheme, as Hadoop prints them: `file:/a b/t`.
 
+mod hadoop_checksum;
 mod local;
 pub mod paths;
 

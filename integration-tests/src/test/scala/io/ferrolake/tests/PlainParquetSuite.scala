@@ -1,0 +1,49 @@
+package io.ferrolake.tests
+
+import java.io.File
+import java.nio.file.Files
+
+import scala.jdk.CollectionConverters._
+import scala.util.Using
+
+import org.apache.commons.io.FileUtils
+import org.apache.hadoop.conf.Configuration
+import org.apache.hadoop.fs.{ChecksumException, FileSystem, Path}
+
+/** Where Ferrolake's writer meets Spark's and Hadoop's own readers. */
+class PlainParquetSuite extends SparkSuite {
+  for (offHeap <- Seq("false", "true"))
+    test(s"batches from Spark's Parquet reader are written as they are (off heap: $offHeap)") {
+      val shapes = Seq("int(#)", "# * 99999999999", "#::decimal(9, 2)", "#::decimal(18, 2)",
+        "#::decimal(30, 2)", "# / 7", "# % 2 = 0", "string(#)", "repeat(string(#), 20)",
+        "binary(repeat(string(#), 9))", "named_struct('a', #, 'b', string(#))", "array(string(#), null)")
+      // Dictionaries of few and of many values, and none; without nulls and with them.
+      val numbers =
+        Seq("id % 3", "pmod(hash(id), 700)", "id").flatMap(n => Seq(n, s"IF(hash(id) % 5 = 0, null, $n)"))
+      val columns = for (shape <- shapes; number <- numbers) yield shape.replace("#", s"($number)")
+      val source = newPath()
+      spark
+        .range(0, 10000, 1, 1)
+        .selectExpr(columns.zipWithIndex.map { case (text, at) => s"$text AS c$at" }: _*)
+        .write
+        .parquet(source)
+      val rows = spark.read.schema(spark.read.parquet(source).schema.add("absent", "string")).parquet(source)
+      val path = withSettings("spark.sql.columnVector.offheap.enabled" -> offHeap)(saved(rows))
+      assert(load(path).collect().sameElements(rows.collect()))
+    }
+
+  test("Hadoop reads data files and checkpoints, and notices a changed byte") {
+    val path = saved(spark.range(0, 5000, 1, 1).toDF(), "delta.checkpointInterval" -> "1")
+    spark.sql(s"INSERT INTO delta.`$path` VALUES (1)")
+    val files = FileUtils.listFiles(new File(path), Array("parquet"), true).asScala
+    assertEquals(files.size, 3)
+    for (file <- files) {
+      def read() =
+        Using.resource(FileSystem.getLocal(new Configuration).open(new Path(file.toURI)))(_.readAllBytes())
+      val bytes = read()
+      bytes(bytes.length - 20) = (~bytes(bytes.length - 20)).toByte
+      Files.write(file.toPath, bytes)
+      intercept[ChecksumException](read())
+    }
+  }
+}
