@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::UNIX_EPOCH;
 
 use super::hadoop_checksum::{self, ChecksumWriter};
 use super::{CreateMode, FileInfo, Sink, Source, Storage, paths};
@@ -33,13 +34,15 @@ fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 }
 
 fn describe(path: String, found: &Metadata) -> FileInfo {
-    // A copy can keep size and modification time, but not the time at which its inode changed.
-    let changed = found.ctime().wrapping_mul(1_000_000_000).wrapping_add(found.ctime_nsec());
+    // Inode numbers are reused. Not every file system records a time of birth.
+    let born =
+        found.created().or(found.modified()).ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
     FileInfo {
         path,
         size: found.len(),
         modified_millis: found.mtime() * 1000 + found.mtime_nsec() / 1_000_000,
-        tag: u128::from(found.ino()) << 64 | u128::from(changed as u64),
+        tag: u128::from(found.ino()) << 64 | u128::from(born.unwrap_or_default().as_nanos() as u64),
+        touched: found.ctime().wrapping_mul(1_000_000_000).wrapping_add(found.ctime_nsec()),
     }
 }
 

@@ -18,11 +18,18 @@ pub struct FileInfo {
     pub modified_millis: i64,
     /// Differs between two files that had the same path, even if size and time agree.
     pub tag: u128,
+    /// Moves when the file is written in place, but also when it only gains or loses a link or an owner.
+    pub touched: i64,
 }
 
 impl FileInfo {
     pub fn name(&self) -> &str {
         paths::name(&self.path)
+    }
+
+    /// Looser than `==`, which is for caches: a commit is still touched after it has become visible.
+    pub fn is_same_file(&self, other: &Self) -> bool {
+        (self.size, self.modified_millis, self.tag) == (other.size, other.modified_millis, other.tag)
     }
 }
 

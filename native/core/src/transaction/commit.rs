@@ -93,7 +93,13 @@ impl Transaction {
 
     fn check_anchor(&self, anchor: Option<&FileInfo>) -> Result<()> {
         match anchor {
-            Some(anchor) if self.environment.storage.info(&anchor.path)?.as_ref() != Some(anchor) => {
+            Some(anchor)
+                if !self
+                    .environment
+                    .storage
+                    .info(&anchor.path)?
+                    .is_some_and(|now| now.is_same_file(anchor)) =>
+            {
                 Err(self.lost_base())
             }
             _ => Ok(()),

@@ -102,6 +102,17 @@ fn racing_appends_all_land() {
 }
 
 #[test]
+fn a_writer_is_not_upset_when_the_one_before_drops_its_temporary_link() {
+    let table = Table::of_ids();
+    fs::hard_link(table.log_file(0, "json"), table.path("link")).unwrap();
+    let mut next = table.staged(&[longs([1])]);
+    // File times move in ticks of up to 10 ms.
+    std::thread::sleep(std::time::Duration::from_millis(20));
+    fs::remove_file(table.path("link")).unwrap();
+    assert_eq!(commit(&mut next).unwrap(), Some(1));
+}
+
+#[test]
 fn a_writer_never_commits_into_a_version_that_clean_up_vacated() {
     for first_removed in [0, 1] {
         let table = Table::of_ids();
