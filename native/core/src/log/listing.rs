@@ -1,6 +1,7 @@
 //! One listing of the log folder, and the files in it that make up a version.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use super::names::{self, LogFile};
 use crate::storage::{FileInfo, Storage};
@@ -25,13 +26,18 @@ pub struct Listing {
 impl Listing {
     /// Lists the versions from `first` on.
     pub fn read(storage: &dyn Storage, root: &str, first: i64) -> Result<Self> {
-        let listing = Self::read_once(storage, root, first)?;
+        let mut listing = Self::of_folder(storage, root, first)?;
         // A folder that grows while it is listed may show a commit without the one before it.
-        let has_gap = listing.commits.keys().zip(listing.commits.keys().skip(1)).any(|(a, b)| b - a > 1);
-        if has_gap { Self::read_once(storage, root, first) } else { Ok(listing) }
+        for version in (first..listing.commits.keys().next_back().copied().unwrap_or(first)).rev() {
+            if let Entry::Vacant(gap) = listing.commits.entry(version) {
+                let Some(file) = storage.info(&names::commit(root, version))? else { break };
+                gap.insert(file);
+            }
+        }
+        Ok(listing)
     }
 
-    fn read_once(storage: &dyn Storage, root: &str, first: i64) -> Result<Self> {
+    fn of_folder(storage: &dyn Storage, root: &str, first: i64) -> Result<Self> {
         let mut listing = Self { root: root.to_owned(), ..Self::default() };
         let mut partial = BTreeMap::<_, Vec<_>>::new();
         for file in storage.list_from(&names::folder(root), &names::prefix(first))? {

@@ -9,16 +9,19 @@ use serde_json::json;
 
 use crate::table::{Table, commit, everything, longs, struct_of};
 
-/// Notes what is made durable, and can report a failure for a commit that it did make.
+/// Notes what is made durable. It can report a failure for a commit that it did make, and list with gaps.
 #[derive(Clone, Default)]
 struct Watched {
     synced: Arc<Mutex<Vec<String>>>,
     loses_answers: bool,
+    unlisted: Option<&'static str>,
 }
 
 impl Storage for Watched {
     fn list_from(&self, folder: &str, first: &str) -> Result<Vec<FileInfo>> {
-        LocalStorage.list_from(folder, first)
+        let mut files = LocalStorage.list_from(folder, first)?;
+        files.retain(|file| self.unlisted.is_none_or(|ending| !file.path.ends_with(ending)));
+        Ok(files)
     }
 
     fn walk(&self, folder: &str, visit: &mut dyn FnMut(&str) -> Result<()>) -> Result<()> {
@@ -87,6 +90,16 @@ fn a_commit_whose_answer_was_lost_is_made_once() {
     table.environment.storage = Arc::new(Watched { loses_answers: true, ..Watched::default() });
     assert_eq!(table.append(&[longs([1])]), 1);
     assert_eq!((table.latest().unwrap().version, table.ids()), (1, vec![1]));
+}
+
+#[test]
+fn a_commit_that_a_listing_overlooks_is_found() {
+    let mut table = Table::of_ids();
+    table.environment.storage = Arc::new(Watched { unlisted: Some("01.json"), ..Watched::default() });
+    let mut slow = table.staged(&[longs([3])]);
+    table.environment.storage = Arc::new(LocalStorage);
+    (1..=2).for_each(|id| _ = table.append(&[longs([id])]));
+    assert_eq!(commit(&mut slow).unwrap(), Some(3));
 }
 
 #[test]
