@@ -67,6 +67,12 @@ impl ColumnWriter {
     }
 
     pub fn write(&mut self, leaf: LeafRows, rows: usize, settings: &WriteSettings) -> Result<()> {
+        if self.encoder.overflows_dictionary(&leaf.values) {
+            if self.pending.rows > 0 {
+                self.finish_page(settings)?;
+            }
+            self.encoder.stop_dictionary();
+        }
         let (page, full) = (&mut self.pending, self.spec.max_definition);
         if !leaf.definitions.is_empty() || !page.definitions.is_empty() {
             page.definitions.resize(page.entries, full);
@@ -99,7 +105,7 @@ impl ColumnWriter {
         let (pages, header) =
             (&mut self.pages, PageHeader { page_type: page::DATA, data, ..Default::default() });
         let offset = pages.bytes.len();
-        pages.uncompressed_size += put_page(&mut pages.bytes, header, &body, settings)?;
+        pages.uncompressed_size += put_page(&mut pages.bytes, header, body, settings)?;
         let size = (pages.bytes.len() - offset) as i32;
         pages.locations.push(PageLocation { offset: offset as i64, size, first_row: pages.rows as i64 });
         pages.counts[usize::from(is_indices)] += 1;
@@ -127,7 +133,7 @@ impl ColumnWriter {
         if let Some((body, count)) = self.encoder.take_dictionary() {
             let values = Some(DictionaryPageHeader { num_values: count as i32, encoding: encoding::PLAIN });
             let header = PageHeader { page_type: page::DICTIONARY, dictionary: values, ..Default::default() };
-            pages.uncompressed_size += put_page(&mut dictionary, header, &body, settings)?;
+            pages.uncompressed_size += put_page(&mut dictionary, header, body, settings)?;
             page_encodings.push(PageEncoding {
                 page_type: page::DICTIONARY,
                 encoding: encoding::PLAIN,
@@ -192,8 +198,8 @@ fn put_levels(body: &mut Vec<u8>, levels: &[u8], max: u8, count: usize) {
 }
 
 /// Returns the size that the page would have without compression.
-fn put_page(out: &mut Vec<u8>, header: PageHeader, body: &[u8], settings: &WriteSettings) -> Result<usize> {
-    let (packed, start) = (settings.codec.compress(body)?, out.len());
+fn put_page(out: &mut Vec<u8>, header: PageHeader, body: Vec<u8>, settings: &WriteSettings) -> Result<usize> {
+    let (packed, start) = (settings.codec.compress(&body)?, out.len());
     if body.len().max(packed.len()) > MAX_PAGE_BYTES {
         return Err(unsupported("values that take more than 1 GiB in one page"));
     }
@@ -201,6 +207,7 @@ fn put_page(out: &mut Vec<u8>, header: PageHeader, body: &[u8], settings: &Write
     PageHeader { uncompressed_size: body.len() as i32, compressed_size: packed.len() as i32, crc, ..header }
         .write(out);
     let size = out.len() - start + body.len();
+    drop(body);
     out.extend(packed);
     Ok(size)
 }

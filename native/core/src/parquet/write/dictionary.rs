@@ -20,6 +20,10 @@ impl Default for Numbering {
 }
 
 impl Numbering {
+    pub fn memory_bytes(&self) -> usize {
+        size_of::<u32>() * (self.slots.len() + self.hashes.capacity())
+    }
+
     /// The number of the value that `is_same` accepts. A new value gets the next number, and `true`.
     #[inline]
     pub fn number(&mut self, hash: u32, is_same: impl Fn(usize) -> bool) -> (u32, bool) {

@@ -17,6 +17,9 @@ use crate::protocol::{DataType, Scalar};
 /// A larger dictionary no longer fits in a processor's cache when it is read.
 const MAX_DICTIONARY_BYTES: usize = 1 << 20;
 
+/// Far more of a string than any bound that is stored keeps of it.
+const MAX_EXTREME_BYTES: usize = 1024;
+
 pub type Extremes = Option<(Scalar<'static>, Scalar<'static>)>;
 
 /// Widens `known` to enclose `min` and `max`.
@@ -83,12 +86,28 @@ impl ValueEncoder {
         self.plain.len() + self.indices.len() * 2 + self.flags.len() / 8
     }
 
+    /// With the tables that look values up, which for numbers are several times the values.
     pub fn dictionary_bytes(&self) -> usize {
-        self.dictionary.plain.len()
+        let Dictionary { numbering, plain, spans, keys } = &self.dictionary;
+        numbering.memory_bytes() + plain.len() + size_of_val(&spans[..]) + size_of_val(&keys[..])
+    }
+
+    /// Whether one of `values` would fill a dictionary by itself, and only cost another copy there.
+    pub fn overflows_dictionary(&self, values: &dyn Array) -> bool {
+        self.uses_dictionary
+            && values.as_binary_view_opt().is_some_and(|values| {
+                values.data_buffers().iter().any(|buffer| buffer.len() > MAX_DICTIONARY_BYTES)
+                    && values.views().iter().any(|view| *view as u32 as usize > MAX_DICTIONARY_BYTES)
+            })
+    }
+
+    /// Only between pages.
+    pub fn stop_dictionary(&mut self) {
+        self.uses_dictionary = false;
     }
 
     pub fn dictionary_is_full(&self) -> bool {
-        self.uses_dictionary && self.dictionary_bytes() > MAX_DICTIONARY_BYTES
+        self.uses_dictionary && self.dictionary.plain.len() > MAX_DICTIONARY_BYTES
     }
 
     pub fn push(&mut self, values: &dyn Array) {
@@ -226,6 +245,7 @@ impl ValueEncoder {
             self.uses_dictionary = !self.dictionary_is_full();
         }
         out.append(&mut self.plain);
+        self.plain.shrink_to(2 * MAX_DICTIONARY_BYTES);
         out.extend(self.flags.finish().values());
         (is_indices, self.extremes.take())
     }
@@ -235,6 +255,7 @@ impl ValueEncoder {
         let Dictionary { plain, spans, .. } = std::mem::take(&mut self.dictionary);
         let was_used = std::mem::take(&mut self.has_dictionary_pages);
         self.uses_dictionary |= was_used;
+        (self.plain, self.indices) = Default::default();
         was_used.then_some((plain, spans.len()))
     }
 }
@@ -251,5 +272,6 @@ fn enclose_bytes<'a>(known: &mut Extremes, mut values: impl Iterator<Item = &'a 
             max = value;
         }
     }
-    enclose(known, Scalar::Bytes(min.1.into()), Scalar::Bytes(max.1.into()));
+    let start = |bytes: &'a [u8]| Scalar::Bytes(bytes[..bytes.len().min(MAX_EXTREME_BYTES)].into());
+    enclose(known, start(min.1), start(max.1));
 }

@@ -102,12 +102,12 @@ class ConflictSuite extends SparkSuite {
     val (path, fresh) = (table(), newPath())
     val tagged = Map("txnAppId" -> "loader", "txnVersion" -> "1")
     loses(race(append(fresh, _))(append(fresh)), classOf[ProtocolChangedException])
-    loses(race(append(path, _))(spark.sql(s"ALTER TABLE delta.`$path` ADD COLUMN late INT")),
-      classOf[MetadataChangedException])
     loses(race(append(path, _, tagged))(append(path, options = tagged)),
       classOf[ConcurrentTransactionException])
     loses(race(upsert(path, Seq(1), _))(DeltaTable.forPath(spark, path).delete()),
       classOf[ConcurrentDeleteReadException])
+    loses(race(append(path, _))(spark.sql(s"ALTER TABLE delta.`$path` ADD COLUMN late INT")),
+      classOf[MetadataChangedException])
   }
 
   test("a blind append survives a delete, and features being switched on") {

@@ -26,7 +26,9 @@ class SplicedFilesSuite extends SparkSuite {
   /** A table whose only file is Spark's own. */
   private def adopted(settings: Seq[(String, String)]): String = {
     val (path, plain) = (saved(rows.limit(0)), newPath())
-    withSettings(settings: _*)(rows.write.parquet(plain))
+    // Only nullable columns are stored as the table's own would be.
+    val nullable = load(saved(rows))
+    withSettings(settings: _*)(nullable.write.parquet(plain))
     val file = new File(plain).listFiles().find(_.getName.endsWith(".parquet")).get
     val add =
       Map("path" -> file.toURI.toString, "size" -> file.length, "modificationTime" -> 0, "dataChange" -> true)

@@ -51,6 +51,13 @@ class WriteBudgetSuite extends SparkSuite {
     assertEquals(load(path).selectExpr("sum(octet_length(text))").head().getLong(0), 400000000L)
   }
 
+  test("a value too large for a dictionary, among small ones, is kept and is not skipped") {
+    val large = "concat(repeat('x', 2000000), 'z')"
+    val table =
+      load(saved(spark.range(0, 9000, 1, 1).selectExpr(s"IF(id = 5000, $large, string(id % 3)) AS text")))
+    assertEquals((table.where(s"text = $large").count(), table.where("text = '1'").count()), (1L, 3000L))
+  }
+
   test("a failed write leaves no file, even of the tasks that ended well") {
     val path = newPath()
     val failing =
