@@ -23,7 +23,6 @@ class WriteBudgetSuite extends SparkSuite {
     try write
     finally isDone.set(true)
     val used = Await.result(peak, 1.minute) - before
-    println(s"  ${used >> 20} MiB")
     assert(used < Overhead, s"${used >> 20} MiB")
   }
 
