@@ -50,7 +50,8 @@ def read_changes(spark: SparkSession, folder: Path) -> dict[str, TableContents]:
     """The last rows of the table `t`, and in place of its history the change feed, if it has one."""
     table = f"{folder}/t"
     # Engines differ on whether a statement that changes no row takes a version.
-    feed = f"""SELECT * EXCEPT (_commit_version, _commit_timestamp), dense_rank() OVER (ORDER BY _commit_version) n
+    feed = f"""SELECT * EXCEPT (_commit_version, _commit_timestamp),
+        dense_rank() OVER (ORDER BY _commit_version) n
         FROM table_changes_by_path('{table}', 0)"""
     changes = observe(lambda: _activate(spark).sql(feed), folder)
     return {"t": TableContents(changes, {0: observe(lambda: spark.read.format("delta").load(table), folder)})}

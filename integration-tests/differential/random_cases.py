@@ -116,4 +116,5 @@ def _merge(rng: Random) -> str:
             rng.choice([0, 0, 0, 1]),
         ),
     ]
-    return f"MERGE INTO @t t USING ({source}) u ON t.id = u.id{more} {' '.join(clauses) or 'WHEN NOT MATCHED THEN INSERT *'}"
+    actions = " ".join(clauses) or "WHEN NOT MATCHED THEN INSERT *"
+    return f"MERGE INTO @t t USING ({source}) u ON t.id = u.id{more} {actions}"

@@ -78,7 +78,8 @@ def test_delta_rs_and_ferrolake_take_turns(spark: SparkProcess, tmp_path: Path, 
     table = f"delta.`{tmp_path}`"
     spark.call(
         run,
-        f"""CREATE TABLE {table} USING delta PARTITIONED BY (p) TBLPROPERTIES ({properties}, delta.checkpointInterval = 2) AS
+        f"""CREATE TABLE {table} USING delta PARTITIONED BY (p)
+        TBLPROPERTIES ({properties}, delta.checkpointInterval = 2) AS
         SELECT id, concat(repeat('é', 40), id) name, timestamp_micros(id * 1000 + 999) at, id / 4 x,
           CAST(id / 8 AS DECIMAL(20, 3)) d, concat('a b/', id % 3) p FROM range(0, 9, 1, 3)""",
         f"UPDATE {table} SET x = -1 WHERE id = 2",
