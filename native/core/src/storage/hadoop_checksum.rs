@@ -2,8 +2,10 @@
 //! Spark's writer leaves one beside each Parquet file, so that readers notice damaged values.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
+
+use super::local::unless_missing;
 
 const BLOCK_BYTES: usize = 512;
 
@@ -13,10 +15,7 @@ fn beside(file: &Path) -> PathBuf {
 
 /// Hadoop would hold one that is left over against the next file of that name.
 pub fn remove(file: &Path) -> io::Result<()> {
-    match fs::remove_file(beside(file)) {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(()),
-        other => other,
-    }
+    unless_missing(fs::remove_file(beside(file))).map(drop)
 }
 
 /// Follows a file when it gets its final name.
