@@ -1,6 +1,6 @@
 //! Delta Lake tables without a JVM: the log, scans, writes and commits.
 //!
-//! Dependencies point one way: `transaction` → `write` → `scan` → `log` → `parquet` → `predicate` →
+//! Dependencies point one way: `transaction` → `write`, `stream` → `scan` → `log` → `parquet` → `predicate` →
 //! `protocol`, `storage`.
 #![forbid(unsafe_code)]
 
@@ -14,6 +14,7 @@ pub mod predicate;
 pub mod protocol;
 pub mod scan;
 pub mod storage;
+pub mod stream;
 pub mod transaction;
 pub mod write;
 

@@ -1,6 +1,7 @@
 //! What the JVM can ask for. A request is `{"<group>": {"<name>": {<arguments>}}}`.
 
 mod selection;
+mod stream;
 mod table;
 mod task;
 mod transaction;
@@ -24,6 +25,7 @@ enum Request {
     Snapshot(i64, table::SnapshotRequest),
     Selection(i64, selection::Request),
     Transaction(i64, transaction::Request),
+    Stream(i64, stream::Request),
     Task(task::Request),
 }
 
@@ -50,6 +52,7 @@ pub fn answer(request: &[u8], payload: &[u8], attach: Attach) -> Result<Value> {
         Request::Transaction(handle, request) => {
             handles::with(handle, |transaction| request.answer(transaction, payload, attach))
         }
+        Request::Stream(handle, request) => handles::with(handle, |stream| request.answer(stream, attach)),
         Request::Task(request) => request.answer(environment, payload, attach),
     }
 }

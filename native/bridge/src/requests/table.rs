@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ferrolake_core::log::{Snapshot, Timeline};
 use ferrolake_core::protocol::{DataType, Definition};
 use ferrolake_core::scan::{Packing, Selection, SelectionSpec, plan_changes};
+use ferrolake_core::stream::{Stream, StreamSpec, breaks};
 use ferrolake_core::transaction::Transaction;
 use ferrolake_core::{Environment, Result};
 use serde::Deserialize;
@@ -23,6 +24,9 @@ pub enum Request {
         root: String,
         base: Option<i64>,
     },
+    Describe { table: Box<Definition> },
+    Breaks { old: Box<Definition>, new: Box<Definition> },
+    Stream(Box<StreamSpec>),
     /// Whether type widening allows a column to go from one type to the other.
     Widens {
         from: String,
@@ -63,6 +67,9 @@ impl Request {
         Ok(match self {
             Self::Latest { root } => Snapshot::latest(environment, &root)?.map_or(Value::Null, open),
             Self::Widens { from, to } => matches!((DataType::named(&from), DataType::named(&to)), (Ok(from), Ok(to)) if from.widens_to(&to)).into(),
+            Self::Describe { table } => describe(&table),
+            Self::Breaks { old, new } => json!(breaks(&old, &new)),
+            Self::Stream(spec) => handles::open(Stream::new(environment, *spec)).into(),
             Self::Begin { root, base } => {
                 handles::open(Transaction::begin(environment, &root, base.map(snapshot).transpose()?)?).into()
             }

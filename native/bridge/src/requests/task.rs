@@ -1,7 +1,8 @@
 //! Requests of a task on an executor. The payload of `read` and `rewrite` is its units, and that of `complete` a leftover.
 
 use ferrolake_core::scan::{ScanSpec, TaskReader};
-use ferrolake_core::write::{DataWriter, RewriteSpec, Rewriter, WriteSpec};
+use ferrolake_core::write::{DataWriter, RewriteSpec, Rewriter, WriteMark, WriteSpec};
+use ferrolake_core::transaction::{CommitSpec, Epoch};
 use ferrolake_core::{Environment, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -20,6 +21,10 @@ pub enum Request {
     Rewrite { spec: RewriteSpec, task: u32 },
     Complete { spec: RewriteSpec, task: u32 },
     Finish { receiver: i64 },
+    /// Answers with a mark for the task's files, unless the epoch is committed already.
+    OpenEpoch { epoch: Box<Epoch> },
+    /// The payload is the task's output.
+    DeliverEpoch { epoch: Box<Epoch>, task: usize, commit: Box<CommitSpec> },
 }
 
 impl Request {
@@ -55,6 +60,8 @@ impl Request {
                 rewriter.complete(parse(payload)?)?;
                 attach(bytes(&rewriter.finish()?))?.into()
             }
+            Self::OpenEpoch { epoch } => json!(epoch.is_due(environment)?.then(|| WriteMark::new(&*environment.host))),
+            Self::DeliverEpoch { epoch, task, commit } => epoch.deliver(environment, task, payload, &commit)?.into(),
             Self::Finish { receiver } => {
                 let output = handles::with(receiver, Receiver::finish)?;
                 attach(bytes(&output))?;

@@ -41,6 +41,14 @@ impl LogCache {
     }
 
     pub(super) fn set_snapshot(&self, root: &str, snapshot: Option<Arc<Snapshot>>) {
+        // Otherwise a table that keeps growing would fill the cache with checkpoints that nobody reads again.
+        if let Some((old, new)) = self.snapshot(root).zip(snapshot.as_ref())
+            && old.checkpoint != new.checkpoint
+        {
+            let mut files = lock(&self.files);
+            let superseded = old.replayed.iter().filter(|file| !new.replayed.contains(file));
+            superseded.chain(&old.head.checkpoint_files).for_each(|file| files.remove(file));
+        }
         match snapshot {
             Some(snapshot) => lock(&self.snapshots).insert(root.to_owned(), snapshot, 1),
             None => lock(&self.snapshots).remove(&root.to_owned()),

@@ -134,6 +134,10 @@ impl FileBatch {
         arrays::long_at(&self.columns[SIZE], row).map_or(0, |size| size.max(0) as u64)
     }
 
+    pub fn modification_time(&self, row: usize) -> i64 {
+        arrays::long_at(&self.columns[MODIFICATION_TIME], row).unwrap_or(0)
+    }
+
     pub fn partition_values(&self, row: usize) -> impl Iterator<Item = (&str, Option<&str>)> {
         records::entries(&self.columns[PARTITION_VALUES], row)
     }
@@ -168,7 +172,7 @@ impl FileBatch {
             path: self.path(row).to_owned(),
             partition_values: map(PARTITION_VALUES),
             size: long(SIZE).unwrap_or(0),
-            modification_time: long(MODIFICATION_TIME).unwrap_or(0),
+            modification_time: self.modification_time(row),
             data_change: true,
             stats: self.text.as_ref().and_then(|text| arrays::text_at(text, row)).map(str::to_owned),
             tags: self.columns[TAGS].is_valid(row).then(|| map(TAGS)),

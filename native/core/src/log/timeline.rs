@@ -22,7 +22,12 @@ pub struct Timeline<'a> {
 
 impl<'a> Timeline<'a> {
     pub fn read(environment: &'a Environment, latest: Arc<Snapshot>) -> Result<Self> {
-        let listing = Listing::read(&*environment.storage, latest.root(), 0)?;
+        Self::read_from(environment, latest, 0)
+    }
+
+    /// Knows nothing of the versions before `first`.
+    pub fn read_from(environment: &'a Environment, latest: Arc<Snapshot>, first: i64) -> Result<Self> {
+        let listing = Listing::read(&*environment.storage, latest.root(), first)?;
         let mut previous = i64::MIN;
         let rising = listing.commits.range(..=latest.version).map(|(version, file)| {
             previous = file.modified_millis.max(previous.saturating_add(1));

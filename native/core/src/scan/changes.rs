@@ -25,7 +25,7 @@ pub fn plan_changes(
     let mut table = timeline.snapshot(first)?.definition.clone();
     let mut units = Vec::new();
     for (version, commit) in versions.zip(timeline.listing.commits_between(first, last)?) {
-        let mut changes = Commit::default();
+        let mut changes = CommitChanges::default();
         for action in commit_file::actions(environment, &commit.path, Lines::All)? {
             changes.note(action?);
         }
@@ -37,9 +37,7 @@ pub fn plan_changes(
         let change = Change { kind: None, version, millis: timeline.time_of(version)?, only: None };
         changes.into_units(&table.location, &change, &mut units);
     }
-    let tasks = packing.pack(&units.iter().map(|unit| unit.range().end).collect::<Vec<_>>());
-    let unit = |piece: super::packing::Piece| Unit { bytes: piece.bytes, ..units[piece.file].clone() };
-    Ok(tasks.into_iter().map(|task| task.into_iter().map(unit).collect()).collect())
+    Ok(packing.deal(&units))
 }
 
 fn check_readable(
@@ -64,7 +62,7 @@ fn check_readable(
 }
 
 /// Whether rows written with `old` lose nothing when read with `new`.
-fn fits(old: &[Field], new: &[Field]) -> bool {
+pub(crate) fn fits(old: &[Field], new: &[Field]) -> bool {
     fn type_fits(old: &DataType, new: &DataType) -> bool {
         match (old, new) {
             (DataType::Struct(old), DataType::Struct(new)) => fits(old, new),
@@ -80,16 +78,16 @@ fn fits(old: &[Field], new: &[Field]) -> bool {
 }
 
 #[derive(Default)]
-struct Commit {
+pub(crate) struct CommitChanges {
     change_files: Vec<Add>,
     adds: Vec<Add>,
     removes: Vec<Remove>,
     redefines: bool,
-    changes_no_rows: bool,
+    pub changes_no_rows: bool,
 }
 
-impl Commit {
-    fn note(&mut self, action: Action) {
+impl CommitChanges {
+    pub fn note(&mut self, action: Action) {
         self.change_files.extend(action.cdc.map(|file| Add {
             path: file.path,
             partition_values: file.partition_values,
@@ -128,7 +126,7 @@ impl Commit {
         })
     }
 
-    fn into_units(self, root: &str, change: &Change, units: &mut Vec<Unit>) {
+    pub fn into_units(self, root: &str, change: &Change, units: &mut Vec<Unit>) {
         let mut push = |file: Add, kind: Option<&str>, only: Option<DeletionVector>| {
             let change = Change { kind: kind.map(str::to_owned), only, ..change.clone() };
             units.push(Unit { change: Some(change), ..Unit::whole(Add { stats: None, ..file }) });

@@ -8,6 +8,7 @@ mod selection;
 mod unit;
 
 pub use changes::plan_changes;
+pub(crate) use changes::{CommitChanges, fits};
 pub use columns::{CHANGE_TYPE, ROW_ID, ROW_VERSION};
 pub use packing::Packing;
 pub use reader::{OpenUnit, Scan, ScanSpec, TaskReader, UnitReader};

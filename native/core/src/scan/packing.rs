@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use serde::Deserialize;
 
+use super::Unit;
+
 /// Row groups are seldom smaller, so a smaller piece would mostly be empty.
 const SMALLEST_PIECE: u64 = 32 << 20;
 
@@ -23,6 +25,13 @@ pub struct Piece {
 }
 
 impl Packing {
+    /// The units of each task. Large files become several.
+    pub fn deal(&self, files: &[Unit]) -> Vec<Vec<Unit>> {
+        let tasks = self.pack(&files.iter().map(|unit| unit.range().end).collect::<Vec<_>>());
+        let unit = |piece: Piece| Unit { bytes: piece.bytes, ..files[piece.file].clone() };
+        tasks.into_iter().map(|task| task.into_iter().map(unit).collect()).collect()
+    }
+
     /// Tasks of about equal cost, in whole waves. Files stay in order, and so do the rows of a copy.
     pub fn pack(&self, sizes: &[u64]) -> Vec<Vec<Piece>> {
         let (parallelism, max_task_bytes) = (self.parallelism.max(1), self.max_task_bytes.max(1));

@@ -89,6 +89,21 @@ impl Selection {
         self.batches.iter().flat_map(|batch| (0..batch.rows()).map(move |row| (batch, row)))
     }
 
+    pub fn batch(&self, index: u32) -> &FileBatch {
+        &self.batches[index as usize]
+    }
+
+    /// The batch and row of each file, by time and then by path.
+    pub fn oldest_first(&self) -> Vec<(u32, u32)> {
+        let batches = (0..).zip(&self.batches);
+        let mut order: Vec<_> = batches.flat_map(|(index, batch)| (0..batch.rows() as u32).map(move |row| (index, row))).collect();
+        order.sort_unstable_by(|a, b| {
+            let [(a, x), (b, y)] = [a, b].map(|(batch, row)| (self.batch(*batch), *row as usize));
+            a.modification_time(x).cmp(&b.modification_time(y)).then_with(|| a.path(x).cmp(b.path(y)))
+        });
+        order
+    }
+
     pub fn summary(&self) -> Summary {
         let mut summary = Summary { rows: Some(0), table_files: self.table_files, ..Summary::default() };
         for (batch, row) in self.files() {

@@ -15,7 +15,7 @@ use crate::{Condition, Error, Result};
 
 const DEFAULT_CHECKPOINT_INTERVAL: i64 = 10;
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct CommitSpec {
     pub operation: String,

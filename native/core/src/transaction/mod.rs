@@ -3,11 +3,13 @@
 mod commit;
 mod conflicts;
 mod content;
+mod epochs;
 mod staged;
 
 use std::sync::Arc;
 
 pub use commit::CommitSpec;
+pub use epochs::Epoch;
 pub use staged::Totals;
 
 use self::conflicts::Reads;
@@ -34,6 +36,7 @@ pub struct Transaction {
     staged: Staged,
     /// In the name of every file that its tasks write.
     pub mark: WriteMark,
+    owns_files: bool,
     has_lost_outputs: bool,
     changes_data: bool,
     may_be_committed: bool,
@@ -50,6 +53,7 @@ impl Transaction {
             reads: Reads::default(),
             staged: Staged::default(),
             mark: WriteMark::new(&*environment.host),
+            owns_files: true,
             has_lost_outputs: false,
             changes_data: true,
             may_be_committed: false,
@@ -191,7 +195,7 @@ impl Transaction {
 impl Drop for Transaction {
     fn drop(&mut self) {
         let storage = &self.environment.storage;
-        let unused = self.staged.written.iter().filter(|_| !self.may_be_committed);
+        let unused = self.staged.written.iter().filter(|_| self.owns_files && !self.may_be_committed);
         // What cannot be deleted is in no version, and VACUUM finds it.
         for path in unused.chain(&self.staged.scratch) {
             let _ = storage.delete(path);

@@ -18,6 +18,11 @@ object Json {
   def raw(json: String): RawValue = new RawValue(json)
   def text(value: Any): String = mapper.writeValueAsString(value)
   def bytes(value: Any): Array[Byte] = mapper.writeValueAsBytes(value)
+
+  /** The object in `json`, with more fields. */
+  def merged(json: String, fields: (String, Any)*): Map[String, Any] =
+    mapper.readTree(json).properties.asScala.map(entry => entry.getKey -> entry.getValue).toMap[String, Any] ++ fields
+
   def parse(json: Array[Byte]): JsonNode = mapper.readTree(json)
 
   implicit final class Node(private val node: JsonNode) extends AnyVal {

@@ -7,14 +7,15 @@ import io.ferrolake.conf.Options
 import io.ferrolake.log.{Definition, Snapshot}
 import io.ferrolake.read.{LakeScanBuilder, MetadataColumns}
 import org.apache.hadoop.fs.Path
-import org.apache.spark.sql.catalyst.catalog.{CatalogTable, CatalogTableType, ExternalCatalogUtils}
+import org.apache.spark.sql.catalyst.TableIdentifier
+import org.apache.spark.sql.catalyst.catalog.{CatalogStorageFormat, CatalogTable, CatalogTableType, ExternalCatalogUtils}
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
 import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.connector.catalog.{MetadataColumn, SupportsMetadataColumns, SupportsRead, TableCapability, TableCatalog}
 import org.apache.spark.sql.connector.expressions.{Expressions, Transform}
 import org.apache.spark.sql.connector.read.ScanBuilder
 import org.apache.spark.sql.catalyst.util.QuotingUtils.quoteIdentifier
-import org.apache.spark.sql.delta.SparkInternals
+import org.apache.spark.sql.delta.{SparkInternals, V1Fallback}
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation
 import org.apache.spark.sql.types.StructType
 import org.apache.spark.sql.util.CaseInsensitiveStringMap
@@ -26,7 +27,7 @@ import org.apache.spark.sql.util.CaseInsensitiveStringMap
   */
 final case class LakeTable(root: String, travel: Option[TimeTravel] = None,
     partition: Seq[(String, String)] = Nil)(val spark: SparkSession, val entry: Option[CatalogTable])
-    extends SupportsRead with SupportsMetadataColumns {
+    extends SupportsRead with SupportsMetadataColumns with V1Fallback {
 
   /** Lazy, because Spark asks for the table of a path that a write is about to create. */
   lazy val analyzed: Snapshot = {
@@ -54,6 +55,11 @@ final case class LakeTable(root: String, travel: Option[TimeTravel] = None,
     else root
 
   override def name: String = entry.fold(s"delta.${quoteIdentifier(root)}")(_.identifier.unquotedString)
+
+  /** The way by which `toTable` finds the sink. */
+  override def v1Table: CatalogTable = entry.getOrElse(CatalogTable(TableIdentifier(root, Some("delta")), CatalogTableType.EXTERNAL,
+    CatalogStorageFormat.empty.copy(locationUri = Some(new Path(root).toUri)), new StructType, Some("delta")))
+
   override def schema: StructType = definition.schema
   override def metadataColumns: Array[MetadataColumn] = Array(MetadataColumns.of(definition))
   override def newScanBuilder(options: CaseInsensitiveStringMap): ScanBuilder =
@@ -67,7 +73,7 @@ final case class LakeTable(root: String, travel: Option[TimeTravel] = None,
     Option.when(definition.features.contains("clustering"))(analyzed.clusteringColumns).filter(_.nonEmpty)
 
   override def capabilities: java.util.Set[TableCapability] =
-    java.util.EnumSet.of(TableCapability.BATCH_READ, TableCapability.ACCEPT_ANY_SCHEMA)
+    java.util.EnumSet.of(TableCapability.BATCH_READ, TableCapability.MICRO_BATCH_READ, TableCapability.ACCEPT_ANY_SCHEMA)
 
   override def properties: java.util.Map[String, String] = {
     val catalog = entry.toSeq.flatMap { entry =>

@@ -32,7 +32,7 @@ final case class CreateTable(verb: String, root: String, isManaged: Boolean, spe
         case (Some(existing), _) if verb == CreateTable.Create => checkDescribes(existing)
         case (Some(_), Some(rows)) if isSave =>
           commit(transaction, query,
-            Save.rows(transaction, overwrites = true, partitionBy, clusterBy, rows)._2)
+            Save.rows(transaction, Replaced.byOverwrite(transaction), partitionBy, clusterBy, rows)._2)
         case (None, None) if schema.isEmpty =>
           throw Errors("DELTA_CREATE_EXTERNAL_TABLE_WITHOUT_TXN_LOG",
             s"$root holds no Delta table, so the statement must give columns.")

@@ -16,29 +16,28 @@ object Save {
   def apply(spark: SparkSession, path: String, mode: SaveMode, options: Options, query: LogicalPlan): Unit = {
     if (Seq("versionAsOf", "timestampAsOf").exists(options.get(_).nonEmpty))
       throw Errors.unsupported("Writing to an earlier version")
-    def columns(key: String) =
-      options.get(key).fold(Seq.empty[String])(DataSourceUtils.decodePartitioningColumns)
-    val partitionBy = columns(DataSourceUtils.PARTITIONING_COLUMNS_KEY)
-    val clusterBy = columns(DataSourceUtils.CLUSTERING_COLUMNS_KEY).map(
-      spark.sessionState.sqlParser.parseMultipartIdentifier)
+    val partitionBy = columns(options, DataSourceUtils.PARTITIONING_COLUMNS_KEY)
     Change(spark, Locations.qualify(spark, path), options) { transaction =>
       if (transaction.base.nonEmpty && mode == SaveMode.ErrorIfExists) {
         throw Errors("DELTA_PATH_EXISTS",
           s"A Delta table exists at ${transaction.root}. Use the mode overwrite or append.")
       }
       if (transaction.base.isEmpty || mode != SaveMode.Ignore) {
-        val (write, metrics) = rows(transaction, mode == SaveMode.Overwrite, partitionBy, clusterBy, query)
+        val replaced = if (mode == SaveMode.Overwrite) Replaced.byOverwrite(transaction) else Replaced.Nothing
+        val (write, metrics) = rows(transaction, replaced, partitionBy, clusterBy(transaction), query)
         write.commit(mode, partitionBy, metrics)
       }
     }
   }
 
-  private[commands] def rows(transaction: Transaction, overwrites: Boolean, partitionBy: Seq[String],
-      clusterBy: Seq[Seq[String]], query: LogicalPlan): (Write, Map[String, Long]) = {
-    val asked = if (overwrites) Replaced.byOverwrite(transaction) else Replaced.Nothing
-    val replacesSchema =
-      overwrites && transaction.options.flag("overwriteSchema").contains(true) && Replaced.Selectors.forall(
-        transaction.options.get(_).isEmpty)
+  private def columns(options: Options, key: String) = options.get(key).fold(Seq.empty[String])(DataSourceUtils.decodePartitioningColumns)
+
+  private[commands] def clusterBy(transaction: Transaction): Seq[Seq[String]] =
+    columns(transaction.options, DataSourceUtils.CLUSTERING_COLUMNS_KEY).map(transaction.spark.sessionState.sqlParser.parseMultipartIdentifier)
+
+  private[commands] def rows(transaction: Transaction, asked: Replaced, partitionBy: Seq[String], clusterBy: Seq[Seq[String]], query: LogicalPlan,
+      style: Alignment.Style = Alignment.Exact): (Write, Map[String, Long]) = {
+    val replacesSchema = Seq(Replaced.Everything, Replaced.WrittenPartitions).contains(asked) && transaction.options.flag("overwriteSchema").contains(true)
     if (replacesSchema && asked == Replaced.WrittenPartitions && partitionBy.nonEmpty) {
       throw Errors("DELTA_OVERWRITE_SCHEMA_WITH_DYNAMIC_PARTITION_OVERWRITE",
         "overwriteSchema cannot be combined with a dynamic partition overwrite.")
@@ -58,7 +57,7 @@ object Save {
           throw Errors("DELTA_CLUSTERING_COLUMNS_MISMATCH",
             s"The table is clustered by ${Json.text(old.clusteringColumns)}.")
     }
-    (write, write.rows(query, Alignment.Exact))
+    (write, write.rows(query, style))
   }
 
   private def checkFits(table: Definition, partitionBy: Seq[String], data: StructType): Unit = {

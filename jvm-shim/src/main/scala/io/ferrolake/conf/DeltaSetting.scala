@@ -11,6 +11,7 @@ private[conf] object DeltaSetting {
   private val Prefix = "spark.databricks.delta."
   private val needNoWarning = ConcurrentHashMap.newKeySet[String]
 
+  val ConsentPrefix: String = Prefix + "streaming.allowSourceColumn"
   val DefaultsPrefix: String = Prefix + "properties.defaults."
 
   val Application: DeltaSetting = followed("write.txnAppId")
@@ -20,6 +21,7 @@ private[conf] object DeltaSetting {
   val Checksums: DeltaSetting = followed("writeChecksumFile.enabled", "true")
   val CollectStatistics: DeltaSetting = followed("stats.collect", "true")
   val DynamicOverwrite: DeltaSetting = followed("dynamicPartitionOverwrite.enabled", "true")
+  val EventTimeOrder: DeltaSetting = followed("withEventTimeOrder.enabled", "false")
   val FutureChanges: DeltaSetting = followed("changeDataFeed.timestampOutOfRange.enabled", "false")
   val LastCommit: DeltaSetting = followed("lastCommitVersionInSession")
   val MetadataQueries: DeltaSetting = followed("optimizeMetadataQuery.enabled", "true")
@@ -29,6 +31,7 @@ private[conf] object DeltaSetting {
   val ReplaceWhereData: DeltaSetting = followed("replaceWhere.dataColumns.enabled", "true")
   val ResetVersion: DeltaSetting = followed("write.txnVersion.autoReset.enabled", "false")
   val Skipping: DeltaSetting = followed("stats.skipping", "true")
+  val StreamPastRenames: DeltaSetting = followed("streaming.unsafeReadOnIncompatibleColumnMappingSchemaChanges.enabled", "false")
   val UnknownProperties: DeltaSetting = followed("allowArbitraryProperties.enabled", "false")
   val UserMetadata: DeltaSetting = followed("commitInfo.userMetadata")
   val Vectors: Map[String, DeltaSetting] = Seq("delete", "update", "merge")
@@ -37,7 +40,7 @@ private[conf] object DeltaSetting {
 
   /** Once for each key, and without the value, which may be a secret. */
   def warnIfIgnored(key: String): Unit =
-    if (key.startsWith(Prefix) && !key.startsWith(DefaultsPrefix) && needNoWarning.add(key))
+    if (key.startsWith(Prefix) && !Seq(ConsentPrefix, DefaultsPrefix).exists(key.startsWith) && needNoWarning.add(key))
       Host.warn(s"Ferrolake ignores the setting $key.")
 
   private def followed(name: String, default: String = null): DeltaSetting = {

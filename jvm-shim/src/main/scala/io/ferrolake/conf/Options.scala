@@ -19,6 +19,8 @@ final class Options(entries: Map[String, String]) {
       .getOrElse(throw Errors("DELTA_ILLEGAL_OPTION", s"Invalid value '$text' for option '$key', $rule."))
   }
 
+  def updated(more: (String, String)*): Options = new Options(more.foldLeft(values)(_ + _).originalMap)
+
   def tableProperties: Map[String, String] =
     values.originalMap.filter(_._1.regionMatches(true, 0, "delta.", 0, 6))
 

@@ -24,6 +24,8 @@ final class Settings(spark: SparkSession) {
   def readsPathSuffixes: Boolean = flag(DeltaSetting.PathSuffixes)
   def replacesByData: Boolean = flag(DeltaSetting.ReplaceWhereData)
   def skipsByStatistics: Boolean = flag(DeltaSetting.Skipping)
+  def streamsInEventTimeOrder: Boolean = flag(DeltaSetting.EventTimeOrder)
+  def streamsPastRenames: Boolean = flag(DeltaSetting.StreamPastRenames)
   def userMetadata: Option[String] = text(DeltaSetting.UserMetadata)
   def writesChecksums: Boolean = flag(DeltaSetting.Checksums)
 
@@ -35,6 +37,13 @@ final class Settings(spark: SparkSession) {
   def applicationVersionUsed(): Unit =
     if (flag(DeltaSetting.ResetVersion)) conf.unsetConf(DeltaSetting.ApplicationVersion.key)
   def committed(version: Long): Unit = conf.setConfString(DeltaSetting.LastCommit.key, version.toString)
+
+  /** The versions at which all streams, or that with this hash of its checkpoint, may pass a kind of change. */
+  def consents(kind: String, checkpointHash: Int): Seq[String] = for {
+    name <- kind +: Option.when(kind != "TypeChange")("RenameAndDrop").toSeq
+    scope <- Seq("", s".ckpt_$checkpointHash")
+    answer <- Option(conf.getConfString(DeltaSetting.ConsentPrefix + name + scope, null))
+  } yield answer
 
   def warnOfIgnored(): Unit = conf.getAllConfs.keys.foreach(DeltaSetting.warnIfIgnored)
 

@@ -80,11 +80,9 @@ final class Transaction private (val spark: SparkSession, val root: String, val 
 
   /** Commits nothing if nothing changed. */
   def commit(operation: String, parameters: Map[String, Any], metrics: Map[String, Long]): Unit = {
-    val version = ask("commit", "operation" -> operation, "parameters" -> parameters,
-      "metrics" -> metrics.map { case (name, value) => name -> value.toString },
-      "userMetadata" -> options.get("userMetadata").orElse(settings.userMetadata),
-      "engine" -> s"Apache-Spark/${spark.version} Ferrolake/${Library.version}",
-      "checkpoint" -> settings.checkpoint, "skipsChecksum" -> !settings.writesChecksums)
+    val spec = Transaction.commitSpec(spark, options.get("userMetadata").orElse(settings.userMetadata)) ++
+      Map("operation" -> operation, "parameters" -> parameters, "metrics" -> metrics.transform((_, value) => value.toString))
+    val version = ask("commit", spec.toSeq: _*)
     version.present.foreach(number => settings.committed(number.asLong))
   }
 }
@@ -93,6 +91,13 @@ object Transaction {
   private val current = new ThreadLocal[Transaction]
 
   val AllRows: Map[String, Any] = Map("and" -> Nil)
+
+  /** The parts of the core's `CommitSpec` that do not depend on the statement. */
+  def commitSpec(spark: SparkSession, userMetadata: Option[String]): Map[String, Any] = {
+    val settings = new Settings(spark)
+    Map("userMetadata" -> userMetadata, "engine" -> s"Apache-Spark/${spark.version} Ferrolake/${Library.version}",
+      "checkpoint" -> settings.checkpoint, "skipsChecksum" -> !settings.writesChecksums)
+  }
 
   /** The transaction on a table that this thread runs. Scans of the table read its snapshot. */
   def active(root: String): Option[Transaction] = Option(current.get).filter(_.root == root)

@@ -3,11 +3,12 @@ package io.ferrolake.read
 import io.ferrolake.bridge.Errors
 import io.ferrolake.catalog.{LakeTable, Locations, TimeTravel}
 import io.ferrolake.conf.{Options, Settings}
-import io.ferrolake.log.Snapshot
+import io.ferrolake.log.{Definition, Snapshot}
+import io.ferrolake.streaming.StreamSource
 import org.apache.spark.sql.catalyst.util.DateTimeUtils
 import org.apache.spark.sql.connector.catalog.Table
 import org.apache.spark.sql.delta.SparkInternals
-import org.apache.spark.sql.types.{LongType, StringType, TimestampType}
+import org.apache.spark.sql.types.{LongType, StringType, StructType, TimestampType}
 
 /** The change data feed of a range of versions, as a table. */
 object ChangeFeed {
@@ -26,11 +27,11 @@ object ChangeFeed {
       throw Errors("DELTA_NO_START_FOR_CDC_READ",
         "Reading the change feed needs startingVersion or startingTimestamp.")
     }
-    apply(table, start, boundary("ending"))
+    apply(table, start, boundary("ending"), Some(options))
   }
 
   /** Without an end, each action reads up to the version that is newest then. */
-  def apply(table: LakeTable, start: TimeTravel, end: Option[TimeTravel]): Table = {
+  def apply(table: LakeTable, start: TimeTravel, end: Option[TimeTravel], options: Option[Options] = None): Table = {
     if (table.travel.nonEmpty || table.partition.nonEmpty)
       throw Errors.unsupported("The change feed of an earlier version or of one partition directory")
     val settings = new Settings(table.spark)
@@ -43,17 +44,18 @@ object ChangeFeed {
     }
     // With column mapping, a later rename would make the range unreadable under the newest schema.
     val reading = last.filter(_ => latest.table.isMapped).fold(latest)(latest.at(_, checksRetention = false))
-    val schema = SparkInternals
-      .nullable(reading.table.schema)
-      .add("_change_type", StringType)
-      .add("_commit_version", LongType)
-      .add("_commit_timestamp", TimestampType)
-    new PlannedTable(table.spark, reading.table, schema, isForRewrite = false)({ () =>
+    val stream = options.map(options => new StreamSource(table, options).open(_))
+    new PlannedTable(table.spark, reading.table, schemaOf(reading.table), isForRewrite = false, stream = stream)({ () =>
       val now = Locations.latest(table.spark, table.root)
       val until = if (end.isEmpty) now.version else last.get
       if (first > until) Nil else now.changeTasks(reading, first, until, settings.packing)
     })
   }
+
+  def schemaOf(table: Definition): StructType =
+    SparkInternals.nullable(table.schema).add("_change_type", StringType).add("_commit_version", LongType).add("_commit_timestamp", TimestampType)
+
+  def firstVersion(latest: Snapshot, start: TimeTravel, settings: Settings): Long = new Bounds(latest, settings.allowsFutureChanges).first(start)
 
   private final class Bounds(latest: Snapshot, allowsFuture: Boolean) {
     def first(start: TimeTravel): Long = start match {

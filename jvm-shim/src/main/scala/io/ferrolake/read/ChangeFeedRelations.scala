@@ -4,10 +4,13 @@ import io.ferrolake.bridge.Errors
 import io.ferrolake.catalog.{LakeTable, Names, TimeTravel}
 import io.ferrolake.commands.Target
 import io.ferrolake.conf.Options
+import io.ferrolake.streaming.StreamSource
 import org.apache.spark.sql.catalyst.expressions.{Alias, Expression}
 import org.apache.spark.sql.catalyst.optimizer.{ComputeCurrentTime, ReplaceExpressions}
 import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, OneRowRelation, Project}
 import org.apache.spark.sql.catalyst.rules.Rule
+import org.apache.spark.sql.catalyst.streaming.StreamingRelationV2
+import org.apache.spark.sql.catalyst.types.DataTypeUtils
 import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation
 import org.apache.spark.sql.types.{IntegerType, LongType, StringType, TimestampType}
@@ -21,6 +24,10 @@ object ChangeFeedRelations extends Rule[LogicalPlan] {
     case DataSourceV2Relation(table: LakeTable, _, _, _, options, _)
         if ChangeFeed.isRequested(Options(options)) =>
       DataSourceV2Relation.create(ChangeFeed.fromOptions(table, Options(options)), None, None, options)
+    case DataSourceV2Relation(table: PlannedTable, _, _, _, _, _) if table.notForBatches.nonEmpty => throw table.notForBatches.get
+    case relation @ StreamingRelationV2(_, _, table: LakeTable, options, _, _, _, _) if StreamSource.needsOwnTable(Options(options)) =>
+      val own = StreamSource.table(table, Options(options))
+      relation.copy(table = own, output = DataTypeUtils.toAttributes(own.schema))
   }
 
   def call(function: String)(arguments: Seq[Expression]): LogicalPlan = {

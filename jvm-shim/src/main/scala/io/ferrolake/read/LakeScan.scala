@@ -2,24 +2,30 @@ package io.ferrolake.read
 
 import java.util.OptionalLong
 
+import io.ferrolake.catalog.LakeTable
 import io.ferrolake.conf.{Options, Settings}
 import io.ferrolake.log.Selection
+import io.ferrolake.streaming.StreamSource
 import org.apache.spark.sql.catalyst.expressions.{And, AttributeReference, ExprId, Expression, GreaterThanOrEqual, InSet, LessThanOrEqual, Literal}
 import org.apache.spark.sql.catalyst.util.TypeUtils
-import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.connector.expressions.{Literal => Key, NamedReference}
 import org.apache.spark.sql.connector.expressions.filter.Predicate
 import org.apache.spark.sql.connector.metric.CustomTaskMetric
 import org.apache.spark.sql.connector.read.{Batch, Statistics, SupportsReportStatistics, SupportsRuntimeV2Filtering}
+import org.apache.spark.sql.connector.read.streaming.MicroBatchStream
 import org.apache.spark.sql.delta.SparkInternals
 import org.apache.spark.sql.types.StructType
 
 /** A scan of one version of a table. */
-final class LakeScan(spark: SparkSession, val query: FileQuery, columns: StructType,
+final class LakeScan(table: LakeTable, val query: FileQuery, columns: StructType,
     private val limit: Option[Int], options: Options)
-    extends NativeScan(spark, query.snapshot.table, columns, options) with SupportsReportStatistics
+    extends NativeScan(table.spark, query.snapshot.table, columns, options) with SupportsReportStatistics
     with SupportsRuntimeV2Filtering {
+  private val spark = table.spark
   private val settings = new Settings(spark)
+
+  /** A stream plans its own files, so the figures of the whole table are neither true nor worth their cost. */
+  @volatile private var isStream = false
 
   /** Plan nodes can share a scan, so a join's keys apply only to the batch that is asked for next. */
   private val joinKeys = ThreadLocal.withInitial[Seq[Expression]](() => Nil)
@@ -42,6 +48,11 @@ final class LakeScan(spark: SparkSession, val query: FileQuery, columns: StructT
       batch(keys, narrower.filter, tasks)
   }
 
+  override def toMicroBatchStream(checkpoint: String): MicroBatchStream = {
+    isStream = true
+    new StreamSource(table, options).open(checkpoint)
+  }
+
   override def filterAttributes: Array[NamedReference] = columns.names.map(SparkInternals.reference)
 
   override def filter(predicates: Array[Predicate]): Unit = joinKeys.set(for {
@@ -55,20 +66,20 @@ final class LakeScan(spark: SparkSession, val query: FileQuery, columns: StructT
   } yield LakeScan.oneOf(AttributeReference(name, column.dataType)(), values.toSet - null))
 
   override def estimateStatistics: Statistics = new Statistics {
-    private val summary = planned._1
+    private lazy val summary = planned._1
 
     /** As for Spark's file scans: the share of the files' bytes that the columns would take in a row. */
-    override def sizeInBytes: OptionalLong = {
+    override def sizeInBytes: OptionalLong = if (isStream) OptionalLong.empty else {
       val share = (8.0 + columns.defaultSize) / (8.0 + query.snapshot.table.schema.defaultSize)
       OptionalLong.of(
         (summary.bytes * share.min(1) * spark.sessionState.conf.fileCompressionFactor).ceil.toLong)
     }
 
-    override def numRows: OptionalLong = summary.rows.fold(OptionalLong.empty)(OptionalLong.of)
+    override def numRows: OptionalLong = if (isStream) OptionalLong.empty else summary.rows.fold(OptionalLong.empty)(OptionalLong.of)
   }
 
   override def reportDriverMetrics: Array[CustomTaskMetric] =
-    ScanMetrics.ofPlan(narrowed.getOrElse(planned._1))
+    if (isStream) Array.empty else ScanMetrics.ofPlan(narrowed.getOrElse(planned._1))
 
   override def description: String = s"Ferrolake version ${query.snapshot.version}, PartitionFilters: " +
     s"${query.exact.mkString("[", ", ", "]")}, DataFilters: ${query.hints.mkString("[", ", ", "]")}, ReadSchema: ${columns.catalogString}"

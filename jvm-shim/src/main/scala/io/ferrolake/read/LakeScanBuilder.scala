@@ -58,7 +58,7 @@ final class LakeScanBuilder(table: LakeTable, options: Options)
     answer.nonEmpty
   }
 
-  override def build(): Scan = answer.getOrElse(new LakeScan(table.spark, query, columns, limit, options))
+  override def build(): Scan = answer.getOrElse(new LakeScan(table, query, columns, limit, options))
 
   private def query = FileQuery(snapshot, exact, hints)
 }

@@ -1,7 +1,7 @@
 package io.ferrolake.read
 
 import io.ferrolake.bridge.Json
-import io.ferrolake.conf.{Options, Settings}
+import io.ferrolake.conf.Options
 import io.ferrolake.log.Definition
 import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.connector.metric.CustomMetric
@@ -11,18 +11,7 @@ import org.apache.spark.sql.types.StructType
 /** A scan whose tasks Rust planned and Rust reads. */
 abstract class NativeScan(spark: SparkSession, table: Definition, columns: StructType, options: Options)
     extends Scan {
-  protected val spec: TaskReaders = {
-    val (settings, conf) = (new Settings(spark), spark.sessionState.conf)
-    TaskReaders(columns,
-      Map("table" -> table.encoded, "columns" -> columns.json, "zone" -> settings.zone,
-        "settings" -> settings.read,
-        "ignoreMissingFiles" -> (mayIgnoreFiles && options
-          .flag("ignoreMissingFiles")
-          .getOrElse(conf.ignoreMissingFiles)),
-        "ignoreCorruptFiles" -> (mayIgnoreFiles && options
-          .flag("ignoreCorruptFiles")
-          .getOrElse(conf.ignoreCorruptFiles))).map { case (name, value) => name -> Json.text(value) })
-  }
+  protected val spec: TaskReaders = TaskReaders(spark, table, columns, options, mayIgnoreFiles)
 
   protected def mayIgnoreFiles: Boolean = true
 

@@ -6,6 +6,7 @@ import org.apache.spark.sql.catalyst.expressions.Expression
 import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.connector.catalog.{SupportsRead, TableCapability}
 import org.apache.spark.sql.connector.read.{Batch, Scan, ScanBuilder}
+import org.apache.spark.sql.connector.read.streaming.MicroBatchStream
 import org.apache.spark.sql.types.StructType
 import org.apache.spark.sql.util.CaseInsensitiveStringMap
 
@@ -13,20 +14,22 @@ import org.apache.spark.sql.util.CaseInsensitiveStringMap
   *
   * @param isForRewrite whether a row that is not seen would be a wrong result that gets committed
   * @param extraHints rows that fail one of these may be left out
+  * @param stream opens the same rows as a stream, given its checkpoint
   */
 class PlannedTable(spark: SparkSession, table: Definition, override val schema: StructType,
-    isForRewrite: Boolean, extraHints: Seq[Expression] = Nil)(plan: () => Seq[Array[Byte]])
+    isForRewrite: Boolean, extraHints: Seq[Expression] = Nil, stream: Option[String => MicroBatchStream] = None, val notForBatches: Option[Throwable] = None)(plan: () => Seq[Array[Byte]])
     extends SupportsRead {
   override def name: String = table.location
-  override def capabilities: java.util.Set[TableCapability] = java.util.EnumSet.of(TableCapability.BATCH_READ)
+  override def capabilities: java.util.Set[TableCapability] = java.util.EnumSet.of(TableCapability.BATCH_READ, stream.map(_ => TableCapability.MICRO_BATCH_READ).toSeq: _*)
 
   override def newScanBuilder(options: CaseInsensitiveStringMap): ScanBuilder =
     new HintedScanBuilder(schema) {
       override def build(): Scan = {
         val filter = new Filters(table.schema).all(hints ++ extraHints)
-        val tasks = plan()
+        lazy val tasks = plan()
         new NativeScan(spark, table, columns, Options(options)) {
           override protected def mayIgnoreFiles: Boolean = !isForRewrite
+          override def toMicroBatchStream(checkpoint: String): MicroBatchStream = stream.get(checkpoint)
           override def toBatch: Batch = batch(this, filter, tasks)
           override def description: String = s"Ferrolake, ReadSchema: ${readSchema.catalogString}"
         }

@@ -2,9 +2,12 @@ package io.ferrolake.read
 
 import io.ferrolake.bridge.{BatchReader, Core, Json}
 import io.ferrolake.bridge.Json.Node
+import io.ferrolake.conf.{Options, Settings}
+import io.ferrolake.log.Definition
 import org.apache.hadoop.fs.{FileSystem, LocalFileSystem, Path}
 import org.apache.spark.paths.SparkPath
 import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.connector.metric.CustomTaskMetric
 import org.apache.spark.sql.connector.read.{InputPartition, PartitionReader, PartitionReaderFactory}
 import org.apache.spark.sql.delta.SparkInternals
@@ -26,6 +29,16 @@ final case class TaskReaders(columns: StructType, spec: Map[String, String]) ext
     val whole = (spec + ("filter" -> task.filter)).map { case (name, json) => name -> Json.raw(json) }
     val sender = Core.task("read", task.units, "spec" -> whole, "task" -> task.index).value.asLong
     new TaskReader(new BatchReader(sender, columns.map(_.dataType)))
+  }
+}
+
+object TaskReaders {
+  def apply(spark: SparkSession, table: Definition, columns: StructType, options: Options, mayIgnoreFiles: Boolean): TaskReaders = {
+    val (settings, conf) = (new Settings(spark), spark.sessionState.conf)
+    val ignored = Map("ignoreMissingFiles" -> conf.ignoreMissingFiles, "ignoreCorruptFiles" -> conf.ignoreCorruptFiles)
+      .transform((option, default) => mayIgnoreFiles && options.flag(option).getOrElse(default))
+    val spec = Json.obj("table" -> table.encoded, "columns" -> columns.json, "zone" -> settings.zone, "settings" -> settings.read) ++ ignored
+    TaskReaders(columns, spec.transform((_, value) => Json.text(value)))
   }
 }
 

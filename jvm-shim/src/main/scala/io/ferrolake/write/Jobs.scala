@@ -6,11 +6,13 @@ import scala.util.Using
 
 import io.ferrolake.bridge.{BatchWriter, Core, Errors, Json}
 import io.ferrolake.bridge.Json.{obj, Node}
-import io.ferrolake.log.Transaction
+import io.ferrolake.conf.{Options, Settings}
+import io.ferrolake.log.{Definition, Transaction}
 import org.apache.spark.{SparkThrowable, TaskContext}
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute, Literal}
 import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, Project}
+import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.delta.SparkInternals
 import org.apache.spark.sql.execution.{ColumnarToRowExec, InputAdapter, ProjectExec, SQLExecution, SparkPlan, WholeStageCodegenExec}
 import org.apache.spark.sql.types.{DataType, LongType}
@@ -26,13 +28,7 @@ final class Jobs(transaction: Transaction) {
 
   private val (spark, settings) = (transaction.spark, transaction.settings)
 
-  private val writeSpec = obj("table" -> transaction.table.encoded,
-    "settings" -> settings.write(transaction.options),
-    "maxRecordsPerFile" -> transaction.options
-      .long("maxRecordsPerFile")
-      .getOrElse(spark.sessionState.conf.maxRecordsPerFile)
-      .max(0), "memoryBytes" -> settings.writeMemoryBytes, "mark" -> transaction.mark,
-    "skipsStatistics" -> !settings.collectsStatistics)
+  private val writeSpec = Jobs.writeSpec(spark, transaction.table, transaction.options) + ("mark" -> transaction.mark)
 
   /** @param rows has the table's columns, in order */
   def write(rows: LogicalPlan): Unit =
@@ -113,7 +109,15 @@ final class Jobs(transaction: Transaction) {
   }
 }
 
-private object Jobs {
+object Jobs {
+
+  /** The core's `WriteSpec`, but for the mark. */
+  def writeSpec(spark: SparkSession, table: Definition, options: Options): Map[String, Any] = {
+    val settings = new Settings(spark)
+    obj("table" -> table.encoded, "settings" -> settings.write(options),
+      "maxRecordsPerFile" -> options.long("maxRecordsPerFile").getOrElse(spark.sessionState.conf.maxRecordsPerFile).max(0),
+      "memoryBytes" -> settings.writeMemoryBytes, "skipsStatistics" -> !settings.collectsStatistics)
+  }
 
   /** Unit, position and clause. */
   private val LeadingColumns = 3

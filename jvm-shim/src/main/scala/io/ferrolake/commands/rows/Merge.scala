@@ -14,7 +14,7 @@ import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.types.StructType
 
 /** Spark joins the source with the few target columns that the clauses name. Rust rewrites the files. */
-final class Merge(merge: MergeIntoTable) extends Statement {
+final class Merge(merge: MergeIntoTable, options: Options = Options.empty) extends Statement {
   override def resultSchema: StructType =
     StructType.fromDDL(
       "num_affected_rows BIGINT, num_updated_rows BIGINT, num_deleted_rows BIGINT, num_inserted_rows BIGINT")
@@ -26,7 +26,7 @@ final class Merge(merge: MergeIntoTable) extends Statement {
   /** An executor that is lost takes its part of the frozen source along, so everything starts again. */
   private def attempt(spark: SparkSession, left: Int): Row =
     try
-      Change(spark, Target.of(merge.targetTable).writableRoot, Options.empty)(run)
+      Change(spark, Target.of(merge.targetTable).writableRoot, options)(run)
         .getOrElse(Row(0L, 0L, 0L, 0L))
     catch {
       case error: SparkException if left > 1 && error.getCondition == "CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND" =>

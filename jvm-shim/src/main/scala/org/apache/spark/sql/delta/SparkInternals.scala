@@ -26,6 +26,10 @@ object SparkInternals {
       : LogicalPlan =
     LogicalRDD(output, rows)(spark, Some(size))
 
+  /** The rows of a streaming plan, which cannot be planned again, as a plan that can. */
+  def computed(batch: DataFrame): LogicalPlan =
+    LogicalRDD(batch.queryExecution.analyzed.output, batch.queryExecution.toRdd)(batch.sparkSession.asInstanceOf[SparkSession])
+
   /** `unpersist` would warn that a local checkpoint cannot be computed again. */
   def drop(rows: RDD[_]): Unit = rows.sparkContext.unpersistRDD(rows.id, blocking = false)
 
@@ -77,3 +81,6 @@ object SparkInternals {
       .foreach(plan => Try(manager.recacheByPlan(spark, plan)))
   }
 }
+
+/** Spark's trait of this kind is private. */
+trait V1Fallback extends catalog.V2TableWithV1Fallback

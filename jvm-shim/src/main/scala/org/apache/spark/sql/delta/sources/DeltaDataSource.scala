@@ -1,21 +1,27 @@
 package org.apache.spark.sql.delta.sources
 
+import scala.util.Try
+
 import io.ferrolake.bridge.Errors
-import io.ferrolake.catalog.{LakeTable, TimeTravel}
-import io.ferrolake.commands.Save
+import io.ferrolake.catalog.{LakeTable, Locations, TimeTravel}
+import io.ferrolake.commands.{Interception, Save}
 import io.ferrolake.conf.Options
 import io.ferrolake.read.ChangeFeed
+import io.ferrolake.streaming.{LakeSink, StreamSource}
 import org.apache.spark.sql.{DataFrame, SQLContext, SaveMode}
 import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.connector.catalog.{SupportsV1OverwriteWithSaveAsTable, Table, TableProvider}
 import org.apache.spark.sql.connector.expressions.Transform
-import org.apache.spark.sql.sources.{BaseRelation, CreatableRelationProvider, DataSourceRegister}
+import org.apache.spark.sql.delta.DeltaThrowable
+import org.apache.spark.sql.execution.streaming.{Sink, Source}
+import org.apache.spark.sql.sources.{BaseRelation, CreatableRelationProvider, DataSourceRegister, StreamSinkProvider, StreamSourceProvider}
+import org.apache.spark.sql.streaming.OutputMode
 import org.apache.spark.sql.types.{DataType, StructType}
 import org.apache.spark.sql.util.CaseInsensitiveStringMap
 
 /** The source named `delta`. `save` arrives at `createRelation`, as the tables have no V2 write. */
 class DeltaDataSource
-    extends TableProvider with CreatableRelationProvider with DataSourceRegister
+    extends TableProvider with CreatableRelationProvider with DataSourceRegister with StreamSourceProvider with StreamSinkProvider
     with SupportsV1OverwriteWithSaveAsTable {
   override def shortName(): String = "delta"
 
@@ -29,7 +35,28 @@ class DeltaDataSource
       properties: java.util.Map[String, String]): Table = {
     val (spark, options) = (SparkSession.active, Options(new CaseInsensitiveStringMap(properties)))
     val table = LakeTable.atPath(spark, path(options)).at(TimeTravel.fromOptions(spark, options))
-    if (ChangeFeed.isRequested(options)) ChangeFeed.fromOptions(table, options) else table
+    // Spark does not say whether it wants a batch or a stream, which allows more ways to start.
+    if (!StreamSource.needsOwnTable(options)) table
+    else if (StreamSource.tracksSchema(options)) StreamSource.table(table, options)
+    else
+      try ChangeFeed.fromOptions(table, options)
+      catch { case error: DeltaThrowable => Try(StreamSource.table(table, options, error)).getOrElse(throw error) }
+  }
+
+  /** Spark asks this first, and only for a stream. */
+  override def sourceSchema(context: SQLContext, schema: Option[StructType], provider: String, parameters: Map[String, String]): (String, StructType) = {
+    val options = new Options(parameters)
+    (shortName(), new StreamSource(LakeTable.atPath(context.sparkSession.asInstanceOf[SparkSession], path(options)), options).schema)
+  }
+
+  override def createSource(context: SQLContext, metadataPath: String, schema: Option[StructType], provider: String, parameters: Map[String, String]): Source = {
+    Interception.requireInstalled(context.sparkSession.asInstanceOf[SparkSession])
+    throw Errors.unsupported("Streaming without DataSourceV2")
+  }
+
+  override def createSink(context: SQLContext, parameters: Map[String, String], partitionBy: Seq[String], mode: OutputMode): Sink = {
+    val options = new Options(parameters)
+    new LakeSink(Locations.qualify(context.sparkSession.asInstanceOf[SparkSession], path(options)), options, partitionBy, mode)
   }
 
   override def createRelation(context: SQLContext, mode: SaveMode, parameters: Map[String, String],

@@ -1,0 +1,41 @@
+package io.ferrolake.streaming
+
+import io.ferrolake.bridge.Errors
+import io.ferrolake.catalog.LakeTable
+import io.ferrolake.conf.{Options, Settings}
+import io.ferrolake.log.Snapshot
+import io.ferrolake.read.{ChangeFeed, PlannedTable, TaskReaders}
+import org.apache.spark.sql.connector.read.streaming.MicroBatchStream
+import org.apache.spark.sql.types.StructType
+
+/** A table as `readStream` asks for it. Its schema is the schema log's, or else that of analysis. */
+final class StreamSource(private[streaming] val table: LakeTable, options: Options) {
+  private[streaming] val settings = new SourceOptions(options, new Settings(table.spark))
+
+  if (table.travel.nonEmpty || table.partition.nonEmpty) throw Errors.unsupported("A stream of an earlier version or of one partition directory")
+  if (Snapshot.latest(table.root).forall(_.table.schema.isEmpty))
+    throw Errors("DELTA_SCHEMA_NOT_SET", s"${table.root} holds no table with columns yet, so there is nothing to stream.")
+
+  private[streaming] val schemaLog = SchemaLog.of(table.spark, table.definition, options)
+  private[streaming] val logged = schemaLog.flatMap(_.current)
+  private[streaming] val reading = logged.getOrElse(SchemaLog.Entry(table.analyzed.version, table.definition))
+
+  val schema: StructType = if (settings.readsChanges) ChangeFeed.schemaOf(reading.table) else reading.table.schema
+
+  /** @param checkpoint the folder that Spark keeps for this source */
+  def open(checkpoint: String): MicroBatchStream = new LakeStream(this, checkpoint, TaskReaders(table.spark, reading.table, schema, options, mayIgnoreFiles = true))
+}
+
+object StreamSource {
+
+  /** Whether a stream with these options has other columns than a [[LakeTable]]. */
+  def needsOwnTable(options: Options): Boolean = ChangeFeed.isRequested(options) || tracksSchema(options)
+
+  def tracksSchema(options: Options): Boolean = SchemaLog.location(options).nonEmpty
+
+  /** @param notForBatches why the same options cannot be read as a batch */
+  def table(table: LakeTable, options: Options, notForBatches: Throwable = Errors.unsupported("A batch read with schemaTrackingLocation")): PlannedTable = {
+    val source = new StreamSource(table, options)
+    new PlannedTable(table.spark, source.reading.table, source.schema, isForRewrite = false, stream = Some(source.open), notForBatches = Some(notForBatches))(() => throw notForBatches)
+  }
+}

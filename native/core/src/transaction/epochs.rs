@@ -1,0 +1,101 @@
+//! One commit for the work of many tasks, when no driver gathers it.
+//!
+//! Each task leaves a manifest of its files and then looks for the others'. The last to do so finds them
+//! all and commits them with a `txn` action, which turns away every other attempt at the same epoch.
+
+use serde::Deserialize;
+
+use super::{CommitSpec, Transaction};
+use crate::error::corrupt;
+use crate::log::Snapshot;
+use crate::protocol::Definition;
+use crate::storage::{CreateMode, FileInfo, paths};
+use crate::write::TaskOutput;
+use crate::{Condition, Environment, Result};
+
+#[derive(Deserialize)]
+pub struct Epoch {
+    /// What the files are written for.
+    pub table: Definition,
+    pub query: String,
+    pub number: i64,
+    /// Differs between two runs of the epoch, which may split its rows differently.
+    pub execution: String,
+    pub tasks: usize,
+}
+
+impl Epoch {
+    fn folder(&self) -> String {
+        format!("{}/_ferrolake_epochs/{}", self.table.location, self.query)
+    }
+
+    fn prefix(&self) -> String {
+        format!("{:020}.{}.", self.number, self.execution)
+    }
+
+    /// With the number of each one's epoch.
+    fn manifests(&self, environment: &Environment) -> Result<Vec<(i64, FileInfo)>> {
+        let files = environment.storage.list_from(&self.folder(), "0")?.into_iter();
+        Ok(files.filter_map(|file| Some((file.name().split('.').next()?.parse().ok()?, file))).collect())
+    }
+
+    /// A transaction that depends on the last epoch committed, and that epoch.
+    fn begin(&self, environment: &Environment) -> Result<(Transaction, Option<i64>)> {
+        let root = &self.table.location;
+        let is_same = |latest: &std::sync::Arc<Snapshot>| latest.definition.metadata == self.table.metadata;
+        let changed = || Condition::MetadataChanged.error(format!("The definition of {root} has changed. Start the query again with a new writer."));
+        let latest = Snapshot::latest(environment, root)?.filter(is_same).ok_or_else(changed)?;
+        let mut transaction = Transaction::begin(environment, root, Some(latest))?;
+        let last = transaction.application_version(&self.query)?;
+        Ok((transaction, last))
+    }
+
+    /// Whether the epoch is still to be written. Fails if an earlier one was left unfinished.
+    pub fn is_due(&self, environment: &Environment) -> Result<bool> {
+        let (manifests, (_, last)) = (self.manifests(environment)?, self.begin(environment)?);
+        for (epoch, file) in manifests {
+            if Some(epoch) <= last {
+                environment.storage.delete(&file.path)?;
+            } else if epoch < self.number {
+                return Err(Condition::EpochLost.error(format!(
+                    "The query went on although epoch {epoch} was never committed to {}: not every task opened and closed the writer.",
+                    self.table.location
+                )));
+            }
+        }
+        Ok(last < Some(self.number))
+    }
+
+    /// From here on the files may be committed by any task, so nobody deletes them.
+    pub fn deliver(&self, environment: &Environment, task: usize, output: &[u8], spec: &CommitSpec) -> Result<()> {
+        let storage = &environment.storage;
+        storage.put(&paths::join(&self.folder(), &format!("{}{task}", self.prefix())), CreateMode::Replace, output)?;
+        let mut manifests = self.manifests(environment)?;
+        manifests.retain(|(_, file)| file.name().starts_with(&self.prefix()));
+        if manifests.len() < self.tasks {
+            return Ok(());
+        }
+        // Another task may be quicker, and then it also deletes the manifests.
+        if let Err(error) = self.publish(environment, &manifests, spec) && self.begin(environment)?.1 < Some(self.number) {
+            return Err(error);
+        }
+        manifests.iter().try_for_each(|(_, file)| storage.delete(&file.path))
+    }
+
+    fn publish(&self, environment: &Environment, manifests: &[(i64, FileInfo)], spec: &CommitSpec) -> Result<()> {
+        let (mut transaction, last) = self.begin(environment)?;
+        if last >= Some(self.number) {
+            return Ok(());
+        }
+        transaction.owns_files = false;
+        for (_, file) in manifests {
+            let output: TaskOutput = serde_json::from_reader(environment.storage.open(&file.path)?.into_reader()).map_err(|error| corrupt(error).in_file(&file.path))?;
+            transaction.accept(output)?;
+        }
+        transaction.set_application_version(&self.query, self.number);
+        let totals = transaction.totals();
+        let metrics = [("numAddedFiles", totals.added_files), ("numOutputRows", totals.written_rows), ("numOutputBytes", totals.added_bytes as u64)];
+        let metrics = metrics.map(|(name, value)| (name.to_owned(), value.to_string())).into();
+        transaction.commit(&CommitSpec { metrics, ..spec.clone() }).map(drop)
+    }
+}
