@@ -5,6 +5,7 @@ use arrow_array::ffi::{FFI_ArrowArray, from_ffi_and_data_type};
 use arrow_array::{Array, ArrayRef, BinaryViewArray, make_array};
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
 use arrow_data::ArrayData;
+use ferrolake_core::commands::CurveReader;
 use ferrolake_core::error::internal;
 use ferrolake_core::protocol::{DataType, Field};
 use ferrolake_core::scan::TaskReader;
@@ -13,6 +14,7 @@ use ferrolake_core::{Result, arrays};
 
 enum Origin {
     Task(Box<TaskReader>),
+    Curve(Box<CurveReader>),
     Once(Option<(usize, Vec<ArrayRef>)>),
 }
 
@@ -27,6 +29,10 @@ impl Sender {
         Self { origin: Origin::Task(Box::new(reader)), lent: None }
     }
 
+    pub fn along_curve(reader: CurveReader) -> Self {
+        Self { origin: Origin::Curve(Box::new(reader)), lent: None }
+    }
+
     pub fn of_batch(rows: usize, columns: Vec<ArrayRef>) -> Self {
         Self { origin: Origin::Once(Some((rows, columns))), lent: None }
     }
@@ -34,7 +40,7 @@ impl Sender {
     pub fn reader(&self) -> Result<&TaskReader> {
         match &self.origin {
             Origin::Task(reader) => Ok(reader),
-            Origin::Once(_) => Err(internal("The batch comes from no file.")),
+            _ => Err(internal("The batch comes from no scan.")),
         }
     }
 
@@ -42,6 +48,7 @@ impl Sender {
     pub fn next_address(&mut self) -> Result<i64> {
         let batch = match &mut self.origin {
             Origin::Task(reader) => reader.next_batch()?.map(|batch| (batch.rows, batch.columns)),
+            Origin::Curve(reader) => reader.next_batch()?.map(|columns| (columns[0].len(), columns)),
             Origin::Once(batch) => batch.take(),
         };
         let Some((rows, columns)) = batch else { return Ok(0) };

@@ -97,6 +97,12 @@ pub fn scalar_at(array: &dyn Array, row: usize) -> Option<Scalar<'_>> {
     })
 }
 
+/// The least and the greatest value of a primitive column.
+pub fn extremes(array: &dyn Array) -> Option<(Scalar<'static>, Scalar<'static>)> {
+    let scalars = || (0..array.len()).filter_map(|row| scalar_at(array, row));
+    Some((scalars().min()?.into_owned(), scalars().max()?.into_owned()))
+}
+
 pub fn long_at(array: &dyn Array, row: usize) -> Option<i64> {
     scalar_at(array, row)?.number().map(|number| number as i64)
 }

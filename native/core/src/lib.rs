@@ -1,10 +1,11 @@
 //! Delta Lake tables without a JVM: the log, scans, writes and commits.
 //!
-//! Dependencies point one way: `transaction` → `write`, `stream` → `scan` → `log` → `parquet` → `predicate` →
+//! Dependencies point one way: `commands` → `transaction` → `write`, `stream` → `scan` → `log` → `parquet` → `predicate` →
 //! `protocol`, `storage`.
 #![forbid(unsafe_code)]
 
 pub mod arrays;
+pub mod commands;
 pub mod deletion_vector;
 pub mod environment;
 pub mod error;

@@ -1,10 +1,12 @@
 //! What the JVM can ask for. A request is `{"<group>": {"<name>": {<arguments>}}}`.
 
+mod optimization;
 mod selection;
 mod stream;
 mod table;
 mod task;
 mod transaction;
+mod vacuum;
 
 use ferrolake_core::Result;
 use ferrolake_core::error::internal;
@@ -26,6 +28,8 @@ enum Request {
     Selection(i64, selection::Request),
     Transaction(i64, transaction::Request),
     Stream(i64, stream::Request),
+    Optimization(i64, optimization::Request),
+    Vacuum(i64, vacuum::Request),
     Task(task::Request),
 }
 
@@ -47,12 +51,18 @@ pub fn answer(request: &[u8], payload: &[u8], attach: Attach) -> Result<Value> {
         Request::Table(request) => request.answer(environment),
         Request::Snapshot(handle, request) => request.answer(environment, table::snapshot(handle)?, attach),
         Request::Selection(handle, request) => {
-            handles::with(handle, |selection| request.answer(selection, attach))
+            handles::with(handle, |selection| request.answer(environment, selection, attach))
         }
         Request::Transaction(handle, request) => {
-            handles::with(handle, |transaction| request.answer(transaction, payload, attach))
+            handles::with(handle, |transaction| request.answer(environment, transaction, payload, attach))
         }
         Request::Stream(handle, request) => handles::with(handle, |stream| request.answer(stream, attach)),
+        Request::Optimization(handle, request) => {
+            handles::with(handle, |plan| request.answer(plan, payload, attach))
+        }
+        Request::Vacuum(handle, request) => {
+            handles::with(handle, |vacuum| request.answer(vacuum, payload, attach))
+        }
         Request::Task(request) => request.answer(environment, payload, attach),
     }
 }

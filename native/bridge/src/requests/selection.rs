@@ -1,7 +1,9 @@
 //! Requests on the files that a query needs.
 
-use ferrolake_core::Result;
+use ferrolake_core::commands::{Optimization, OptimizeSpec};
+use ferrolake_core::protocol::actions::StringMap;
 use ferrolake_core::scan::{Packing, Selection};
+use ferrolake_core::{Environment, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -19,10 +21,17 @@ pub enum Request {
     Extreme { column: Vec<String>, is_max: bool },
     Tasks(Packing),
     Paths {},
+    RetainPartitionsOf { partitions: Vec<StringMap> },
+    Optimize(OptimizeSpec),
 }
 
 impl Request {
-    pub fn answer(self, selection: &mut Selection, attach: Attach) -> Result<Value> {
+    pub fn answer(
+        self,
+        environment: &Environment,
+        selection: &mut Selection,
+        attach: Attach,
+    ) -> Result<Value> {
         Ok(match self {
             Self::Summary {} => json!(selection.summary()),
             Self::Partitions {} => {
@@ -30,6 +39,16 @@ impl Request {
                 handles::open(Sender::of_batch(rows, columns)).into()
             }
             Self::RetainPartitions { keep } => selection.retain_partitions(&keep)?.into(),
+            Self::RetainPartitionsOf { partitions } => {
+                selection.retain_partitions_of(partitions.iter())?.into()
+            }
+            Self::Optimize(spec) => {
+                let plan = Optimization::new(environment, selection, spec)?;
+                plan.parts().iter().try_for_each(|(_, part)| attach(bytes(part)))?;
+                let curves: Vec<_> =
+                    plan.parts().iter().map(|(curve, _)| *curve).filter(|_| plan.is_ordered()).collect();
+                json!({"curves": curves, "writers": plan.writers(), "mustEncode": plan.must_encode(), "handle": handles::open(plan)})
+            }
             Self::Limit { rows } => selection.limit(rows)?.into(),
             Self::Extreme { column, is_max } => selection
                 .extreme(&column, is_max)?

@@ -19,7 +19,9 @@ impl Request {
     pub fn answer(self, stream: &mut Stream, attach: Attach) -> Result<Value> {
         Ok(match self {
             Self::EndAfter { start, limits } => json!(stream.end_after(start, limits)?),
-            Self::Plan { start, end, packing } => stream.plan(start, end, &packing)?.iter().try_for_each(|units| attach(bytes(units)))?.into(),
+            Self::Plan { start, end, packing } => {
+                stream.plan(start, end, &packing)?.iter().try_for_each(|units| attach(bytes(units)))?.into()
+            }
         })
     }
 }

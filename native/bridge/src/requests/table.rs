@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use ferrolake_core::commands::{Vacuum, VacuumSpec};
 use ferrolake_core::log::{Snapshot, Timeline};
 use ferrolake_core::protocol::{DataType, Definition};
 use ferrolake_core::scan::{Packing, Selection, SelectionSpec, plan_changes};
 use ferrolake_core::stream::{Stream, StreamSpec, breaks};
-use ferrolake_core::transaction::Transaction;
+use ferrolake_core::transaction::{Transaction, write_manifests};
 use ferrolake_core::{Environment, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -24,8 +25,13 @@ pub enum Request {
         root: String,
         base: Option<i64>,
     },
-    Describe { table: Box<Definition> },
-    Breaks { old: Box<Definition>, new: Box<Definition> },
+    Describe {
+        table: Box<Definition>,
+    },
+    Breaks {
+        old: Box<Definition>,
+        new: Box<Definition>,
+    },
     Stream(Box<StreamSpec>),
     /// Whether type widening allows a column to go from one type to the other.
     Widens {
@@ -54,6 +60,8 @@ pub enum SnapshotRequest {
         limit: usize,
     },
     Select(SelectionSpec),
+    Vacuum(VacuumSpec),
+    WriteManifests {},
     PlanChanges {
         reading: i64,
         first: i64,
@@ -95,6 +103,8 @@ impl SnapshotRequest {
             Self::ClusteringColumns {} => json!(this.clustering_columns()?),
             Self::History { limit } => timeline()?.history(limit)?.into(),
             Self::Select(spec) => handles::open(Selection::new(environment, this, spec)?).into(),
+            Self::Vacuum(spec) => handles::open(Vacuum::new(environment, this, spec)?).into(),
+            Self::WriteManifests {} => write_manifests(environment, &this, None)?.into(),
             Self::PlanChanges { reading, first, last, packing } => {
                 let reading = snapshot(reading)?;
                 let tasks =
@@ -120,6 +130,7 @@ pub fn describe(table: &Definition) -> Value {
         "metadata": table.metadata,
         "protocol": table.protocol,
         "features": table.protocol.features(),
+        "trackingColumns": table.tracking_fields().len(),
         "encoded": json!(table).to_string(),
     })
 }

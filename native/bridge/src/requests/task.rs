@@ -1,8 +1,9 @@
-//! Requests of a task on an executor. The payload of `read` and `rewrite` is its units, and that of `complete` a leftover.
+//! Requests of a task on an executor. The payload is its share of the work, as the driver's side attached it.
 
+use ferrolake_core::commands::{self, Curve, CurveReader, Part};
 use ferrolake_core::scan::{ScanSpec, TaskReader};
-use ferrolake_core::write::{DataWriter, RewriteSpec, Rewriter, WriteMark, WriteSpec};
 use ferrolake_core::transaction::{CommitSpec, Epoch};
+use ferrolake_core::write::{DataWriter, RewriteSpec, Rewriter, WriteMark, WriteSpec};
 use ferrolake_core::{Environment, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -12,19 +13,64 @@ use crate::batches::{Destination, Receiver, Sender};
 use crate::handles;
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Request {
-    Read { spec: Box<ScanSpec>, task: u32 },
-    CurrentFile { sender: i64 },
-    ReadMetrics { sender: i64 },
-    Write { spec: WriteSpec, task: u32 },
-    Rewrite { spec: RewriteSpec, task: u32 },
-    Complete { spec: RewriteSpec, task: u32 },
-    Finish { receiver: i64 },
+    Read {
+        spec: Box<ScanSpec>,
+        task: u32,
+    },
+    CurrentFile {
+        sender: i64,
+    },
+    ReadMetrics {
+        sender: i64,
+    },
+    Write {
+        spec: WriteSpec,
+        task: u32,
+    },
+    Rewrite {
+        spec: RewriteSpec,
+        task: u32,
+    },
+    Complete {
+        spec: RewriteSpec,
+        task: u32,
+    },
+    WriteMoved {
+        spec: WriteSpec,
+        task: u32,
+    },
+    Compact {
+        spec: RewriteSpec,
+        task: u32,
+        good_bytes: u64,
+    },
+    Sample {
+        spec: RewriteSpec,
+    },
+    ReadAlongCurve {
+        spec: RewriteSpec,
+        curve: Curve,
+    },
+    DescribeFiles {
+        spec: RewriteSpec,
+    },
+    ListFolders {},
+    DeleteEntries {},
+    Finish {
+        receiver: i64,
+    },
     /// Answers with a mark for the task's files, unless the epoch is committed already.
-    OpenEpoch { epoch: Box<Epoch> },
+    OpenEpoch {
+        epoch: Box<Epoch>,
+    },
     /// The payload is the task's output.
-    DeliverEpoch { epoch: Box<Epoch>, task: usize, commit: Box<CommitSpec> },
+    DeliverEpoch {
+        epoch: Box<Epoch>,
+        task: usize,
+        commit: Box<CommitSpec>,
+    },
 }
 
 impl Request {
@@ -60,8 +106,48 @@ impl Request {
                 rewriter.complete(parse(payload)?)?;
                 attach(bytes(&rewriter.finish()?))?.into()
             }
-            Self::OpenEpoch { epoch } => json!(epoch.is_due(environment)?.then(|| WriteMark::new(&*environment.host))),
-            Self::DeliverEpoch { epoch, task, commit } => epoch.deliver(environment, task, payload, &commit)?.into(),
+            Self::WriteMoved { spec, task } => {
+                let writer = Box::new(DataWriter::of_moved_rows(environment, &spec, task));
+                let fields = [spec.table.schema.clone(), spec.table.tracking_fields()].concat();
+                handles::open(Receiver::new(
+                    fields.into_iter().map(|field| field.data_type),
+                    Destination::Rows(writer),
+                ))
+                .into()
+            }
+            Self::Compact { spec, task, good_bytes } => {
+                let mut rewriter = Rewriter::new(environment, spec, task, Vec::new())?;
+                parse::<Part>(payload)?
+                    .files
+                    .into_iter()
+                    .try_for_each(|file| rewriter.compact(file, good_bytes))?;
+                attach(bytes(&rewriter.finish()?))?.into()
+            }
+            Self::Sample { spec } => {
+                attach(bytes(&parse::<Part>(payload)?.sample(environment, &spec)?))?.into()
+            }
+            Self::ReadAlongCurve { spec, curve } => handles::open(Sender::along_curve(CurveReader::new(
+                environment,
+                &spec,
+                parse(payload)?,
+                curve,
+            )?))
+            .into(),
+            Self::DescribeFiles { spec } => {
+                attach(bytes(&commands::describe_files(environment, &spec, parse(payload)?)?))?.into()
+            }
+            Self::ListFolders {} => {
+                attach(bytes(&commands::list_folders(environment, &parse::<Vec<_>>(payload)?)?))?.into()
+            }
+            Self::DeleteEntries {} => {
+                attach(bytes(&commands::delete_entries(environment, &parse::<Vec<_>>(payload)?)?))?.into()
+            }
+            Self::OpenEpoch { epoch } => {
+                json!(epoch.is_due(environment)?.then(|| WriteMark::new(&*environment.host)))
+            }
+            Self::DeliverEpoch { epoch, task, commit } => {
+                epoch.deliver(environment, task, payload, &commit)?.into()
+            }
             Self::Finish { receiver } => {
                 let output = handles::with(receiver, Receiver::finish)?;
                 attach(bytes(&output))?;

@@ -1,9 +1,12 @@
 //! Requests on a transaction.
 
-use ferrolake_core::Result;
-use ferrolake_core::protocol::Redefinition;
+use std::collections::BTreeSet;
+
+use ferrolake_core::commands::{self, DropFeature};
+use ferrolake_core::protocol::{Add, Redefinition};
 use ferrolake_core::scan::Selection;
 use ferrolake_core::transaction::{CommitSpec, Transaction};
+use ferrolake_core::{Environment, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -11,7 +14,7 @@ use super::{Attach, bytes, parse, table};
 use crate::handles;
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Request {
     Definition {},
     Define(Redefinition),
@@ -38,13 +41,33 @@ pub enum Request {
     },
     /// The payload is a task's output.
     Accept {},
+    /// The payload is files that others wrote.
+    Adopt {},
+    ExcludeOthers {},
+    AskForCheckpoint {},
+    Restore {
+        snapshot: i64,
+        checks_files: bool,
+    },
+    Clone {
+        root: String,
+        snapshot: i64,
+    },
+    DropFeature(DropFeature),
+    Partitions {},
     Leftovers {},
     Totals {},
     Commit(CommitSpec),
 }
 
 impl Request {
-    pub fn answer(self, transaction: &mut Transaction, payload: &[u8], attach: Attach) -> Result<Value> {
+    pub fn answer(
+        self,
+        environment: &Environment,
+        transaction: &mut Transaction,
+        payload: &[u8],
+        attach: Attach,
+    ) -> Result<Value> {
         Ok(match self {
             Self::Definition {} => table::describe(transaction.definition()?),
             Self::Define(table) => transaction.define(table)?.into(),
@@ -73,6 +96,25 @@ impl Request {
                 Value::Null
             }
             Self::Accept {} => transaction.accept(parse(payload)?)?.into(),
+            Self::Adopt {} => {
+                parse::<Vec<Add>>(payload)?.into_iter().try_for_each(|file| transaction.adopt(file))?.into()
+            }
+            Self::ExcludeOthers {} => {
+                transaction.exclude_others();
+                Value::Null
+            }
+            Self::AskForCheckpoint {} => {
+                transaction.ask_for_checkpoint();
+                Value::Null
+            }
+            Self::Restore { snapshot, checks_files } => {
+                json!(commands::restore(environment, transaction, &table::snapshot(snapshot)?, checks_files)?)
+            }
+            Self::Clone { root, snapshot } => {
+                commands::clone(environment, transaction, &root, &table::snapshot(snapshot)?)?.into()
+            }
+            Self::DropFeature(statement) => json!(statement.next_step(environment, transaction)?),
+            Self::Partitions {} => json!(transaction.partitions().collect::<BTreeSet<_>>()),
             Self::Leftovers {} => {
                 transaction.leftovers()?.iter().try_for_each(|leftover| attach(bytes(leftover)))?.into()
             }

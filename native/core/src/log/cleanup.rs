@@ -10,12 +10,18 @@ use crate::protocol::properties::{self, DAY_MILLIS};
 use crate::{Environment, Result};
 
 pub fn clean_up(environment: &Environment, latest: &Arc<Snapshot>) -> Result<()> {
-    let (storage, root, metadata) = (&environment.storage, latest.root(), &latest.definition.metadata);
+    let metadata = &latest.definition.metadata;
     if metadata.flag(properties::LOG_CLEANUP) == Some(false) {
         return Ok(());
     }
     let cutoff = (environment.host.now_millis() - metadata.log_retention_millis()?).div_euclid(DAY_MILLIS)
         * DAY_MILLIS;
+    clean_up_until(environment, latest, cutoff)
+}
+
+/// Keeps what the versions from the time `cutoff` on need.
+pub fn clean_up_until(environment: &Environment, latest: &Arc<Snapshot>, cutoff: i64) -> Result<()> {
+    let (storage, root, metadata) = (&environment.storage, latest.root(), &latest.definition.metadata);
     let timeline = Timeline::read(environment, latest.clone())?;
     let Some(last_expired) = timeline.last_until(cutoff, 0)? else { return Ok(()) };
     let checkpoints = &timeline.listing.checkpoints;

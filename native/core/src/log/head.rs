@@ -14,6 +14,7 @@ use crate::storage::{FileInfo, paths};
 use crate::{Condition, Environment, Result};
 
 pub const CLUSTERING_DOMAIN: &str = "delta.clustering";
+pub const ROW_TRACKING_DOMAIN: &str = "delta.rowTracking";
 
 #[derive(Clone, Default)]
 pub struct Head {
@@ -62,6 +63,15 @@ impl Head {
             serde_json::from_value(json.get_mut("clusteringColumns").map(std::mem::take).unwrap_or_default())
         });
         columns.map_err(|error| corrupt(format!("The table's clustering columns are damaged: {error}")))
+    }
+
+    /// The highest that was given out, or -1.
+    pub fn last_row_id(&self) -> Result<i64> {
+        let stored = self.domains.get(ROW_TRACKING_DOMAIN).map_or(Some(-1), |domain| {
+            serde_json::from_str::<serde_json::Value>(&domain.configuration).ok()?["rowIdHighWaterMark"]
+                .as_i64()
+        });
+        stored.ok_or_else(|| corrupt("The table's highest row id is damaged."))
     }
 
     pub(crate) fn apply(&mut self, action: Action) {

@@ -16,6 +16,15 @@ impl Snapshot {
     ) -> Result<()> {
         let oldest =
             environment.host.now_millis() - self.definition.metadata.deleted_file_retention_millis()?;
+        self.tombstones_since(environment, oldest, visit)
+    }
+
+    pub fn tombstones_since(
+        &self,
+        environment: &Environment,
+        oldest: i64,
+        visit: &mut dyn FnMut(Remove) -> Result<()>,
+    ) -> Result<()> {
         let (fields, mut decided) = ([records::remove()], HashSet::default());
         let commits = self.replayed.iter().rev().map(|file| (file, true));
         for (file, is_commit) in commits.chain(self.head.checkpoint_files.iter().map(|file| (file, false))) {

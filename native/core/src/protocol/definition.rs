@@ -160,10 +160,15 @@ impl Definition {
     /// Refuses a table whose rules for new rows we cannot keep.
     pub fn check_writable(&self) -> Result<()> {
         self.protocol.check_writable(&self.location)?;
-        if self.metadata.flag(properties::SYMLINK_MANIFESTS) == Some(true) {
-            return Err(unsupported("writing to tables with symlink manifests"));
+        match self.metadata.flag(properties::SYMLINK_MANIFESTS) {
+            Some(true) if self.enables(properties::DELETION_VECTORS, "deletionVectors") => {
+                Err(Condition::InvalidProperty
+                    .error("A table cannot have both symlink manifests and deletion vectors."))
+            }
+            Some(true) if self.mapping != ColumnMapping::None => Err(Condition::ManifestWithMapping
+                .error("A table cannot have both symlink manifests and column mapping.")),
+            _ => Ok(()),
         }
-        Ok(())
     }
 
     /// Whether new files must be given row ids.

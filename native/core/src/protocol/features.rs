@@ -72,6 +72,14 @@ pub fn named(name: &str) -> Option<&'static str> {
     known_features().find(|known| known.eq_ignore_ascii_case(name))
 }
 
+pub fn binds_readers(feature: &str) -> bool {
+    READER_FEATURES.contains(&feature)
+}
+
+pub fn dependents(feature: &str) -> impl Iterator<Item = &'static str> {
+    DEPENDENCIES.into_iter().filter(move |(_, needed)| *needed == feature).map(|(name, _)| name)
+}
+
 pub fn implied_by_versions(reader: i32, writer: i32) -> Features<'static> {
     let is_implied = |(since, name): &(i32, &str)| match *name {
         "columnMapping" => reader > 1 && (*since..7).contains(&writer),

@@ -14,6 +14,9 @@ use super::{DataType, Field, Scalar};
 use crate::error::unsupported;
 use crate::{Condition, Host, Result, arrays};
 
+/// How a folder's name spells a null.
+pub const NULL_FOLDER: &str = "__HIVE_DEFAULT_PARTITION__";
+
 /// Reads partition values. A timestamp that names no zone is in `zone`.
 #[derive(Clone, Copy)]
 pub struct PartitionParser<'a> {
@@ -104,5 +107,5 @@ pub fn folder_name(column: &str, value: Option<&str>) -> String {
             escaped
         })
     };
-    format!("{}={}", escape(column), value.map_or("__HIVE_DEFAULT_PARTITION__".into(), escape))
+    format!("{}={}", escape(column), value.map_or(NULL_FOLDER.into(), escape))
 }

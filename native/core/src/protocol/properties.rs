@@ -31,6 +31,7 @@ pub const STATISTICS_AS_STRUCT: &str = "delta.checkpoint.writeStatsAsStruct";
 pub const STATISTICS_COLUMNS: &str = "delta.dataSkippingStatsColumns";
 pub const SYMLINK_MANIFESTS: &str = "delta.compatibility.symlinkFormatManifest.enabled";
 pub const TRANSACTION_RETENTION: &str = "delta.setTransactionRetentionDuration";
+pub const TRUNCATION_RETENTION: &str = "delta.dropFeatureTruncateHistory.retentionDuration";
 pub const TYPE_WIDENING: &str = "delta.enableTypeWidening";
 pub const VARIANT_SHREDDING: &str = "delta.enableVariantShredding";
 pub const WRITE_PARTITION_COLUMNS: &str = "delta.writePartitionColumnsToParquet";
@@ -62,6 +63,7 @@ const SETTABLE: &[(&str, Check)] = &[
     (STATISTICS_COLUMNS, |_| true),
     (SYMLINK_MANIFESTS, is_flag),
     (TRANSACTION_RETENTION, is_duration),
+    (TRUNCATION_RETENTION, is_duration),
     (TYPE_WIDENING, is_flag),
     (VARIANT_SHREDDING, is_flag),
     (WRITE_PARTITION_COLUMNS, is_flag),
@@ -72,7 +74,6 @@ const SETTABLE: &[(&str, Check)] = &[
     ("delta.autoOptimize.optimizeWrite", is_flag),
     ("delta.checkpointRetentionDuration", is_duration),
     ("delta.dataSkippingStringPrefixLength", |value| value.parse::<u32>().is_ok()),
-    ("delta.dropFeatureTruncateHistory.retentionDuration", is_duration),
     ("delta.enableFullRetentionRollback", is_flag),
     ("delta.sampleRetentionDuration", is_duration),
 ];

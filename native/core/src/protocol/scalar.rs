@@ -2,9 +2,11 @@
 
 use std::borrow::Cow;
 
+use serde::{Deserialize, Serialize};
+
 /// The column's type gives the meaning. Booleans, dates, timestamps and unscaled decimals are
 /// numbers as they are stored; floats are numbers by [`float_rank`].
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Scalar<'a> {
     Number(i128),
     Bytes(Cow<'a, [u8]>),

@@ -77,7 +77,7 @@ pub fn indexed_columns(table: &Definition) -> Vec<StatisticsColumn> {
     columns
 }
 
-pub(super) fn positions_of(fields: &[Field], names: &[String]) -> Option<Vec<usize>> {
+pub(crate) fn positions_of(fields: &[Field], names: &[String]) -> Option<Vec<usize>> {
     let position = schema::position(fields, &names[0])?;
     match (&fields[position].data_type, &names[1..]) {
         (_, []) => Some(vec![position]),

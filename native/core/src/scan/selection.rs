@@ -1,5 +1,6 @@
 //! The files of a version that a query needs.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
@@ -13,7 +14,7 @@ use crate::predicate::{Filter, Predicate};
 use crate::protocol::actions::StringMap;
 use crate::protocol::definition::Leaf;
 use crate::protocol::partition::{self, PartitionParser};
-use crate::protocol::{DataType, Field, Scalar};
+use crate::protocol::{Add, DataType, Field, Scalar};
 use crate::{Environment, Result, arrays};
 
 #[derive(Default, Deserialize)]
@@ -89,6 +90,32 @@ impl Selection {
         self.batches.iter().flat_map(|batch| (0..batch.rows()).map(move |row| (batch, row)))
     }
 
+    pub fn with_statistics(environment: &Environment, snapshot: Arc<Snapshot>) -> Result<Self> {
+        Self::new(environment, snapshot, SelectionSpec { with_statistics: true, ..SelectionSpec::default() })
+    }
+
+    pub fn adds(&self) -> Result<Vec<Add>> {
+        self.files().map(|(batch, row)| batch.add(row)).collect()
+    }
+
+    /// The files of each partition, however writers spelled its values.
+    pub fn by_partition(&self) -> Result<Vec<Vec<Add>>> {
+        let (distinct, of_files) = self.group_by_partition();
+        let values = distinct.into_iter().map(|texts| self.parse(texts)).collect::<Result<Vec<_>>>()?;
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for (file, partition) in self.adds()?.into_iter().zip(of_files) {
+            groups.entry(&values[partition]).or_default().push(file);
+        }
+        Ok(groups.into_values().collect())
+    }
+
+    fn parse(&self, texts: PartitionTexts) -> Result<Vec<Option<Scalar<'static>>>> {
+        let value = |(text, field): (_, &Field)| {
+            Ok(self.parser().parse(text, &field.data_type)?.map(Scalar::into_owned))
+        };
+        texts.into_iter().zip(self.partition_fields()).map(value).collect()
+    }
+
     pub fn batch(&self, index: u32) -> &FileBatch {
         &self.batches[index as usize]
     }
@@ -96,7 +123,9 @@ impl Selection {
     /// The batch and row of each file, by time and then by path.
     pub fn oldest_first(&self) -> Vec<(u32, u32)> {
         let batches = (0..).zip(&self.batches);
-        let mut order: Vec<_> = batches.flat_map(|(index, batch)| (0..batch.rows() as u32).map(move |row| (index, row))).collect();
+        let mut order: Vec<_> = batches
+            .flat_map(|(index, batch)| (0..batch.rows() as u32).map(move |row| (index, row)))
+            .collect();
         order.sort_unstable_by(|a, b| {
             let [(a, x), (b, y)] = [a, b].map(|(batch, row)| (self.batch(*batch), *row as usize));
             a.modification_time(x).cmp(&b.modification_time(y)).then_with(|| a.path(x).cmp(b.path(y)))
@@ -157,16 +186,11 @@ impl Selection {
         &mut self,
         partitions: impl Iterator<Item = &'a StringMap>,
     ) -> Result<()> {
-        let parse = |texts: PartitionTexts| -> Result<Vec<Option<Scalar<'static>>>> {
-            let value = |(text, field): (_, &Field)| {
-                Ok(self.parser().parse(text, &field.data_type)?.map(Scalar::into_owned))
-            };
-            texts.into_iter().zip(self.partition_fields()).map(value).collect()
-        };
         let texts =
             |values| self.partition_fields().map(|field| partition::lookup(values, &field.name)).collect();
-        let wanted = partitions.map(|values| parse(texts(values))).collect::<Result<HashSet<_>>>()?;
-        let keep = self.group_by_partition().0.into_iter().map(|texts| Ok(wanted.contains(&parse(texts)?)));
+        let wanted = partitions.map(|values| self.parse(texts(values))).collect::<Result<HashSet<_>>>()?;
+        let keep =
+            self.group_by_partition().0.into_iter().map(|texts| Ok(wanted.contains(&self.parse(texts)?)));
         self.retain_partitions(&keep.collect::<Result<Vec<_>>>()?)
     }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
 use super::hadoop_checksum::{self, ChecksumWriter};
-use super::{CreateMode, FileInfo, Sink, Source, Storage, paths};
+use super::{CreateMode, Entry, FileInfo, Sink, Source, Storage, paths};
 use crate::error::unsupported;
 use crate::{Error, Result};
 
@@ -58,15 +58,24 @@ impl Storage for LocalStorage {
         Ok(files)
     }
 
-    fn walk(&self, folder: &str, visit: &mut dyn FnMut(&str) -> Result<()>) -> Result<()> {
+    fn entries(&self, folder: &str) -> Result<Vec<Entry>> {
+        let mut entries = Vec::new();
         for entry in named(folder, unless_missing(fs::read_dir(local(folder)?)))?.into_iter().flatten() {
             let entry = named(folder, entry)?;
-            let Some(path) = entry.file_name().to_str().map(|name| paths::join(folder, name)) else {
-                continue;
-            };
-            if named(&path, entry.file_type())?.is_dir() { self.walk(&path, visit)? } else { visit(&path)? }
+            if let Some(path) = entry.file_name().to_str().map(|name| paths::join(folder, name))
+                && let Some(found) =
+                    named(&path, unless_missing(entry.metadata()))?.filter(|found| !found.is_symlink())
+            {
+                let FileInfo { path, size, modified_millis, .. } = describe(path, &found);
+                entries.push(Entry { path, size, modified_millis, is_folder: found.is_dir() });
+            }
         }
-        Ok(())
+        Ok(entries)
+    }
+
+    fn real_path(&self, path: &str) -> Result<Option<String>> {
+        Ok(named(path, unless_missing(fs::canonicalize(local(path)?)))?
+            .map(|real| format!("file:{}", real.display())))
     }
 
     fn info(&self, path: &str) -> Result<Option<FileInfo>> {
@@ -116,6 +125,13 @@ impl Storage for LocalStorage {
     fn delete(&self, path: &str) -> Result<()> {
         named(path, unless_missing(fs::remove_file(local(path)?)))?;
         named(path, hadoop_checksum::remove(local(path)?))
+    }
+
+    fn delete_empty_folder(&self, folder: &str) -> Result<bool> {
+        match unless_missing(fs::remove_dir(local(folder)?)) {
+            Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty => Ok(false),
+            other => Ok(named(folder, other)?.is_some()),
+        }
     }
 }
 

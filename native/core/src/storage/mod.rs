@@ -8,6 +8,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::sync::Arc;
 
 pub use local::LocalStorage;
+use serde::{Deserialize, Serialize};
 
 use crate::Result;
 
@@ -33,13 +34,25 @@ impl FileInfo {
     }
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Entry {
+    pub path: String,
+    pub size: u64,
+    pub modified_millis: i64,
+    pub is_folder: bool,
+}
+
 /// Errors name the file, and a missing one is [`crate::Condition::FileNotFound`].
 pub trait Storage: Send + Sync {
     /// The files in `folder` whose names sort at or after `first`, in order. Empty if it is missing.
     fn list_from(&self, folder: &str, first: &str) -> Result<Vec<FileInfo>>;
 
-    /// Visits every file below `folder`, without following links to other folders.
-    fn walk(&self, folder: &str, visit: &mut dyn FnMut(&str) -> Result<()>) -> Result<()>;
+    /// The files and folders in `folder`, but no links. Empty if it is missing.
+    fn entries(&self, folder: &str) -> Result<Vec<Entry>>;
+
+    /// The one path of a file or folder that has no link in it. `None` if it is missing.
+    fn real_path(&self, path: &str) -> Result<Option<String>>;
 
     fn info(&self, path: &str) -> Result<Option<FileInfo>>;
 
@@ -53,6 +66,9 @@ pub trait Storage: Send + Sync {
 
     /// Succeeds if the file is gone already.
     fn delete(&self, path: &str) -> Result<()>;
+
+    /// False if it is not empty, or is gone already.
+    fn delete_empty_folder(&self, folder: &str) -> Result<bool>;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,6 +97,13 @@ pub trait Sink: Send {
 }
 
 impl dyn Storage + '_ {
+    /// Visits every file below `folder`.
+    pub fn walk(&self, folder: &str, visit: &mut dyn FnMut(&str) -> Result<()>) -> Result<()> {
+        self.entries(folder)?.iter().try_for_each(|entry| {
+            if entry.is_folder { self.walk(&entry.path, visit) } else { visit(&entry.path) }
+        })
+    }
+
     pub fn put(&self, path: &str, mode: CreateMode, bytes: &[u8]) -> Result<Option<FileInfo>> {
         let mut sink = self.create(path, mode)?;
         sink.write(bytes)?;

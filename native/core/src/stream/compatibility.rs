@@ -27,7 +27,14 @@ pub fn breaks(old: &Definition, new: &Definition) -> BTreeSet<Break> {
 }
 
 fn compare_fields(old: &[Field], new: &[Field], is_mapped: bool, found: &mut BTreeSet<Break>) {
-    let stored = |field: &Field| field.metadata.get(schema::PHYSICAL_NAME).and_then(|name| name.as_str()).unwrap_or(&field.name).to_owned();
+    let stored = |field: &Field| {
+        field
+            .metadata
+            .get(schema::PHYSICAL_NAME)
+            .and_then(|name| name.as_str())
+            .unwrap_or(&field.name)
+            .to_owned()
+    };
     let by_stored: foldhash::HashMap<_, _> = new.iter().map(|field| (stored(field), field)).collect();
     for was in old {
         match by_stored.get(&stored(was)) {
@@ -44,7 +51,9 @@ fn compare_types(old: &DataType, new: &DataType, is_mapped: bool, found: &mut BT
     match (old, new) {
         (DataType::Struct(old), DataType::Struct(new)) => compare_fields(old, new, is_mapped, found),
         (DataType::Array(old), DataType::Array(new)) => compare_types(old, new, is_mapped, found),
-        (DataType::Map(a, b), DataType::Map(c, d)) => [(a, c), (b, d)].iter().for_each(|(old, new)| compare_types(old, new, is_mapped, found)),
+        (DataType::Map(a, b), DataType::Map(c, d)) => {
+            [(a, c), (b, d)].iter().for_each(|(old, new)| compare_types(old, new, is_mapped, found))
+        }
         _ => found.extend((old != new && old.widens_to(new)).then_some(Break::TypeChange)),
     }
 }
@@ -53,7 +62,9 @@ fn compare_types(old: &DataType, new: &DataType, is_mapped: bool, found: &mut BT
 fn is_looser(written: &[Field], read: &[Field]) -> bool {
     read.iter().any(|field| match schema::position(written, &field.name).map(|at| &written[at]) {
         None => !field.nullable,
-        Some(other) => other.nullable && !field.nullable || is_looser(other.data_type.fields(), field.data_type.fields()),
+        Some(other) => {
+            other.nullable && !field.nullable || is_looser(other.data_type.fields(), field.data_type.fields())
+        }
     })
 }
 
@@ -78,9 +89,15 @@ impl Stream {
             let own = |table: &Definition| {
                 let mut properties = table.metadata.configuration.clone();
                 properties.retain(|key, _| key.starts_with("delta."));
-                (table.physical.clone(), table.schema.iter().map(|field| field.name.clone()).collect::<Vec<_>>(), table.partitioning.clone(), properties)
+                (
+                    table.physical.clone(),
+                    table.schema.iter().map(|field| field.name.clone()).collect::<Vec<_>>(),
+                    table.partitioning.clone(),
+                    properties,
+                )
             };
-            return Ok(is_later && (is_new_protocol || own(table) != own(reading) || !breaks(reading, table).is_empty()));
+            return Ok(is_later
+                && (is_new_protocol || own(table) != own(reading) || !breaks(reading, table).is_empty()));
         }
         let found = if is_later { breaks(reading, table) } else { breaks(table, reading) };
         if !found.is_empty() && !self.spec.allows_unsafe_changes {
@@ -89,8 +106,12 @@ impl Stream {
                 table.location
             )));
         }
-        let is_known = !is_later && !found.is_empty() || crate::scan::fits(&table.physical, &reading.physical);
-        let is_partitioned_alike = table.partition_fields().map(|field| &field.name).eq(reading.partition_fields().map(|field| &field.name));
+        let is_known =
+            !is_later && !found.is_empty() || crate::scan::fits(&table.physical, &reading.physical);
+        let is_partitioned_alike = table
+            .partition_fields()
+            .map(|field| &field.name)
+            .eq(reading.partition_fields().map(|field| &field.name));
         if !is_known || !is_partitioned_alike || is_later && is_looser(&table.physical, &reading.physical) {
             return Err(Condition::StreamSchemaChanged.error(format!(
                 "Version {version} of {} has another schema than the stream reads. Restart the query. If that fails too, it needs a new checkpoint.",

@@ -88,8 +88,12 @@ impl Stream {
 
     fn latest(&self) -> Result<Arc<Snapshot>> {
         let (root, id) = (&self.spec.reading.location, &self.spec.reading.metadata.id);
-        let latest = Snapshot::latest(&self.environment, root)?.filter(|latest| latest.definition.metadata.id == *id);
-        latest.ok_or_else(|| Condition::OtherTable.error(format!("The table at {root} is not the one that the stream began to read.")))
+        let latest =
+            Snapshot::latest(&self.environment, root)?.filter(|latest| latest.definition.metadata.id == *id);
+        latest.ok_or_else(|| {
+            Condition::OtherTable
+                .error(format!("The table at {root} is not the one that the stream began to read."))
+        })
     }
 
     /// Where the batch after `start` ends. A batch never goes past the end of the first snapshot.
@@ -121,7 +125,8 @@ impl Stream {
         self.check_start(&latest, start)?;
         while at.version < end.version || at.version == end.version && at.next_file() < end.next_file() {
             let files = self.files(&latest, at)?;
-            let until = if files.version < end.version { files.len() } else { end.next_file().min(files.len()) };
+            let until =
+                if files.version < end.version { files.len() } else { end.next_file().min(files.len()) };
             files.collect(at.next_file().min(until)..until, &mut units)?;
             at = Offset::before(files.version + 1);
         }

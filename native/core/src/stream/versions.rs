@@ -15,7 +15,7 @@ const TIME_CONTEXT: i64 = 100;
 
 enum Content {
     /// The live files, and their order by time and path.
-    Snapshot(Selection, Vec<(u32, u32)>),
+    Snapshot(Box<Selection>, Vec<(u32, u32)>),
     /// One file action each.
     Commit(Vec<Action>),
 }
@@ -54,10 +54,15 @@ impl Files {
             (Content::Snapshot(files, order), change) => {
                 let change = change.clone().map(|change| Change { kind: Some("insert".into()), ..change });
                 for (batch, row) in &order[range] {
-                    units.push(Unit { change: change.clone(), ..Unit::whole(files.batch(*batch).add(*row as usize)?) });
+                    units.push(Unit {
+                        change: change.clone(),
+                        ..Unit::whole(files.batch(*batch).add(*row as usize)?)
+                    });
                 }
             }
-            (Content::Commit(actions), None) => units.extend(actions[range].iter().filter_map(|action| action.add.clone()).map(Unit::whole)),
+            (Content::Commit(actions), None) => {
+                units.extend(actions[range].iter().filter_map(|action| action.add.clone()).map(Unit::whole))
+            }
             (Content::Commit(actions), Some(change)) => {
                 let mut changes = CommitChanges::default();
                 actions[range].iter().for_each(|action| changes.note(action.clone()));
@@ -76,24 +81,46 @@ impl Stream {
             return Ok(files.clone());
         }
         self.current = None;
-        let files = Arc::new(if at.in_snapshot { self.of_snapshot(latest, at.version) } else { self.of_commit(latest, at.version) }?);
+        let files = Arc::new(if at.in_snapshot {
+            self.of_snapshot(latest, at.version)
+        } else {
+            self.of_commit(latest, at.version)
+        }?);
         self.current = Some((key, files.clone()));
         Ok(files)
     }
 
     fn change(&self, latest: &Arc<Snapshot>, version: i64) -> Result<Option<Change>> {
-        let time = || Timeline::read_from(&self.environment, latest.clone(), (version - TIME_CONTEXT).max(0))?.time_of(version);
-        Ok(self.spec.reads_changes.then(time).transpose()?.map(|millis| Change { kind: None, version, millis, only: None }))
+        let time = || {
+            Timeline::read_from(&self.environment, latest.clone(), (version - TIME_CONTEXT).max(0))?
+                .time_of(version)
+        };
+        Ok(self.spec.reads_changes.then(time).transpose()?.map(|millis| Change {
+            kind: None,
+            version,
+            millis,
+            only: None,
+        }))
     }
 
     fn of_snapshot(&self, latest: &Arc<Snapshot>, version: i64) -> Result<Files> {
         let snapshot = self.snapshot(latest, version)?.ok_or_else(|| {
-            Condition::LogFileNotFound.error(format!("Version {version} of {}, where the stream began, can no longer be rebuilt.", latest.root()))
+            Condition::LogFileNotFound.error(format!(
+                "Version {version} of {}, where the stream began, can no longer be rebuilt.",
+                latest.root()
+            ))
         })?;
         let selection = Selection::new(&self.environment, snapshot, SelectionSpec::default())?;
         let order = selection.oldest_first();
         let (root, change) = (latest.root().to_owned(), self.change(latest, version)?);
-        Ok(Files { version, may_be_split: true, is_barrier: false, root, content: Content::Snapshot(selection, order), change })
+        Ok(Files {
+            version,
+            may_be_split: true,
+            is_barrier: false,
+            root,
+            content: Content::Snapshot(Box::new(selection), order),
+            change,
+        })
     }
 
     /// `None` if log clean-up has taken the version.
@@ -111,7 +138,11 @@ impl Stream {
         let (storage, root) = (&*self.environment.storage, latest.root());
         let version = match storage.info(&names::commit(root, wanted))? {
             Some(_) => Some(wanted),
-            None => Listing::read(storage, root, wanted)?.commits.into_keys().next().filter(|_| !self.spec.fails_on_data_loss),
+            None => Listing::read(storage, root, wanted)?
+                .commits
+                .into_keys()
+                .next()
+                .filter(|_| !self.spec.fails_on_data_loss),
         };
         let version = version.ok_or_else(|| {
             Condition::MissingVersions.error(format!(
@@ -119,13 +150,19 @@ impl Stream {
                  new checkpoint, or set the option failOnDataLoss to false."
             ))
         })?;
-        let (mut files, mut whole, mut protocol, mut metadata) = (Vec::new(), CommitChanges::default(), None, None);
+        let (mut files, mut whole, mut protocol, mut metadata) =
+            (Vec::new(), CommitChanges::default(), None, None);
         for action in commit_file::actions(&self.environment, &names::commit(root, version), Lines::All)? {
             let mut action = action?;
-            (protocol, metadata) = (action.protocol.take().or(protocol), action.meta_data.take().or(metadata));
+            (protocol, metadata) =
+                (action.protocol.take().or(protocol), action.meta_data.take().or(metadata));
             action.add = action.add.filter(|add| add.data_change).map(|add| Add { stats: None, ..add });
             action.remove = action.remove.filter(|remove| remove.data_change);
-            if action.add.is_some() || action.remove.is_some() || action.cdc.is_some() { files.push(action) } else { whole.note(action) }
+            if action.add.is_some() || action.remove.is_some() || action.cdc.is_some() {
+                files.push(action)
+            } else {
+                whole.note(action)
+            }
         }
         let mut is_barrier = false;
         if protocol.is_some() || metadata.is_some() {
@@ -133,11 +170,16 @@ impl Stream {
             protocol.iter().try_for_each(|protocol| protocol.check_readable(root))?;
             let is_new_protocol = protocol.is_some_and(|protocol| protocol != reading.protocol);
             // A mode of column mapping counts only with its feature, which an earlier commit may have brought.
-            let table = Definition::new(root.to_owned(), latest.definition.protocol.clone(), metadata.unwrap_or_else(|| reading.metadata.clone()))?;
+            let table = Definition::new(
+                root.to_owned(),
+                latest.definition.protocol.clone(),
+                metadata.unwrap_or_else(|| reading.metadata.clone()),
+            )?;
             is_barrier = self.meet(&table, is_new_protocol, version)?;
         }
         let has_vectors = files.iter().any(|action| {
-            action.add.as_ref().is_some_and(|add| add.deletion_vector.is_some()) || action.remove.as_ref().is_some_and(|remove| remove.deletion_vector.is_some())
+            action.add.as_ref().is_some_and(|add| add.deletion_vector.is_some())
+                || action.remove.as_ref().is_some_and(|remove| remove.deletion_vector.is_some())
         });
         let has_change_files = files.iter().any(|action| action.cdc.is_some());
         if self.spec.reads_changes {
@@ -146,7 +188,14 @@ impl Stream {
             self.keep_additions(&mut files, version)?;
         }
         let may_be_split = !self.spec.reads_changes || !has_vectors && !has_change_files;
-        Ok(Files { version, may_be_split, is_barrier, root: root.to_owned(), content: Content::Commit(files), change: self.change(latest, version)? })
+        Ok(Files {
+            version,
+            may_be_split,
+            is_barrier,
+            root: root.to_owned(),
+            content: Content::Commit(files),
+            change: self.change(latest, version)?,
+        })
     }
 
     fn keep_additions(&self, files: &mut Vec<Action>, version: i64) -> Result<()> {
@@ -163,7 +212,9 @@ impl Stream {
             _ if spec.skips_change_commits => files.clear(),
             _ if spec.ignores_changes => {}
             (true, false) => return refuse(Condition::StreamMetChange, "changed rows", "skipChangeCommits"),
-            (true, true) if !spec.ignores_deletes => return refuse(Condition::StreamMetDelete, "deleted rows", "ignoreDeletes"),
+            (true, true) if !spec.ignores_deletes => {
+                return refuse(Condition::StreamMetDelete, "deleted rows", "ignoreDeletes");
+            }
             (true, true) => {}
         }
         Ok(())
@@ -171,7 +222,8 @@ impl Stream {
 
     pub(super) fn check_feed(&self, table: &Definition, version: i64) -> Result<()> {
         if self.spec.reads_changes && table.metadata.flag(properties::CHANGE_FEED) != Some(true) {
-            return Err(Condition::MissingChangeData.error(format!("{} was not on at version {version}.", properties::CHANGE_FEED)));
+            return Err(Condition::MissingChangeData
+                .error(format!("{} was not on at version {version}.", properties::CHANGE_FEED)));
         }
         Ok(())
     }

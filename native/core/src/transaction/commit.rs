@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::Transaction;
+use super::{Transaction, write_manifests};
 use crate::error::internal;
 use crate::log::{self, CheckpointSettings, Head, Listing, Snapshot, commit_file, names};
 use crate::protocol::properties;
@@ -25,6 +25,8 @@ pub struct CommitSpec {
     pub engine: String,
     pub checkpoint: CheckpointSettings,
     pub skips_checksum: bool,
+    /// Whether it is worth an entry in the history even if it changes nothing.
+    pub may_be_empty: bool,
 }
 
 /// The end of the log, as far as a transaction has checked it.
@@ -42,7 +44,7 @@ impl Transaction {
         if self.may_be_committed || !self.leftovers()?.is_empty() {
             return Err(internal("The transaction is already committed, or has unfinished files."));
         }
-        if self.staged.is_empty() && self.redefined.is_none() {
+        if self.staged.is_empty() && self.redefined.is_none() && !spec.may_be_empty {
             return Ok(None);
         }
         self.sync_data_folders()?;
@@ -168,9 +170,17 @@ impl Transaction {
         {
             warn("has no checksum file", error);
         }
+        let changed = self.redefined.is_none().then(|| self.partitions().collect());
+        if snapshot.definition.metadata.flag(properties::SYMLINK_MANIFESTS) == Some(true)
+            && let Err(error) = write_manifests(environment, &snapshot, changed)
+        {
+            warn("its symlink manifests are stale", error);
+        }
         let interval =
             snapshot.definition.metadata.number(properties::CHECKPOINT_INTERVAL).filter(|n| *n > 0);
-        if version == 0 || version % interval.unwrap_or(DEFAULT_CHECKPOINT_INTERVAL) != 0 {
+        if !self.wants_checkpoint
+            && (version == 0 || version % interval.unwrap_or(DEFAULT_CHECKPOINT_INTERVAL) != 0)
+        {
             return;
         }
         if let Err(error) = log::write_checkpoint(environment, &snapshot, &spec.checkpoint) {

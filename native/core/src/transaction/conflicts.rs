@@ -21,7 +21,7 @@ pub struct Reads {
     /// Each with the zone of its partition values.
     predicates: Vec<(Predicate, String)>,
     /// By path alone.
-    files: HashSet<FileKey>,
+    pub files: HashSet<FileKey>,
     pub applications: HashSet<String>,
 }
 
@@ -40,6 +40,7 @@ impl Reads {
 /// In the order in which they are reported.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Conflict {
+    Any,
     Protocol,
     Metadata,
     Application,
@@ -51,6 +52,7 @@ enum Conflict {
 impl Conflict {
     fn describe(self) -> (Condition, &'static str) {
         match self {
+            Self::Any => (Condition::ConcurrentWrite, "came first"),
             Self::Protocol => (Condition::ProtocolChanged, "created the table or changed its protocol"),
             Self::Metadata => (Condition::MetadataChanged, "changed the table's metadata"),
             Self::Application => {
@@ -84,6 +86,7 @@ impl Transaction {
             }
         }
         conflicts.extend(self.conflict_with_added(&adds)?);
+        conflicts.extend(self.is_exclusive.then_some(Conflict::Any));
         let Some((condition, what)) = conflicts.first().map(|conflict| conflict.describe()) else {
             return Ok(());
         };

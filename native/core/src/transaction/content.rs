@@ -5,12 +5,10 @@ use serde_json::{Value, json};
 use super::commit::Position;
 use super::{CommitSpec, Transaction};
 use crate::Result;
-use crate::error::{corrupt, internal};
-use crate::log::{CLUSTERING_DOMAIN, commit_file};
+use crate::error::internal;
+use crate::log::{CLUSTERING_DOMAIN, ROW_TRACKING_DOMAIN, commit_file};
 use crate::protocol::actions::{Domain, push_line};
 use crate::protocol::{Add, Definition, Metadata, Protocol, properties, statistics};
-
-const ROW_TRACKING_DOMAIN: &str = "delta.rowTracking";
 
 pub(super) struct Content {
     pub info: Value,
@@ -33,8 +31,7 @@ impl Transaction {
             (info["inCommitTimestamp"], info["timestamp"]) = (time.into(), time.into());
         }
         // Rows that a plain write rearranges get new ids.
-        if table.enables(properties::ROW_TRACKING, "rowTracking")
-            && (self.changes_data || self.staged.written.is_empty())
+        if table.enables(properties::ROW_TRACKING, "rowTracking") && (self.changes_data || self.keeps_row_ids)
         {
             info["tags"] = json!({"delta.rowTracking.preserved": "true"});
         }
@@ -108,19 +105,17 @@ impl Transaction {
     }
 
     fn push_adds(&self, lines: &mut Vec<u8>, after: &Position, numbers_rows: bool) -> Result<()> {
-        let stored = after.head.domains.get(ROW_TRACKING_DOMAIN).filter(|_| numbers_rows);
-        let watermark = stored.map_or(Some(-1), |domain| {
-            serde_json::from_str::<Value>(&domain.configuration).ok()?["rowIdHighWaterMark"].as_i64()
-        });
-        let watermark = watermark.ok_or_else(|| corrupt("The table's highest row id is damaged."))?;
-        let mut last_id = watermark;
+        let watermark = if numbers_rows { after.head.last_row_id()? } else { -1 };
+        let mut last_id = watermark.max(self.last_foreign_row_id);
         for file in &self.staged.added {
             let mut file = Add { data_change: self.changes_data, ..file.clone() };
             if numbers_rows && file.base_row_id.is_none() {
                 let rows = statistics::num_records(file.stats.as_deref());
-                (file.base_row_id, file.default_row_commit_version) =
-                    (Some(last_id + 1), Some(after.next_version));
+                file.base_row_id = Some(last_id + 1);
                 last_id += rows.ok_or_else(|| internal("A file that needs row ids has no row count."))?;
+            }
+            if file.base_row_id.is_some() {
+                file.default_row_commit_version.get_or_insert(after.next_version);
             }
             push_line(lines, "add", &file);
         }

@@ -43,7 +43,11 @@ impl Epoch {
     fn begin(&self, environment: &Environment) -> Result<(Transaction, Option<i64>)> {
         let root = &self.table.location;
         let is_same = |latest: &std::sync::Arc<Snapshot>| latest.definition.metadata == self.table.metadata;
-        let changed = || Condition::MetadataChanged.error(format!("The definition of {root} has changed. Start the query again with a new writer."));
+        let changed = || {
+            Condition::MetadataChanged.error(format!(
+                "The definition of {root} has changed. Start the query again with a new writer."
+            ))
+        };
         let latest = Snapshot::latest(environment, root)?.filter(is_same).ok_or_else(changed)?;
         let mut transaction = Transaction::begin(environment, root, Some(latest))?;
         let last = transaction.application_version(&self.query)?;
@@ -67,34 +71,57 @@ impl Epoch {
     }
 
     /// From here on the files may be committed by any task, so nobody deletes them.
-    pub fn deliver(&self, environment: &Environment, task: usize, output: &[u8], spec: &CommitSpec) -> Result<()> {
+    pub fn deliver(
+        &self,
+        environment: &Environment,
+        task: usize,
+        output: &[u8],
+        spec: &CommitSpec,
+    ) -> Result<()> {
         let storage = &environment.storage;
-        storage.put(&paths::join(&self.folder(), &format!("{}{task}", self.prefix())), CreateMode::Replace, output)?;
+        storage.put(
+            &paths::join(&self.folder(), &format!("{}{task}", self.prefix())),
+            CreateMode::Replace,
+            output,
+        )?;
         let mut manifests = self.manifests(environment)?;
         manifests.retain(|(_, file)| file.name().starts_with(&self.prefix()));
         if manifests.len() < self.tasks {
             return Ok(());
         }
         // Another task may be quicker, and then it also deletes the manifests.
-        if let Err(error) = self.publish(environment, &manifests, spec) && self.begin(environment)?.1 < Some(self.number) {
+        if let Err(error) = self.publish(environment, &manifests, spec)
+            && self.begin(environment)?.1 < Some(self.number)
+        {
             return Err(error);
         }
         manifests.iter().try_for_each(|(_, file)| storage.delete(&file.path))
     }
 
-    fn publish(&self, environment: &Environment, manifests: &[(i64, FileInfo)], spec: &CommitSpec) -> Result<()> {
+    fn publish(
+        &self,
+        environment: &Environment,
+        manifests: &[(i64, FileInfo)],
+        spec: &CommitSpec,
+    ) -> Result<()> {
         let (mut transaction, last) = self.begin(environment)?;
         if last >= Some(self.number) {
             return Ok(());
         }
         transaction.owns_files = false;
         for (_, file) in manifests {
-            let output: TaskOutput = serde_json::from_reader(environment.storage.open(&file.path)?.into_reader()).map_err(|error| corrupt(error).in_file(&file.path))?;
+            let output: TaskOutput =
+                serde_json::from_reader(environment.storage.open(&file.path)?.into_reader())
+                    .map_err(|error| corrupt(error).in_file(&file.path))?;
             transaction.accept(output)?;
         }
         transaction.set_application_version(&self.query, self.number);
         let totals = transaction.totals();
-        let metrics = [("numAddedFiles", totals.added_files), ("numOutputRows", totals.written_rows), ("numOutputBytes", totals.added_bytes as u64)];
+        let metrics = [
+            ("numAddedFiles", totals.added_files),
+            ("numOutputRows", totals.written_rows),
+            ("numOutputBytes", totals.added_bytes as u64),
+        ];
         let metrics = metrics.map(|(name, value)| (name.to_owned(), value.to_string())).into();
         transaction.commit(&CommitSpec { metrics, ..spec.clone() }).map(drop)
     }

@@ -4,12 +4,15 @@ mod commit;
 mod conflicts;
 mod content;
 mod epochs;
+mod manifests;
 mod staged;
+mod upkeep;
 
 use std::sync::Arc;
 
 pub use commit::CommitSpec;
 pub use epochs::Epoch;
+pub use manifests::write_manifests;
 pub use staged::Totals;
 
 use self::conflicts::Reads;
@@ -19,7 +22,7 @@ use crate::log::Snapshot;
 use crate::parquet::ParquetFile;
 use crate::protocol::actions::AppTransaction;
 use crate::protocol::redefinition::Redefined;
-use crate::protocol::{Definition, Redefinition, properties, statistics};
+use crate::protocol::{Add, Definition, Redefinition, properties, statistics};
 use crate::scan::{Selection, SelectionSpec};
 use crate::storage::paths;
 use crate::write::{Leftover, TaskOutput, WriteMark};
@@ -39,6 +42,10 @@ pub struct Transaction {
     owns_files: bool,
     has_lost_outputs: bool,
     changes_data: bool,
+    keeps_row_ids: bool,
+    last_foreign_row_id: i64,
+    is_exclusive: bool,
+    wants_checkpoint: bool,
     may_be_committed: bool,
 }
 
@@ -56,6 +63,10 @@ impl Transaction {
             owns_files: true,
             has_lost_outputs: false,
             changes_data: true,
+            keeps_row_ids: false,
+            last_foreign_row_id: -1,
+            is_exclusive: false,
+            wants_checkpoint: false,
             may_be_committed: false,
         })
     }
@@ -150,23 +161,24 @@ impl Transaction {
     /// Logs the files that have no row ids again, so that the commit gives them some.
     pub fn number_old_files(&mut self) -> Result<()> {
         let Some(base) = self.base.clone() else { return Ok(()) };
-        let spec = SelectionSpec { with_statistics: true, ..SelectionSpec::default() };
-        let selection = Selection::new(&self.environment, base, spec)?;
-        self.rearrange();
+        let selection = Selection::with_statistics(&self.environment, base)?;
+        self.move_rows();
         self.depend_on(&selection);
-        for (batch, row) in selection.files() {
-            let mut file = batch.add(row)?;
-            if file.base_row_id.is_some() {
-                continue;
-            }
-            if statistics::num_records(file.stats.as_deref()).is_none() {
-                let path = paths::resolve(&self.root, &file.path);
-                let rows = ParquetFile::open(self.environment.storage.open(&path)?)
-                    .map_err(|error| error.in_file(&path))?
-                    .num_rows();
-                file.stats = Some(statistics::loosened(file.stats.as_deref(), rows));
-            }
+        for mut file in selection.adds()?.into_iter().filter(|file| file.base_row_id.is_none()) {
+            self.count_rows(&mut file)?;
             self.staged.log_again(&self.root, file);
+        }
+        Ok(())
+    }
+
+    /// Row ids are given out by the count in the statistics.
+    fn count_rows(&self, file: &mut Add) -> Result<()> {
+        if statistics::num_records(file.stats.as_deref()).is_none() {
+            let path = paths::resolve(&self.root, &file.path);
+            let rows = ParquetFile::open(self.environment.storage.open(&path)?)
+                .map_err(|error| error.in_file(&path))?
+                .num_rows();
+            file.stats = Some(statistics::loosened(file.stats.as_deref(), rows));
         }
         Ok(())
     }

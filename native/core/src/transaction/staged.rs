@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::error::internal;
 use crate::log::{FileKey, Size, file_key};
-use crate::protocol::actions::push_line;
+use crate::protocol::actions::{StringMap, push_line};
 use crate::protocol::{Add, Remove, statistics};
 use crate::scan::Unit;
 use crate::storage::paths;
@@ -55,6 +55,8 @@ pub struct Staged {
     pub scratch: BTreeSet<String>,
     /// The files that go or change, by path alone.
     pub removed: HashSet<FileKey>,
+    /// The partitions that lose files.
+    pub emptied: BTreeSet<StringMap>,
     /// Files that are replaced piece by piece, with the pieces that are done.
     split: BTreeMap<FileKey, (Add, Vec<Range<u64>>)>,
     /// The vectors of pieces, by file.
@@ -89,11 +91,18 @@ impl Staged {
     }
 
     fn push_remove(&mut self, removal: &Removal, file: Add) {
+        self.emptied.insert(file.partition_values.clone());
         self.totals.removed_vectors += u64::from(file.deletion_vector.is_some());
         self.push(
             "remove",
             &Remove { data_change: removal.changes_data, ..file.into_remove(removal.millis) },
         );
+    }
+
+    pub fn add(&mut self, file: Add) {
+        self.totals.added_files += 1;
+        self.totals.added_bytes += file.size;
+        self.added.push(file);
     }
 
     pub fn log_again(&mut self, root: &str, file: Add) {
@@ -106,11 +115,7 @@ impl Staged {
         self.written.extend(
             output.files.iter().chain(&output.change_files).map(|file| paths::resolve(root, &file.path)),
         );
-        for file in output.files {
-            self.totals.added_files += 1;
-            self.totals.added_bytes += file.size;
-            self.added.push(file);
-        }
+        output.files.into_iter().for_each(|file| self.add(file));
         for Add { path, partition_values, size, .. } in output.change_files {
             self.totals.change_files += 1;
             self.push("cdc", &json!({"path": path, "partitionValues": partition_values, "size": size, "dataChange": false}));

@@ -92,10 +92,7 @@ impl DataFile {
             let values = arrays::descend(top, leaf.positions[1..].iter().copied())?;
             *nulls += values.null_count() as i64;
             if is_copied(leaf.positions[0]) && has_bounds(&leaf.leaf.data_type) {
-                let scalars = || (0..values.len()).filter_map(|row| arrays::scalar_at(&values, row));
-                if let Some((min, max)) = scalars().min().zip(scalars().max()) {
-                    enclose(extremes, min.into_owned(), max.into_owned());
-                }
+                arrays::extremes(&values).into_iter().for_each(|(min, max)| enclose(extremes, min, max));
             }
         }
         let (settings, host) = (&self.layout.spec.settings, &*self.layout.environment.host);

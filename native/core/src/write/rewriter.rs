@@ -17,7 +17,7 @@ use super::unit_rewrite::{Context, UnitRewrite};
 use super::{Leftover, TaskOutput, WriteSpec};
 use crate::error::internal;
 use crate::parquet::ReadSettings;
-use crate::protocol::{DataType, Field, partition};
+use crate::protocol::{Add, DataType, Field, partition};
 use crate::scan::{ROW_ID, ROW_VERSION, Scan, Unit};
 use crate::{Condition, Environment, Result, deletion_vector};
 
@@ -61,6 +61,14 @@ pub struct RewriteSpec {
 }
 
 impl RewriteSpec {
+    /// Of the table's columns, and then those of row tracking.
+    pub(crate) fn scan(&self, environment: &Environment) -> Result<Scan> {
+        let table = &self.write.table;
+        let tracked = [ROW_ID, ROW_VERSION].map(|name| Field::new(name, DataType::Long));
+        let fields = [&table.schema, &tracked[..table.tracking_fields().len()]].concat();
+        Scan::new(environment, table.clone(), &fields, &self.zone, self.read.clone())
+    }
+
     pub(super) fn may_splice(&self) -> bool {
         !self.never_splices && self.write.max_records_per_file == 0
     }
@@ -86,10 +94,7 @@ pub struct Rewriter {
 
 impl Rewriter {
     pub fn new(environment: &Environment, spec: RewriteSpec, task: u32, units: Vec<Unit>) -> Result<Self> {
-        let table = &spec.write.table;
-        let tracked = [ROW_ID, ROW_VERSION].map(|name| Field::new(name, DataType::Long));
-        let fields = [&table.schema, &tracked[..table.tracking_fields().len()]].concat();
-        let mut scan = Scan::new(environment, table.clone(), &fields, &spec.zone, spec.read.clone())?;
+        let mut scan = spec.scan(environment)?;
         scan.with_positions = true;
         Ok(Self {
             environment: environment.clone(),
@@ -211,6 +216,16 @@ impl Rewriter {
                 self.outputs.mark(unit, &deleted, file_rows)
             }
         }
+    }
+
+    /// Writes the rows of a file on, after those before. Row groups of `good_bytes` or more may go as bytes.
+    pub fn compact(&mut self, file: Add, good_bytes: u64) -> Result<()> {
+        self.environment.check_cancelled()?;
+        UnitRewrite::new(self.context.scan.open_file(&Unit::whole(file), 0)?).compact(
+            good_bytes,
+            &self.context,
+            &mut self.outputs,
+        )
     }
 
     pub fn finish(&mut self) -> Result<TaskOutput> {

@@ -76,6 +76,14 @@ impl UnitRewrite {
         }
     }
 
+    pub fn compact(self, good_bytes: u64, context: &Context, outputs: &mut Outputs) -> Result<()> {
+        let source = &self.source;
+        source.file.row_groups().enumerate().try_for_each(|(group, rows)| {
+            let is_good = source.deleted.is_none() && source.file.group_bytes(group) >= good_bytes;
+            Stretch { context, source, rows, changes: Vec::new() }.rewrite(is_good.then_some(group), outputs)
+        })
+    }
+
     fn apply_until(&mut self, end: u64, context: &Context, outputs: &mut Outputs) -> Result<()> {
         let end = end.clamp(self.rest.start, self.rest.end);
         let due: Vec<_> =

@@ -40,6 +40,11 @@ impl DataWriter {
         Self::of_kind(environment, spec, task, Kind::New)
     }
 
+    /// For rows that come from other files, and bring the columns of row tracking along.
+    pub fn of_moved_rows(environment: &Environment, spec: &WriteSpec, task: u32) -> Self {
+        Self::of_kind(environment, spec, task, Kind::Rewritten)
+    }
+
     pub(super) fn of_kind(environment: &Environment, spec: &WriteSpec, task: u32, kind: Kind) -> Self {
         Self {
             layout: Arc::new(Layout::new(environment, spec, task, kind)),

@@ -3,7 +3,7 @@
 use std::fs;
 use std::sync::{Arc, Mutex};
 
-use ferrolake_core::storage::{CreateMode, FileInfo, LocalStorage, Sink, Source, Storage};
+use ferrolake_core::storage::{CreateMode, Entry, FileInfo, LocalStorage, Sink, Source, Storage};
 use ferrolake_core::{Condition, Result};
 use serde_json::json;
 
@@ -24,8 +24,16 @@ impl Storage for Watched {
         Ok(files)
     }
 
-    fn walk(&self, folder: &str, visit: &mut dyn FnMut(&str) -> Result<()>) -> Result<()> {
-        LocalStorage.walk(folder, visit)
+    fn entries(&self, folder: &str) -> Result<Vec<Entry>> {
+        LocalStorage.entries(folder)
+    }
+
+    fn real_path(&self, path: &str) -> Result<Option<String>> {
+        LocalStorage.real_path(path)
+    }
+
+    fn delete_empty_folder(&self, folder: &str) -> Result<bool> {
+        LocalStorage.delete_empty_folder(folder)
     }
 
     fn info(&self, path: &str) -> Result<Option<FileInfo>> {

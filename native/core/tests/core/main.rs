@@ -2,6 +2,7 @@
 
 mod cells;
 mod commits;
+mod compaction;
 mod damage;
 mod host;
 mod log;
@@ -12,3 +13,4 @@ mod skipping;
 mod splicing;
 mod table;
 mod upkeep;
+mod vacuum;

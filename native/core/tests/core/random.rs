@@ -7,6 +7,9 @@ use arrow_buffer::{NullBuffer, OffsetBuffer};
 use fastrand::Rng;
 use ferrolake_core::arrays;
 use ferrolake_core::protocol::{DataType, Field, Scalar};
+use serde_json::{Value, json};
+
+use crate::table::struct_of;
 
 pub const PRIMITIVES: [&str; 15] = [
     "boolean",
@@ -41,6 +44,21 @@ pub fn data_type(rng: &mut Rng, depth: usize) -> DataType {
 
 pub fn fields(rng: &mut Rng, depth: usize) -> Vec<Field> {
     (0..rng.usize(1..4)).map(|index| Field::new(format!("f{index}"), data_type(rng, depth))).collect()
+}
+
+pub fn json_of(data_type: &DataType) -> Value {
+    match data_type {
+        DataType::Struct(fields) => struct_of(
+            &fields.iter().map(|field| (&*field.name, json_of(&field.data_type))).collect::<Vec<_>>(),
+        ),
+        DataType::Array(element) => {
+            json!({"type": "array", "elementType": json_of(element), "containsNull": true})
+        }
+        DataType::Map(key, value) => {
+            json!({"type": "map", "keyType": json_of(key), "valueType": json_of(value), "valueContainsNull": true})
+        }
+        other => json!(PRIMITIVES.iter().find(|name| DataType::named(name).unwrap() == *other)),
+    }
 }
 
 pub fn float(rng: &mut Rng) -> f64 {

@@ -6,48 +6,22 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, Int32Array};
 use fastrand::Rng;
 use ferrolake_core::protocol::{DataType, Field};
-use ferrolake_core::write::{DataWriter, Rewriter};
+use ferrolake_core::write::Rewriter;
 use serde_json::{Value, json};
 
 use crate::cells::{self, Row};
-use crate::parquet_files::rewrite_elsewhere;
 use crate::random::{self, pick};
 use crate::table::{Table, commit, everything, long, longs, spec, struct_of};
 
 const ROWS: usize = 300;
 
-fn json_of(data_type: &DataType) -> Value {
-    match data_type {
-        DataType::Struct(fields) => struct_of(
-            &fields.iter().map(|field| (&*field.name, json_of(&field.data_type))).collect::<Vec<_>>(),
-        ),
-        DataType::Array(element) => {
-            json!({"type": "array", "elementType": json_of(element), "containsNull": true})
-        }
-        DataType::Map(key, value) => {
-            json!({"type": "map", "keyType": json_of(key), "valueType": json_of(value), "valueContainsNull": true})
-        }
-        other => json!(random::PRIMITIVES.iter().find(|name| DataType::named(name).unwrap() == *other)),
-    }
-}
-
 /// One file whose first column is the position of each row.
 fn table_of(rng: &mut Rng, fields: &[Field], columns: &[ArrayRef]) -> Table {
     let mut table = Table::absent();
     table.write_settings = json!({"rowGroupRows": pick(rng, &[40, 1000]), "pageRows": pick(rng, &[7, 1000])});
-    table.create(&json_of(&DataType::Struct(fields.to_vec())), &[]);
+    table.create(&random::json_of(&DataType::Struct(fields.to_vec())), &[]);
     table.set("delta.enableDeletionVectors", "true");
-    let mut transaction = table.begin();
-    let mut writer = DataWriter::new(&table.environment, &spec(table.write_spec(&transaction)), 0);
-    writer.write(columns).unwrap();
-    let mut output = writer.finish().unwrap();
-    if rng.bool() {
-        let path = table.path(&output.files[0].path);
-        rewrite_elsewhere(rng, &path);
-        output.files[0].size = path.metadata().unwrap().len() as i64;
-    }
-    transaction.accept(output).unwrap();
-    commit(&mut transaction).unwrap();
+    table.append_by_any_writer(rng, columns);
     table
 }
 

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, Int64Array};
-use ferrolake_core::log::{LogCache, Snapshot};
+use arrow_array::{ArrayRef, Int32Array, Int64Array};
+use fastrand::Rng;
+use ferrolake_core::log::{LogCache, Snapshot, Timeline};
 use ferrolake_core::protocol::Redefinition;
 use ferrolake_core::scan::{Packing, Selection, TaskReader, Unit};
 use ferrolake_core::storage::LocalStorage;
@@ -17,6 +18,7 @@ use tempfile::TempDir;
 
 use crate::cells::{self, Cell, Row};
 use crate::host::UtcHost;
+use crate::parquet_files::rewrite_elsewhere;
 
 pub fn spec<T: DeserializeOwned>(json: Value) -> T {
     serde_json::from_str(&json.to_string()).unwrap()
@@ -137,6 +139,63 @@ impl Table {
 
     pub fn append(&self, columns: &[ArrayRef]) -> i64 {
         commit(&mut self.staged(columns)).unwrap().unwrap()
+    }
+
+    /// Half the time, the file is one that the `parquet` crate wrote.
+    pub fn append_by_any_writer(&self, rng: &mut Rng, columns: &[ArrayRef]) {
+        let mut transaction = self.begin();
+        let mut writer = DataWriter::new(&self.environment, &spec(self.write_spec(&transaction)), 0);
+        writer.write(columns).unwrap();
+        let mut output = writer.finish().unwrap();
+        if rng.bool() {
+            let path = self.path(&output.files[0].path);
+            rewrite_elsewhere(rng, &path);
+            output.files[0].size = path.metadata().unwrap().len() as i64;
+        }
+        transaction.accept(output).unwrap();
+        commit(&mut transaction).unwrap();
+    }
+
+    /// Has one clause, which deletes.
+    pub fn rewrite_spec(&self, transaction: &Transaction) -> Value {
+        let is_on = |property| transaction.definition().unwrap().metadata.flag(property) == Some(true);
+        json!({"write": self.write_spec(transaction), "read": {"batchRows": 32}, "zone": "UTC", "valueColumns": [], "clauses": ["delete"],
+            "allowsRepeats": false, "writesChanges": is_on("delta.enableChangeDataFeed"), "writesVectors": is_on("delta.enableDeletionVectors")})
+    }
+
+    /// By the column `id`.
+    pub fn delete(&self, mut is_doomed: impl FnMut(i64) -> bool) {
+        let addressed =
+            struct_of(&["_ferrolake_unit", "_ferrolake_position", "id"].map(|name| (name, json!("long"))))
+                .to_string();
+        let mut transaction = self.begin();
+        let settings = self.rewrite_spec(&transaction);
+        for (task, units) in self.tasks(&everything()).unwrap().into_iter().enumerate() {
+            let mut rows = self.read_task(&addressed, &everything(), task, units.clone()).unwrap();
+            rows.retain(|row| is_doomed(long(&row[2])));
+            let mut rewriter =
+                Rewriter::new(&self.environment, spec(settings.clone()), task as u32, units).unwrap();
+            let [units, positions] = [0, 1].map(|column| longs(rows.iter().map(|row| long(&row[column]))));
+            rewriter.apply(&[units, positions, Arc::new(Int32Array::from(vec![0; rows.len()]))]).unwrap();
+            transaction.accept(rewriter.finish().unwrap()).unwrap();
+        }
+        self.complete(&mut transaction, &settings);
+        commit(&mut transaction).unwrap();
+    }
+
+    pub fn at(&self, version: i64) -> Result<Arc<Snapshot>> {
+        Timeline::read(&self.environment, self.latest()?)?.snapshot(version)
+    }
+
+    /// Sorted. The version must have the latest schema.
+    pub fn rows_at(&self, version: i64) -> Vec<Row> {
+        let snapshot = self.at(version).unwrap();
+        let schema = snapshot.definition.metadata.schema_string.clone().unwrap();
+        let files = Selection::with_statistics(&self.environment, snapshot).unwrap().adds().unwrap();
+        let mut rows =
+            self.read_task(&schema, &everything(), 0, files.into_iter().map(Unit::whole).collect()).unwrap();
+        rows.sort();
+        rows
     }
 
     pub fn select(&self, filter: &Value) -> Result<Selection> {

@@ -9,7 +9,9 @@ from delta.tables import DeltaTable
 from pyspark.sql import DataFrame
 
 
-def upsert(table: DeltaTable, key: str, *more_keys: str, latest_by: str | None = None) -> Callable[[DataFrame, int], None]:
+def upsert(
+    table: DeltaTable, key: str, *more_keys: str, latest_by: str | None = None
+) -> Callable[[DataFrame, int], None]:
     """For `foreachBatch`: updates the rows whose keys a batch has and inserts the others, exactly once.
 
     Of several rows with one key in a batch, it takes the one that is greatest in the column `latest_by`.

@@ -28,7 +28,7 @@ use super::thrift::{Cursor, Thrift};
 use super::{MAGIC, MAX_PAGE_BYTES, Rebase};
 use crate::error::{corrupt, unsupported};
 use crate::predicate::Predicate;
-use crate::protocol::Field;
+use crate::protocol::{DataType, Field};
 use crate::storage::Source;
 use crate::{Host, Result};
 
@@ -184,6 +184,11 @@ impl ParquetFile {
 
     pub fn has_column(&self, names: &[&str]) -> bool {
         names.iter().try_fold(&*self.root, |node, name| node.child(name)).is_some()
+    }
+
+    /// Whether it holds a column, at any depth, that is not among these.
+    pub fn has_more_than(&self, fields: &[Field]) -> bool {
+        self.root.has_more_than(&DataType::Struct(fields.to_vec()))
     }
 
     pub fn read(&self, request: ReadRequest, host: Arc<dyn Host>) -> Result<Reader> {

@@ -3,6 +3,7 @@
 use crate::Result;
 use crate::error::corrupt;
 use crate::parquet::metadata::{LogicalType, SchemaElement, converted, repetition};
+use crate::protocol::DataType;
 
 /// Levels are bytes, and each step down adds at most one.
 const MAX_DEPTH: usize = 250;
@@ -91,6 +92,26 @@ impl FileNode {
             _ if !repeated.is_repeated() => None,
             [element] if !is_element => Some((repeated, element)),
             _ => Some((repeated, repeated)),
+        }
+    }
+
+    pub fn has_more_than(&self, data_type: &DataType) -> bool {
+        match data_type {
+            DataType::Struct(fields) => self.children.iter().any(|child| {
+                let field = fields.iter().find(|field| {
+                    field.name == child.element.name
+                        || field.id.is_some() && field.id == child.element.field_id
+                });
+                field.is_none_or(|field| child.has_more_than(&field.data_type))
+            }),
+            DataType::Array(element) => {
+                self.list_parts(true).is_some_and(|(_, node)| node.has_more_than(element))
+            }
+            DataType::Map(key, value) => {
+                let parts = self.children.iter().flat_map(|entry| &entry.children);
+                parts.zip([key, value]).any(|(node, data_type)| node.has_more_than(data_type))
+            }
+            _ => false,
         }
     }
 

@@ -42,21 +42,31 @@ impl CopiedColumn {
         read: &ReadSettings,
         write: &WriteSettings,
     ) -> Option<Self> {
+        let is_same_calendar = write.datetime_rebase != Rebase::Legacy || !has_calendar(field);
+        let copied = Self::of_any_codec(file, group, field, by_id, read).filter(|_| is_same_calendar)?;
+        copied.chunks().iter().all(|chunk| chunk.metadata.codec == write.codec as i32).then_some(copied)
+    }
+
+    /// Good for its [`Self::summary`] alone.
+    pub fn of_any_codec(
+        file: &ParquetFile,
+        group: usize,
+        field: &Field,
+        by_id: bool,
+        read: &ReadSettings,
+    ) -> Option<Self> {
         let FileSchema { elements, columns: leaves } = FileSchema::new(std::slice::from_ref(field));
         let (ours, theirs) = (FileNode::tree(elements).ok()?.0, file.root.child(&field.name)?);
-        let has_calendar =
-            field.data_type.contains(&|found| matches!(found, DataType::Date | DataType::Timestamp));
-        let is_same_calendar =
-            file.calendar(read).datetime == Rebase::Corrected && write.datetime_rebase != Rebase::Legacy;
-        if !is_same_shape(ours.children.first()?, theirs, by_id) || has_calendar && !is_same_calendar {
+        if !is_same_shape(ours.children.first()?, theirs, by_id)
+            || has_calendar(field) && file.calendar(read).datetime != Rebase::Corrected
+        {
             return None;
         }
         let copied = Self { file: file.clone(), group, first_leaf: theirs.column, leaves };
         // Readers work around the faults of writers that are too old to state an order, but not of ours.
         let orders = file.footer.column_orders.as_ref()?.get(copied.columns())?;
-        let is_plain =
-            |chunk: &ColumnChunk| chunk.file_path.is_none() && chunk.metadata.codec == write.codec as i32;
-        (orders.iter().all(|order| order.by_type.is_some()) && copied.chunks().iter().all(is_plain))
+        let is_here = |chunk: &ColumnChunk| chunk.file_path.is_none();
+        (orders.iter().all(|order| order.by_type.is_some()) && copied.chunks().iter().all(is_here))
             .then_some(copied)
     }
 
@@ -137,6 +147,10 @@ impl CopiedColumn {
             output.write(&self.file.source.read_range(start + done, COPIED_BYTES.min(length - done))?)
         })
     }
+}
+
+fn has_calendar(field: &Field) -> bool {
+    field.data_type.contains(&|found| matches!(found, DataType::Date | DataType::Timestamp))
 }
 
 fn is_same_shape(ours: &FileNode, theirs: &FileNode, by_id: bool) -> bool {

@@ -2,7 +2,7 @@ package io.delta.sql
 
 import io.ferrolake.commands.Interception
 import io.ferrolake.parser.DeltaParser
-import io.ferrolake.read.ChangeFeedRelations
+import io.ferrolake.read.{ChangeFeedRelations, InputFiles}
 import org.apache.spark.sql.SparkSessionExtensions
 import org.apache.spark.sql.catalyst.FunctionIdentifier
 import org.apache.spark.sql.catalyst.expressions.ExpressionInfo
@@ -13,6 +13,7 @@ class DeltaSparkSessionExtension extends (SparkSessionExtensions => Unit) {
     extensions.injectParser((_, spark) => new DeltaParser(spark))
     extensions.injectResolutionRule(_ => ChangeFeedRelations)
     extensions.injectPostHocResolutionRule(_ => Interception)
+    extensions.injectPreCBORule(_ => InputFiles)
     Seq(ChangeFeedRelations.ByName, ChangeFeedRelations.ByPath).foreach { name =>
       extensions.injectTableFunction((FunctionIdentifier(name), new ExpressionInfo(getClass.getName, name),
           ChangeFeedRelations.call(name)))

@@ -3,19 +3,21 @@ package io.delta.tables
 import scala.jdk.CollectionConverters._
 
 import io.ferrolake.bridge.Errors
-import io.ferrolake.catalog.{LakeTable, Names}
+import io.ferrolake.catalog.{LakeTable, Names, TableSpec, TimeTravel}
 import io.ferrolake.commands.{CreateTable, DescribeDetail, DescribeHistory, Statement, Target}
 import io.ferrolake.commands.alter.AlterTable
 import io.ferrolake.commands.rows.{Delete, Update}
+import io.ferrolake.commands.upkeep.{Clone, Convert, DropFeature, Generate, Restore, Vacuum}
 import io.ferrolake.log.Snapshot
+import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.{classic, AnalysisException, Column, DataFrame, Dataset, Row, SparkSession}
 import org.apache.spark.sql.catalyst.plans.logical.MergeIntoTable
 import org.apache.spark.sql.delta.SparkInternals
 import org.apache.spark.sql.functions.expr
+import org.apache.spark.sql.types.StructType
 
 /** A Delta table, to read, change and describe. Get one from [[DeltaTable.forPath]] or [[DeltaTable.forName]]. */
-class DeltaTable private (@transient private val rows: Dataset[Row])
-    extends UnbuiltOperations with Serializable {
+class DeltaTable private (@transient private val rows: Dataset[Row]) extends Serializable {
   def as(alias: String): DeltaTable = new DeltaTable(toDF.as(alias))
   def alias(alias: String): DeltaTable = as(alias)
 
@@ -51,6 +53,55 @@ class DeltaTable private (@transient private val rows: Dataset[Row])
     MergeIntoTable(plan, source.queryExecution.analyzed, columns.expression(condition), Nil, Nil, Nil,
       withSchemaEvolution = false))
 
+  def optimize(): DeltaOptimizeBuilder = new DeltaOptimizeBuilder(columns.spark, Target.of(plan))
+
+  def vacuum(): DataFrame = vacuum(None)
+  def vacuum(retentionHours: Double): DataFrame = vacuum(Some(retentionHours))
+
+  def restoreToVersion(version: Long): DataFrame =
+    run(new Restore(_ => Target.of(plan), _ => TimeTravel.Version(version)))
+  def restoreToTimestamp(timestamp: String): DataFrame =
+    run(new Restore(_ => Target.of(plan), TimeTravel.parseTime(_, timestamp)))
+
+  def generate(mode: String): Unit = run(new Generate(_ => Target.of(plan), mode))
+
+  /** A new table that shares this one's files.
+    *
+    * @param target an absolute path or a name
+    * @param isShallow must be true
+    */
+  def clone(target: String, isShallow: Boolean, replace: Boolean, properties: Map[String, String])
+      : DeltaTable =
+    cloneAt(None, target, isShallow, replace, properties)
+  def clone(target: String, isShallow: Boolean, replace: Boolean,
+      properties: java.util.HashMap[String, String]): DeltaTable =
+    clone(target, isShallow, replace, toScala(properties))
+  def clone(target: String, isShallow: Boolean, replace: Boolean): DeltaTable =
+    clone(target, isShallow, replace, Map.empty[String, String])
+  def clone(target: String, isShallow: Boolean): DeltaTable = clone(target, isShallow, replace = false)
+
+  def cloneAtVersion(version: Long, target: String, isShallow: Boolean, replace: Boolean,
+      properties: Map[String, String]): DeltaTable =
+    cloneAt(Some(TimeTravel.Version(version)), target, isShallow, replace, properties)
+  def cloneAtVersion(version: Long, target: String, isShallow: Boolean, replace: Boolean,
+      properties: java.util.HashMap[String, String]): DeltaTable =
+    cloneAtVersion(version, target, isShallow, replace, toScala(properties))
+  def cloneAtVersion(version: Long, target: String, isShallow: Boolean, replace: Boolean): DeltaTable =
+    cloneAtVersion(version, target, isShallow, replace, Map.empty[String, String])
+  def cloneAtVersion(version: Long, target: String, isShallow: Boolean): DeltaTable =
+    cloneAtVersion(version, target, isShallow, replace = false)
+
+  def cloneAtTimestamp(timestamp: String, target: String, isShallow: Boolean, replace: Boolean,
+      properties: Map[String, String]): DeltaTable =
+    cloneAt(Some(TimeTravel.parseTime(columns.spark, timestamp)), target, isShallow, replace, properties)
+  def cloneAtTimestamp(timestamp: String, target: String, isShallow: Boolean, replace: Boolean,
+      properties: java.util.HashMap[String, String]): DeltaTable =
+    cloneAtTimestamp(timestamp, target, isShallow, replace, toScala(properties))
+  def cloneAtTimestamp(timestamp: String, target: String, isShallow: Boolean, replace: Boolean): DeltaTable =
+    cloneAtTimestamp(timestamp, target, isShallow, replace, Map.empty[String, String])
+  def cloneAtTimestamp(timestamp: String, target: String, isShallow: Boolean): DeltaTable =
+    cloneAtTimestamp(timestamp, target, isShallow, replace = false)
+
   /** Never lowers a version. */
   def upgradeTableProtocol(readerVersion: Int, writerVersion: Int): Unit =
     new AlterTable(Target.of(plan)).setProperties(Map("delta.minReaderVersion" -> readerVersion.toString,
@@ -58,6 +109,31 @@ class DeltaTable private (@transient private val rows: Dataset[Row])
 
   def addFeatureSupport(featureName: String): Unit =
     new AlterTable(Target.of(plan)).setProperties(Map(s"delta.feature.$featureName" -> "supported"))
+
+  def dropFeatureSupport(featureName: String): Unit = dropFeatureSupport(featureName, truncateHistory = false)
+  def dropFeatureSupport(featureName: String, truncateHistory: Boolean): Unit =
+    run(new DropFeature(_ => Target.of(plan), featureName, truncateHistory))
+
+  private def vacuum(hours: Option[Double]): DataFrame = {
+    run(Vacuum(_ => Target.of(plan), hours))
+    columns.spark.emptyDataFrame
+  }
+
+  private def cloneAt(point: Option[TimeTravel], target: String, isShallow: Boolean, replace: Boolean,
+      properties: Map[String, String]): DeltaTable = {
+    if (!isShallow) throw Errors.unsupported("A deep clone")
+    val isPath = !target.contains('`') && target.contains('/') && new Path(target).isAbsolute
+    val name =
+      if (isPath) Seq("delta", target)
+      else columns.spark.sessionState.sqlParser.parseMultipartIdentifier(target)
+    val verb = if (replace) CreateTable.CreateOrReplace else CreateTable.Create
+    run(new Clone(_ => Clone.of(Target.of(plan).at(point)), name,
+        TableSpec(properties = Option(properties).getOrElse(Map.empty)), verb, ifNotExists = false))
+    if (isPath) DeltaTable.forPath(columns.spark, target) else DeltaTable.forName(columns.spark, target)
+  }
+
+  private def toScala(properties: java.util.Map[String, String]) =
+    Option(properties).fold(Map.empty[String, String])(_.asScala.toMap)
 
   private def update(condition: Option[Column], set: collection.Map[String, Column]): Unit =
     run(new Update(plan, columns.assignments(set), condition.map(columns.expression)))
@@ -67,7 +143,7 @@ class DeltaTable private (@transient private val rows: Dataset[Row])
   private def run(statement: Statement): DataFrame = SparkInternals.frame(columns.spark, statement.plan)
 }
 
-object DeltaTable extends UnbuiltFactories {
+object DeltaTable {
   def forPath(path: String): DeltaTable = forPath(SparkSession.active, path)
 
   def forPath(sparkSession: SparkSession, path: String): DeltaTable = {
@@ -106,6 +182,13 @@ object DeltaTable extends UnbuiltFactories {
       .latest(LakeTable.atPath(sparkSession.asInstanceOf[classic.SparkSession], identifier).root)
       .nonEmpty
 
+  /** @param identifier a name, or parquet.`/path` */
+  def convertToDelta(spark: SparkSession, identifier: String): DeltaTable = convert(spark, identifier, None)
+  def convertToDelta(spark: SparkSession, identifier: String, partitionSchema: StructType): DeltaTable =
+    convert(spark, identifier, Some(partitionSchema))
+  def convertToDelta(spark: SparkSession, identifier: String, partitionSchema: String): DeltaTable =
+    convert(spark, identifier, Some(StructType.fromDDL(partitionSchema)))
+
   def create(): DeltaTableBuilder = create(SparkSession.active)
   def create(spark: SparkSession): DeltaTableBuilder = builder(spark, CreateTable.Create)
   def createIfNotExists(): DeltaTableBuilder = createIfNotExists(SparkSession.active)
@@ -119,6 +202,13 @@ object DeltaTable extends UnbuiltFactories {
   def columnBuilder(colName: String): DeltaColumnBuilder = columnBuilder(SparkSession.active, colName)
   def columnBuilder(spark: SparkSession, colName: String): DeltaColumnBuilder =
     new DeltaColumnBuilder(spark, colName)
+
+  private def convert(spark: SparkSession, identifier: String, partitions: Option[StructType]): DeltaTable = {
+    val name = spark.sessionState.sqlParser.parseMultipartIdentifier(identifier)
+    SparkInternals.frame(spark.asInstanceOf[classic.SparkSession],
+      new Convert(name, partitions, skipsStatistics = false).plan)
+    if (name.last.contains('/')) forPath(spark, name.last) else forName(spark, identifier)
+  }
 
   private def builder(spark: SparkSession, verb: String, ifNotExists: Boolean = false) =
     new DeltaTableBuilder(spark.asInstanceOf[classic.SparkSession], verb, ifNotExists)

@@ -6,7 +6,6 @@ import io.ferrolake.bridge.Errors
 import io.ferrolake.catalog.{Locations, Names, StagedLakeTable, TableSpec}
 import io.ferrolake.commands.Interception
 import org.apache.spark.sql.classic.SparkSession
-import org.apache.spark.sql.connector.catalog.Identifier
 import org.apache.spark.sql.types.{DataType, StructField, StructType}
 
 /** CREATE or REPLACE TABLE, part by part. It needs a name, a location, or both. */
@@ -47,9 +46,7 @@ class DeltaTableBuilder private[tables] (spark: SparkSession, verb: String, ifNo
       .orElse(spec.location.map(path => Seq("delta", Locations.qualify(spark, path))))
       .getOrElse(throw Errors("DELTA_CREATE_TABLE_MISSING_TABLE_NAME_OR_LOCATION",
           "A table needs a name or a location."))
-    if (parts.size > 2 && !parts.dropRight(2).corresponds(Seq("spark_catalog"))(_.equalsIgnoreCase(_)))
-      throw Errors.unsupported("Creating a table outside spark_catalog")
-    val identifier = Identifier.of(parts.init.takeRight(1).toArray, parts.last)
+    val identifier = Names.toCreate(parts)
     val table = new StagedLakeTable(spark, identifier, spec, verb)
     if (!ifNotExists || !table.exists) table.commitStagedChanges()
     Names.path(identifier).fold(DeltaTable.forName(spark, name.get))(DeltaTable.forPath(spark, _))

@@ -21,7 +21,7 @@ object Json {
 
   /** The object in `json`, with more fields. */
   def merged(json: String, fields: (String, Any)*): Map[String, Any] =
-    mapper.readTree(json).properties.asScala.map(entry => entry.getKey -> entry.getValue).toMap[String, Any] ++ fields
+    mapper.readTree(json).fieldMap ++ fields
 
   def parse(json: Array[Byte]): JsonNode = mapper.readTree(json)
 
@@ -30,6 +30,8 @@ object Json {
     def lift(field: String): Option[JsonNode] = node.path(field).present
     def long(field: String): Long = node.required(field).asLong
     def items: Seq[JsonNode] = node.elements.asScala.toSeq
+    def fieldMap: Map[String, Any] =
+      node.properties.asScala.map(entry => entry.getKey -> entry.getValue).toMap
     def strings: Seq[String] = items.map(_.asText)
 
     /** An object whose values are text; other writers also put numbers and lists there. */

@@ -57,8 +57,9 @@ final case class LakeTable(root: String, travel: Option[TimeTravel] = None,
   override def name: String = entry.fold(s"delta.${quoteIdentifier(root)}")(_.identifier.unquotedString)
 
   /** The way by which `toTable` finds the sink. */
-  override def v1Table: CatalogTable = entry.getOrElse(CatalogTable(TableIdentifier(root, Some("delta")), CatalogTableType.EXTERNAL,
-    CatalogStorageFormat.empty.copy(locationUri = Some(new Path(root).toUri)), new StructType, Some("delta")))
+  override def v1Table: CatalogTable = entry.getOrElse(CatalogTable(TableIdentifier(root, Some("delta")),
+    CatalogTableType.EXTERNAL, CatalogStorageFormat.empty.copy(locationUri = Some(new Path(root).toUri)),
+    new StructType, Some("delta")))
 
   override def schema: StructType = definition.schema
   override def metadataColumns: Array[MetadataColumn] = Array(MetadataColumns.of(definition))
@@ -73,7 +74,8 @@ final case class LakeTable(root: String, travel: Option[TimeTravel] = None,
     Option.when(definition.features.contains("clustering"))(analyzed.clusteringColumns).filter(_.nonEmpty)
 
   override def capabilities: java.util.Set[TableCapability] =
-    java.util.EnumSet.of(TableCapability.BATCH_READ, TableCapability.MICRO_BATCH_READ, TableCapability.ACCEPT_ANY_SCHEMA)
+    java.util.EnumSet.of(TableCapability.BATCH_READ, TableCapability.MICRO_BATCH_READ,
+      TableCapability.ACCEPT_ANY_SCHEMA)
 
   override def properties: java.util.Map[String, String] = {
     val catalog = entry.toSeq.flatMap { entry =>

@@ -31,6 +31,21 @@ object Names {
   def table(spark: SparkSession, name: Seq[String], command: String): Table =
     spark.sessionState.executePlan(UnresolvedTable(name, command)).analyzed.asInstanceOf[ResolvedTable].table
 
+  def lake(spark: SparkSession, name: Seq[String], command: String): LakeTable =
+    asLake(command)(table(spark, name, command))
+
+  def asLake(command: String)(table: Table): LakeTable = table match {
+    case lake: LakeTable => lake
+    case other =>
+      throw Errors("DELTA_ONLY_OPERATION", s"${other.name} is not a Delta table, which $command needs.")
+  }
+
+  def toCreate(name: Seq[String]): Identifier = {
+    if (name.size > 2 && !name.dropRight(2).corresponds(Seq("spark_catalog"))(_.equalsIgnoreCase(_)))
+      throw Errors.unsupported("Creating a table outside spark_catalog")
+    Identifier.of(name.init.takeRight(1).toArray, name.last)
+  }
+
   def find(spark: SparkSession, name: TableIdentifier): Option[LakeTable] = {
     val catalog = spark.sessionState.catalog
     path(Identifier.of(name.database.toArray, name.table)).map(LakeTable.atPath(spark, _)).orElse {

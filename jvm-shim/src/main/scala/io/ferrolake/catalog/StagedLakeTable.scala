@@ -45,18 +45,22 @@ final class StagedLakeTable(spark: SparkSession, identifier: Identifier, spec: T
     }
   }
 
-  override def commitStagedChanges(): Unit = Names.path(identifier) match {
+  override def commitStagedChanges(): Unit =
+    commitBy(CreateTable(verb, _, _, spec).run(spark, query, options))
+
+  /** @param create writes the log, given the root and whether the table is managed */
+  def commitBy[T](create: (String, Boolean) => T): T = Names.path(identifier) match {
     case Some(path) =>
       val root = Locations.qualify(spark, path)
       if (location.exists(_ != root))
         throw Errors("DELTA_AMBIGUOUS_PATHS_IN_CREATE_TABLE",
           s"The table's name is the path $root, so it cannot have another LOCATION.")
       check()
-      create(root, isManaged = false)
-    case None => createNamed(entryName)
+      create(root, false)
+    case None => createNamed(entryName, create)
   }
 
-  private def createNamed(name: TableIdentifier): Unit = {
+  private def createNamed[T](name: TableIdentifier, create: (String, Boolean) => T): T = {
     val catalog = spark.sessionState.catalog
     val existing = Option.when(catalog.tableExists(name))(catalog.getTableMetadata(name))
     check()
@@ -72,13 +76,14 @@ final class StagedLakeTable(spark: SparkSession, identifier: Identifier, spec: T
       _.tableType)
     // A table whose entry cannot be made must not be written.
     if (existing.isEmpty) catalog.getDatabaseMetadata(name.database.getOrElse(catalog.getCurrentDatabase))
-    create(root, kind == CatalogTableType.MANAGED)
+    val result = create(root, kind == CatalogTableType.MANAGED)
     if (existing.isEmpty) {
       val storage = CatalogStorageFormat.empty.copy(locationUri = Some(new Path(root).toUri))
       catalog.createTable(CatalogTable(name, kind, storage, new StructType, Some("delta"),
         tracksPartitionsInCatalog = true, comment = spec.description), ignoreIfExists = false,
         validateLocation = false)
     }
+    result
   }
 
   private def location: Option[String] =
@@ -88,7 +93,4 @@ final class StagedLakeTable(spark: SparkSession, identifier: Identifier, spec: T
     if (exists && verb == CreateTable.Create) throw new TableAlreadyExistsException(identifier)
     if (!exists && verb == CreateTable.Replace) throw new NoSuchTableException(identifier)
   }
-
-  private def create(root: String, isManaged: Boolean): Unit =
-    CreateTable(verb, root, isManaged, spec).run(spark, query, options)
 }

@@ -14,9 +14,10 @@ import org.apache.spark.unsafe.types.UTF8String
 
 /** A point in a table's history. */
 sealed trait TimeTravel {
-  def resolve(latest: Snapshot): Snapshot = this match {
-    case TimeTravel.Version(number) => latest.at(number)
-    case TimeTravel.Time(micros) => latest.at(latest.versionAsOf(DateTimeUtils.microsToMillis(micros)))
+  def resolve(latest: Snapshot, checksRetention: Boolean = true): Snapshot = this match {
+    case TimeTravel.Version(number) => latest.at(number, checksRetention)
+    case TimeTravel.Time(micros) =>
+      latest.at(latest.versionAsOf(DateTimeUtils.microsToMillis(micros)), checksRetention)
   }
 }
 
@@ -27,6 +28,10 @@ object TimeTravel {
   private val VersionSuffix = """(?s)(.+)@[vV](\d{1,18})""".r
   private val TimeSuffix = """(?s)(.+)@(\d{17})""".r
   private val SuffixFormat = DateTimeFormatter.ofPattern("yyyyMMddHHmmssSSS")
+
+  def parseVersion(text: String): Version =
+    Version(text.toLongOption.getOrElse(throw Errors("DELTA_VERSION_INVALID",
+        s"'$text' is not a version number.")))
 
   def parseTime(spark: SparkSession, text: String): Time = Time(DateTimeUtils
       .stringToTimestamp(UTF8String.fromString(text), zone(spark))

@@ -4,7 +4,6 @@ import java.sql.Timestamp
 
 import scala.util.Using
 
-import com.fasterxml.jackson.databind.JsonNode
 import io.ferrolake.bridge.Json.Node
 import io.ferrolake.catalog.{LakeTable, Locations, Names}
 import io.ferrolake.conf.Settings
@@ -29,23 +28,8 @@ final class DescribeHistory(table: SparkSession => LakeTable, limit: Option[Int]
     Locations
       .latest(spark, table(spark).root)
       .history(limit.getOrElse(Int.MaxValue).max(0))
-      .map(row(_, schema))
+      .map(Results.row(_, schema))
   }
-
-  private def row(json: JsonNode, schema: StructType): Row = Row.fromSeq(schema.map { field =>
-    json
-      .lift(field.name)
-      .map[Any](value =>
-        field.dataType match {
-          case LongType => value.asLong
-          case BooleanType => value.asBoolean
-          case TimestampType => new Timestamp(value.asLong)
-          case _: MapType => value.stringMap
-          case inner: StructType => row(value, inner)
-          case _ => value.asText
-        })
-      .orNull
-  })
 }
 
 final class DescribeDetail(table: SparkSession => Table) extends Statement {

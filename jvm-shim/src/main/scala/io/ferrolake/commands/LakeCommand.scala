@@ -1,6 +1,7 @@
 package io.ferrolake.commands
 
 import io.ferrolake.catalog.{LakeTable, Locations}
+import io.ferrolake.commands.upkeep.Optimize
 import io.ferrolake.conf.Options
 import io.ferrolake.log.Transaction
 import org.apache.spark.sql
@@ -36,21 +37,27 @@ private[commands] object Change {
 
   /** Runs a transaction, unless the table has it already. Cached queries see its commit. */
   def apply[T](spark: SparkSession, root: String, options: Options)(body: Transaction => T): Option[T] = {
-    val result = Transaction.run(spark, root, options) { transaction =>
+    val (result, toCompact) = Transaction.run(spark, root, options) { transaction =>
+      // A bad value must fail the statement before its commit.
+      val bySetting = transaction.settings.compactsAfterWrites
       val result = Option.when(transaction.claimApplicationVersion())(body(transaction))
       transaction.releaseApplicationVersion()
-      result
+      val compacts =
+        transaction.hasCommitted && bySetting.getOrElse(transaction.table.optimizes("autoCompact"))
+      (result, Option.when(compacts)(transaction.changedPartitions).filterNot(_.isEmpty))
     }
+    toCompact.foreach(Optimize.afterWrite(spark, root, _))
     LakeTable.recache(spark, root)
     result
   }
 
-  /** For ALTER TABLE, which no application version covers. */
-  def definition(table: LakeTable)(body: Transaction => Unit): Unit = {
-    Transaction.run(table.spark, table.writableRoot, Options.empty) { transaction =>
+  /** For ALTER TABLE and upkeep, which no application version covers. */
+  def of[T](table: LakeTable)(body: Transaction => T): T = {
+    val result = Transaction.run(table.spark, table.writableRoot, Options.empty) { transaction =>
       if (transaction.base.isEmpty) throw Locations.missing(table.spark, table.root)
       body(transaction)
     }
     LakeTable.recache(table.spark, table.root)
+    result
   }
 }

@@ -30,14 +30,18 @@ object Save {
     }
   }
 
-  private def columns(options: Options, key: String) = options.get(key).fold(Seq.empty[String])(DataSourceUtils.decodePartitioningColumns)
+  private def columns(options: Options, key: String) =
+    options.get(key).fold(Seq.empty[String])(DataSourceUtils.decodePartitioningColumns)
 
   private[commands] def clusterBy(transaction: Transaction): Seq[Seq[String]] =
-    columns(transaction.options, DataSourceUtils.CLUSTERING_COLUMNS_KEY).map(transaction.spark.sessionState.sqlParser.parseMultipartIdentifier)
+    columns(transaction.options, DataSourceUtils.CLUSTERING_COLUMNS_KEY).map(
+      transaction.spark.sessionState.sqlParser.parseMultipartIdentifier)
 
-  private[commands] def rows(transaction: Transaction, asked: Replaced, partitionBy: Seq[String], clusterBy: Seq[Seq[String]], query: LogicalPlan,
-      style: Alignment.Style = Alignment.Exact): (Write, Map[String, Long]) = {
-    val replacesSchema = Seq(Replaced.Everything, Replaced.WrittenPartitions).contains(asked) && transaction.options.flag("overwriteSchema").contains(true)
+  private[commands] def rows(transaction: Transaction, asked: Replaced, partitionBy: Seq[String],
+      clusterBy: Seq[Seq[String]], query: LogicalPlan, style: Alignment.Style = Alignment.Exact)
+      : (Write, Map[String, Long]) = {
+    val replacesSchema = Seq(Replaced.Everything, Replaced.WrittenPartitions).contains(
+      asked) && transaction.options.flag("overwriteSchema").contains(true)
     if (replacesSchema && asked == Replaced.WrittenPartitions && partitionBy.nonEmpty) {
       throw Errors("DELTA_OVERWRITE_SCHEMA_WITH_DYNAMIC_PARTITION_OVERWRITE",
         "overwriteSchema cannot be combined with a dynamic partition overwrite.")

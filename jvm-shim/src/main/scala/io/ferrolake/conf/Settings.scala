@@ -13,42 +13,44 @@ final class Settings(spark: SparkSession) {
 
   def zone: String = conf.sessionLocalTimeZone
 
-  def allowsFutureChanges: Boolean = flag(DeltaSetting.FutureChanges)
-  def allowsUnknownProperties: Boolean = flag(DeltaSetting.UnknownProperties)
-  def answersFromLog: Boolean = flag(DeltaSetting.MetadataQueries)
-  def automaticWidening: String = text(DeltaSetting.AutomaticWidening).get.toLowerCase(Locale.ROOT)
-  def checksReplaceWhere: Boolean = flag(DeltaSetting.ReplaceWhereCheck)
-  def collectsStatistics: Boolean = flag(DeltaSetting.CollectStatistics)
-  def mergesSchemas: Boolean = flag(DeltaSetting.AutoMerge)
-  def overwritesDynamically: Boolean = flag(DeltaSetting.DynamicOverwrite)
-  def readsPathSuffixes: Boolean = flag(DeltaSetting.PathSuffixes)
-  def replacesByData: Boolean = flag(DeltaSetting.ReplaceWhereData)
-  def skipsByStatistics: Boolean = flag(DeltaSetting.Skipping)
-  def streamsInEventTimeOrder: Boolean = flag(DeltaSetting.EventTimeOrder)
-  def streamsPastRenames: Boolean = flag(DeltaSetting.StreamPastRenames)
-  def userMetadata: Option[String] = text(DeltaSetting.UserMetadata)
-  def writesChecksums: Boolean = flag(DeltaSetting.Checksums)
+  def allowsFutureChanges: Boolean = flag(Setting.FutureChanges)
+  def allowsUnknownProperties: Boolean = flag(Setting.UnknownProperties)
+  def answersFromLog: Boolean = flag(Setting.MetadataQueries)
+  def automaticWidening: String = text(Setting.AutomaticWidening).get.toLowerCase(Locale.ROOT)
+  def checksReplaceWhere: Boolean = flag(Setting.ReplaceWhereCheck)
+  def collectsStatistics: Boolean = flag(Setting.CollectStatistics)
+  def mergesSchemas: Boolean = flag(Setting.AutoMerge)
+  def ordersOnlyByStatistics: Boolean = flag(Setting.OrderNeedsStatistics)
+  def overwritesDynamically: Boolean = flag(Setting.DynamicOverwrite)
+  def readsPathSuffixes: Boolean = flag(Setting.PathSuffixes)
+  def replacesByData: Boolean = flag(Setting.ReplaceWhereData)
+  def skipsByStatistics: Boolean = flag(Setting.Skipping)
+  def streamsInEventTimeOrder: Boolean = flag(Setting.EventTimeOrder)
+  def streamsPastRenames: Boolean = flag(Setting.StreamPastRenames)
+  def userMetadata: Option[String] = text(Setting.UserMetadata)
+  def vacuumsLite: Boolean = flag(Setting.VacuumLite)
+  def writesChecksums: Boolean = flag(Setting.Checksums)
 
   /** @param statement delete, update or merge */
-  def writesVectors(statement: String): Boolean = flag(DeltaSetting.Vectors(statement))
+  def writesVectors(statement: String): Boolean = flag(Setting.Vectors(statement))
 
   def applicationVersion: (Option[String], Option[Long]) =
-    (text(DeltaSetting.Application), text(DeltaSetting.ApplicationVersion).map(_.trim.toLong))
+    (text(Setting.Application), text(Setting.ApplicationVersion).map(_.trim.toLong))
   def applicationVersionUsed(): Unit =
-    if (flag(DeltaSetting.ResetVersion)) conf.unsetConf(DeltaSetting.ApplicationVersion.key)
-  def committed(version: Long): Unit = conf.setConfString(DeltaSetting.LastCommit.key, version.toString)
+    if (flag(Setting.ResetVersion)) conf.unsetConf(Setting.ApplicationVersion.key)
+  def committed(version: Long): Unit = conf.setConfString(Setting.LastCommit.key, version.toString)
 
   /** The versions at which all streams, or that with this hash of its checkpoint, may pass a kind of change. */
   def consents(kind: String, checkpointHash: Int): Seq[String] = for {
     name <- kind +: Option.when(kind != "TypeChange")("RenameAndDrop").toSeq
     scope <- Seq("", s".ckpt_$checkpointHash")
-    answer <- Option(conf.getConfString(DeltaSetting.ConsentPrefix + name + scope, null))
+    answer <- Option(conf.getConfString(Setting.ConsentPrefix + name + scope, null))
   } yield answer
 
-  def warnOfIgnored(): Unit = conf.getAllConfs.keys.foreach(DeltaSetting.warnIfIgnored)
+  def warnOfIgnored(): Unit = conf.getAllConfs.keys.foreach(Setting.warnIfIgnored)
 
   def defaultProperties: Map[String, String] = {
-    val prefix = DeltaSetting.DefaultsPrefix
+    val prefix = Setting.DefaultsPrefix
     conf.getAllConfs.collect {
       case (key, value) if key.startsWith(prefix) => s"delta.${key.stripPrefix(prefix)}" -> value
     }
@@ -72,10 +74,10 @@ final class Settings(spark: SparkSession) {
 
   def checkpoint: Map[String, Any] =
     obj("parquet" -> write(Options.empty), "zone" -> zone,
-      "partSize" -> text(DeltaSetting.PartSize).map(_.trim.toLong.max(0)))
+      "partSize" -> text(Setting.PartSize).map(_.trim.toLong.max(0)))
 
   /** What a task may buffer outside the heap. By default, its share of half the executor's overhead. */
-  def writeMemoryBytes: Long = bytes("spark.ferrolake.write.taskMemory").getOrElse {
+  def writeMemoryBytes: Long = bytes(Setting.TaskMemory).getOrElse {
     val cluster = spark.sparkContext.getConf
     val byFactor = (cluster.getSizeAsMb("spark.executor.memory", "1g") * cluster.getDouble(
       "spark.executor.memoryOverheadFactor", 0.1)).toLong
@@ -83,9 +85,27 @@ final class Settings(spark: SparkSession) {
     (overhead / 2 / cluster.getInt("spark.executor.cores", 1)).max(16L << 20).min(256L << 20)
   }
 
-  def mergeBroadcastBytes: Long = bytes("spark.ferrolake.merge.broadcastSize").getOrElse {
+  def mergeBroadcastBytes: Long = bytes(Setting.BroadcastSize).getOrElse {
     if (conf.autoBroadcastJoinThreshold < 0) -1 else conf.autoBroadcastJoinThreshold.max(64L << 20)
   }
+
+  def compactsAfterWrites: Option[Boolean] = choice(Setting.AutoCompact)
+  def filesToCompact: Int = text(Setting.AutoCompactFiles).get.trim.toInt.max(0)
+  def copiedRowGroupBytes: Long = bytes(Setting.CopiedGroupSize).get
+  def optimizesWrites: Option[Boolean] = choice(Setting.OptimizeWrite)
+  def optimizedWriteBytes: Long = JavaUtils.byteStringAsMb(text(Setting.OptimizeWriteSize).get).max(1) << 20
+
+  def optimize(isAutomatic: Boolean): Map[String, Any] = {
+    val max = bytes(if (isAutomatic) Setting.AutoCompactMaxSize else Setting.OptimizeMaxSize).get
+    obj("maxFileBytes" -> max,
+      "minFileBytes" -> bytes(if (isAutomatic) Setting.AutoCompactMinSize else Setting.OptimizeMinSize)
+        .getOrElse(max / 2), "maxDeletedShare" -> text(Setting.OptimizeDeletedShare).get.toDouble,
+      "minCubeBytes" -> bytes(Setting.CubeMinSize), "maxCubeBytes" -> bytes(Setting.CubeMaxSize),
+      "parallelism" -> spark.sparkContext.defaultParallelism, "minPieceBytes" -> bytes(Setting.PieceSize))
+  }
+
+  def vacuum: Map[String, Any] = obj("checksRetention" -> flag(Setting.RetentionCheck),
+    "ignoresShortRetention" -> flag(Setting.VacuumIgnoresShort))
 
   def packing: Map[String, Any] = obj(
     "parallelism" -> conf.filesMinPartitionNum
@@ -94,11 +114,11 @@ final class Settings(spark: SparkSession) {
     "openCost" -> conf.filesOpenCostInBytes, "splitsFiles" -> true)
 
   private def rebase(key: String): String = conf.getConfString(key).toUpperCase(Locale.ROOT)
-  private def bytes(key: String): Option[Long] =
-    Option(conf.getConfString(key, null)).map(JavaUtils.byteStringAsBytes)
-  private def text(setting: DeltaSetting): Option[String] =
+  private def bytes(setting: Setting): Option[Long] = text(setting).map(JavaUtils.byteStringAsBytes)
+  private def choice(setting: Setting): Option[Boolean] = text(setting).map(_.trim.toBoolean)
+  private def text(setting: Setting): Option[String] =
     Option(conf.getConfString(setting.key, null)).orElse(setting.default)
-  private def flag(setting: DeltaSetting): Boolean = text(setting).get.trim.toBoolean
+  private def flag(setting: Setting): Boolean = choice(setting).get
 }
 
 private object Settings {

@@ -27,6 +27,12 @@ final class Definition(json: JsonNode) {
     key.equalsIgnoreCase(property) && "true".equalsIgnoreCase(value)
   }
 
+  /** @param how optimizeWrite or autoCompact */
+  def optimizes(how: String): Boolean = isOn(s"delta.autoOptimize.$how")
+
+  /** How many columns its files have for row ids and commit versions. */
+  def trackingColumns: Int = json.get("trackingColumns").asInt
+
   def isMapped: Boolean =
     properties.get(Definition.ColumnMapping).exists(!_.equalsIgnoreCase("none")) && features.contains(
       "columnMapping")

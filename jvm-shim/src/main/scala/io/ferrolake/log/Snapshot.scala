@@ -34,6 +34,10 @@ final class Snapshot private (json: JsonNode) {
       use(_.ask("select", "filter" -> filter, "zone" -> zone, "bounded" -> bounded,
           "withStatistics" -> withStatistics)).asLong)
 
+  def vacuum(spec: Map[String, Any]): Handle =
+    new Handle("vacuum", use(_.ask("vacuum", spec.toSeq: _*)).asLong)
+  def writeManifests(): Unit = use(_.ask("writeManifests"))
+
   def changeTasks(reading: Snapshot, first: Long, last: Long, packing: Map[String, Any]): Seq[Array[Byte]] =
     reading.use { other =>
       use(_.fetch("planChanges", "reading" -> other.id, "first" -> first, "last" -> last,

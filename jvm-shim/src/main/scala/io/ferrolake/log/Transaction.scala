@@ -17,6 +17,7 @@ final class Transaction private (val spark: SparkSession, val root: String, val 
   val settings: Settings = new Settings(spark)
 
   private var known = Option.empty[Definition]
+  private var version = Option.empty[Long]
   private var hasUsedSessionVersion = false
 
   /** The table as this transaction leaves it. Fails if Ferrolake cannot write it. */
@@ -31,8 +32,7 @@ final class Transaction private (val spark: SparkSession, val root: String, val 
     val defaults = settings.defaultProperties.filter { case (key, _) =>
       change.kind == Redefinition.Table && !change.properties.keys.exists(key.equalsIgnoreCase)
     }
-    known = None
-    ask("define", "kind" -> change.kind, "schema" -> change.schema.map(_.json),
+    redefining("define", "kind" -> change.kind, "schema" -> change.schema.map(_.json),
       "partitionColumns" -> change.partitionBy, "clusterBy" -> change.clusterBy,
       "properties" -> (Redefinition.setting(defaults) ++ change.properties),
       "description" -> change.description, "allowsUnknownProperties" -> settings.allowsUnknownProperties)
@@ -52,6 +52,25 @@ final class Transaction private (val spark: SparkSession, val root: String, val 
   def accept(taskOutput: Array[Byte]): Unit = send("accept", taskOutput)
   def leftovers: Seq[Array[Byte]] = fetch("leftovers")
   def totals: JsonNode = ask("totals")
+  def changedPartitions: JsonNode = ask("partitions")
+  def adopt(files: Array[Byte]): Unit = send("adopt", files)
+  def excludeOthers(): Unit = ask("excludeOthers")
+  def askForCheckpoint(): Unit = ask("askForCheckpoint")
+
+  def restore(wanted: Snapshot, checksFiles: Boolean): JsonNode =
+    wanted.use(snapshot => redefining("restore", "snapshot" -> snapshot.id, "checksFiles" -> checksFiles))
+
+  def cloneOf(source: Snapshot): Unit =
+    source.use(snapshot => redefining("clone", "root" -> root, "snapshot" -> snapshot.id))
+
+  def nextStepToDrop(feature: String, truncatesHistory: Boolean, hasStepped: Boolean): JsonNode =
+    redefining("dropFeature", "name" -> feature, "truncatesHistory" -> truncatesHistory,
+      "hasStepped" -> hasStepped)
+
+  private def redefining(request: String, fields: (String, Any)*): JsonNode = {
+    known = None
+    ask(request, fields: _*)
+  }
 
   def removeAll(): Unit = base.foreach { snapshot =>
     Using.resource(snapshot.select(Transaction.AllRows, settings.zone))(remove)
@@ -65,9 +84,9 @@ final class Transaction private (val spark: SparkSession, val root: String, val 
     hasUsedSessionVersion = fromOptions._1.isEmpty && fromSession._2.nonEmpty
     (if (fromOptions == ((None, None))) fromSession else fromOptions) match {
       case (None, None) => true
-      case (Some(application), Some(version)) =>
-        val isNew = ask("applicationVersion", "application" -> application).present.forall(_.asLong < version)
-        if (isNew) ask("setApplicationVersion", "application" -> application, "version" -> version)
+      case (Some(application), Some(number)) =>
+        val isNew = ask("applicationVersion", "application" -> application).present.forall(_.asLong < number)
+        if (isNew) ask("setApplicationVersion", "application" -> application, "version" -> number)
         isNew
       case _ =>
         throw Errors("DELTA_INVALID_IDEMPOTENT_WRITES_OPTIONS",
@@ -79,11 +98,29 @@ final class Transaction private (val spark: SparkSession, val root: String, val 
   def releaseApplicationVersion(): Unit = if (hasUsedSessionVersion) settings.applicationVersionUsed()
 
   /** Commits nothing if nothing changed. */
-  def commit(operation: String, parameters: Map[String, Any], metrics: Map[String, Long]): Unit = {
+  def commit(operation: String, parameters: Map[String, Any], metrics: Map[String, Long]): Unit =
+    write(operation, parameters, metrics.transform((_, value) => value.toString), mayBeEmpty = false)
+
+  /** @param report the core's `Report` */
+  def commitReport(report: JsonNode, moreParameters: (String, Any)*): Unit =
+    write(report, moreParameters, mayBeEmpty = false)
+
+  /** Commits even if nothing changed. */
+  def record(report: JsonNode): Unit = write(report, Nil, mayBeEmpty = true)
+
+  def hasCommitted: Boolean = version.nonEmpty
+
+  private def write(report: JsonNode, moreParameters: Seq[(String, Any)], mayBeEmpty: Boolean): Unit =
+    write(report.get("operation").asText, report.get("parameters").fieldMap ++ moreParameters,
+      report.get("metrics").stringMap, mayBeEmpty)
+
+  private def write(operation: String, parameters: Map[String, Any], metrics: Map[String, String],
+      mayBeEmpty: Boolean): Unit = {
     val spec = Transaction.commitSpec(spark, options.get("userMetadata").orElse(settings.userMetadata)) ++
-      Map("operation" -> operation, "parameters" -> parameters, "metrics" -> metrics.transform((_, value) => value.toString))
-    val version = ask("commit", spec.toSeq: _*)
-    version.present.foreach(number => settings.committed(number.asLong))
+      Map[String, Any]("operation" -> operation, "parameters" -> parameters, "metrics" -> metrics,
+        "mayBeEmpty" -> mayBeEmpty)
+    version = ask("commit", spec.toSeq: _*).present.map(_.asLong)
+    version.foreach(settings.committed)
   }
 }
 
@@ -95,7 +132,8 @@ object Transaction {
   /** The parts of the core's `CommitSpec` that do not depend on the statement. */
   def commitSpec(spark: SparkSession, userMetadata: Option[String]): Map[String, Any] = {
     val settings = new Settings(spark)
-    Map("userMetadata" -> userMetadata, "engine" -> s"Apache-Spark/${spark.version} Ferrolake/${Library.version}",
+    Map("userMetadata" -> userMetadata,
+      "engine" -> s"Apache-Spark/${spark.version} Ferrolake/${Library.version}",
       "checkpoint" -> settings.checkpoint, "skipsChecksum" -> !settings.writesChecksums)
   }
 

@@ -31,7 +31,8 @@ object ChangeFeed {
   }
 
   /** Without an end, each action reads up to the version that is newest then. */
-  def apply(table: LakeTable, start: TimeTravel, end: Option[TimeTravel], options: Option[Options] = None): Table = {
+  def apply(table: LakeTable, start: TimeTravel, end: Option[TimeTravel], options: Option[Options] = None)
+      : Table = {
     if (table.travel.nonEmpty || table.partition.nonEmpty)
       throw Errors.unsupported("The change feed of an earlier version or of one partition directory")
     val settings = new Settings(table.spark)
@@ -45,7 +46,8 @@ object ChangeFeed {
     // With column mapping, a later rename would make the range unreadable under the newest schema.
     val reading = last.filter(_ => latest.table.isMapped).fold(latest)(latest.at(_, checksRetention = false))
     val stream = options.map(options => new StreamSource(table, options).open(_))
-    new PlannedTable(table.spark, reading.table, schemaOf(reading.table), isForRewrite = false, stream = stream)({ () =>
+    new PlannedTable(table.spark, reading.table, schemaOf(reading.table), isForRewrite = false,
+      stream = stream)({ () =>
       val now = Locations.latest(table.spark, table.root)
       val until = if (end.isEmpty) now.version else last.get
       if (first > until) Nil else now.changeTasks(reading, first, until, settings.packing)
@@ -53,9 +55,14 @@ object ChangeFeed {
   }
 
   def schemaOf(table: Definition): StructType =
-    SparkInternals.nullable(table.schema).add("_change_type", StringType).add("_commit_version", LongType).add("_commit_timestamp", TimestampType)
+    SparkInternals
+      .nullable(table.schema)
+      .add("_change_type", StringType)
+      .add("_commit_version", LongType)
+      .add("_commit_timestamp", TimestampType)
 
-  def firstVersion(latest: Snapshot, start: TimeTravel, settings: Settings): Long = new Bounds(latest, settings.allowsFutureChanges).first(start)
+  def firstVersion(latest: Snapshot, start: TimeTravel, settings: Settings): Long =
+    new Bounds(latest, settings.allowsFutureChanges).first(start)
 
   private final class Bounds(latest: Snapshot, allowsFuture: Boolean) {
     def first(start: TimeTravel): Long = start match {

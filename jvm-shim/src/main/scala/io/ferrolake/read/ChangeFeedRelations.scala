@@ -24,8 +24,10 @@ object ChangeFeedRelations extends Rule[LogicalPlan] {
     case DataSourceV2Relation(table: LakeTable, _, _, _, options, _)
         if ChangeFeed.isRequested(Options(options)) =>
       DataSourceV2Relation.create(ChangeFeed.fromOptions(table, Options(options)), None, None, options)
-    case DataSourceV2Relation(table: PlannedTable, _, _, _, _, _) if table.notForBatches.nonEmpty => throw table.notForBatches.get
-    case relation @ StreamingRelationV2(_, _, table: LakeTable, options, _, _, _, _) if StreamSource.needsOwnTable(Options(options)) =>
+    case DataSourceV2Relation(table: PlannedTable, _, _, _, _, _) if table.notForBatches.nonEmpty =>
+      throw table.notForBatches.get
+    case relation @ StreamingRelationV2(_, _, table: LakeTable, options, _, _, _, _)
+        if StreamSource.needsOwnTable(Options(options)) =>
       val own = StreamSource.table(table, Options(options))
       relation.copy(table = own, output = DataTypeUtils.toAttributes(own.schema))
   }

@@ -19,8 +19,17 @@ final case class FileQuery(snapshot: Snapshot, exact: Seq[Expression], hints: Se
   /** A transaction on the table comes to depend on the files. */
   def select[T](settings: Settings, bounded: Seq[Seq[String]] = Nil, withStatistics: Boolean = false)(
       use: Selection => T): T =
-    Using.resource(snapshot.select(if (settings.skipsByStatistics) filter else copy(hints = Nil).filter,
-      settings.zone, bounded, withStatistics)) { files =>
+    Using.resource(open(settings, bounded, withStatistics)) { files =>
+      Transaction.active(snapshot.table.location).filter(_.base.contains(snapshot)).foreach(_.dependOn(files))
+      use(files)
+    }
+
+  /** The caller closes it. */
+  def open(settings: Settings, bounded: Seq[Seq[String]] = Nil, withStatistics: Boolean = false)
+      : Selection = {
+    val files = snapshot.select(if (settings.skipsByStatistics) filter else copy(hints = Nil).filter,
+      settings.zone, bounded, withStatistics)
+    try
       exact.reduceOption(And).foreach { condition =>
         val columns = snapshot.table.partitionSchema
         val predicate = Predicate.createInterpreted(condition.transform { case column: AttributeReference =>
@@ -29,9 +38,13 @@ final case class FileQuery(snapshot: Snapshot, exact: Seq[Expression], hints: Se
         predicate.initialize(0)
         files.retainPartitions(predicate.eval)
       }
-      Transaction.active(snapshot.table.location).filter(_.base.contains(snapshot)).foreach(_.dependOn(files))
-      use(files)
+    catch {
+      case error: Throwable =>
+        files.close()
+        throw error
     }
+    files
+  }
 }
 
 object FileQuery {

@@ -69,13 +69,15 @@ final class LakeScan(table: LakeTable, val query: FileQuery, columns: StructType
     private lazy val summary = planned._1
 
     /** As for Spark's file scans: the share of the files' bytes that the columns would take in a row. */
-    override def sizeInBytes: OptionalLong = if (isStream) OptionalLong.empty else {
+    override def sizeInBytes: OptionalLong = if (isStream) OptionalLong.empty
+    else {
       val share = (8.0 + columns.defaultSize) / (8.0 + query.snapshot.table.schema.defaultSize)
       OptionalLong.of(
         (summary.bytes * share.min(1) * spark.sessionState.conf.fileCompressionFactor).ceil.toLong)
     }
 
-    override def numRows: OptionalLong = if (isStream) OptionalLong.empty else summary.rows.fold(OptionalLong.empty)(OptionalLong.of)
+    override def numRows: OptionalLong =
+      if (isStream) OptionalLong.empty else summary.rows.fold(OptionalLong.empty)(OptionalLong.of)
   }
 
   override def reportDriverMetrics: Array[CustomTaskMetric] =

@@ -60,5 +60,5 @@ final class LakeScanBuilder(table: LakeTable, options: Options)
 
   override def build(): Scan = answer.getOrElse(new LakeScan(table, query, columns, limit, options))
 
-  private def query = FileQuery(snapshot, exact, hints)
+  private[read] def query: FileQuery = FileQuery(snapshot, exact, hints)
 }

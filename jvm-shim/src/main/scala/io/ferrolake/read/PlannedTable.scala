@@ -17,10 +17,13 @@ import org.apache.spark.sql.util.CaseInsensitiveStringMap
   * @param stream opens the same rows as a stream, given its checkpoint
   */
 class PlannedTable(spark: SparkSession, table: Definition, override val schema: StructType,
-    isForRewrite: Boolean, extraHints: Seq[Expression] = Nil, stream: Option[String => MicroBatchStream] = None, val notForBatches: Option[Throwable] = None)(plan: () => Seq[Array[Byte]])
+    isForRewrite: Boolean, extraHints: Seq[Expression] = Nil,
+    stream: Option[String => MicroBatchStream] = None, val notForBatches: Option[Throwable] = None)(
+    plan: () => Seq[Array[Byte]])
     extends SupportsRead {
   override def name: String = table.location
-  override def capabilities: java.util.Set[TableCapability] = java.util.EnumSet.of(TableCapability.BATCH_READ, stream.map(_ => TableCapability.MICRO_BATCH_READ).toSeq: _*)
+  override def capabilities: java.util.Set[TableCapability] = java.util.EnumSet
+    .of(TableCapability.BATCH_READ, stream.map(_ => TableCapability.MICRO_BATCH_READ).toSeq: _*)
 
   override def newScanBuilder(options: CaseInsensitiveStringMap): ScanBuilder =
     new HintedScanBuilder(schema) {

@@ -33,11 +33,14 @@ final case class TaskReaders(columns: StructType, spec: Map[String, String]) ext
 }
 
 object TaskReaders {
-  def apply(spark: SparkSession, table: Definition, columns: StructType, options: Options, mayIgnoreFiles: Boolean): TaskReaders = {
+  def apply(spark: SparkSession, table: Definition, columns: StructType, options: Options,
+      mayIgnoreFiles: Boolean): TaskReaders = {
     val (settings, conf) = (new Settings(spark), spark.sessionState.conf)
-    val ignored = Map("ignoreMissingFiles" -> conf.ignoreMissingFiles, "ignoreCorruptFiles" -> conf.ignoreCorruptFiles)
-      .transform((option, default) => mayIgnoreFiles && options.flag(option).getOrElse(default))
-    val spec = Json.obj("table" -> table.encoded, "columns" -> columns.json, "zone" -> settings.zone, "settings" -> settings.read) ++ ignored
+    val ignored =
+      Map("ignoreMissingFiles" -> conf.ignoreMissingFiles, "ignoreCorruptFiles" -> conf.ignoreCorruptFiles)
+        .transform((option, default) => mayIgnoreFiles && options.flag(option).getOrElse(default))
+    val spec = Json.obj("table" -> table.encoded, "columns" -> columns.json, "zone" -> settings.zone,
+      "settings" -> settings.read) ++ ignored
     TaskReaders(columns, spec.transform((_, value) => Json.text(value)))
   }
 }

@@ -9,9 +9,11 @@ import org.apache.spark.sql.streaming.OutputMode
 final case class Batch(queryId: String, number: Long) {
 
   /** `options`, so that a table takes the batch once. */
-  def once(options: Options): Options = options.updated("txnAppId" -> queryId, "txnVersion" -> number.toString)
+  def once(options: Options): Options =
+    options.updated("txnAppId" -> queryId, "txnVersion" -> number.toString)
 
-  def parameters(mode: OutputMode): Map[String, String] = Map("outputMode" -> mode.toString, "queryId" -> queryId, "epochId" -> number.toString)
+  def parameters(mode: OutputMode): Map[String, String] =
+    Map("outputMode" -> mode.toString, "queryId" -> queryId, "epochId" -> number.toString)
 }
 
 object Batch {
@@ -20,5 +22,6 @@ object Batch {
   def current(spark: SparkSession, number: Long): Batch = of(spark.sparkContext.getLocalProperty, number)
 
   private[streaming] def of(property: String => String, number: Long): Batch =
-    Batch(Option(property("sql.streaming.queryId")).getOrElse(throw Errors.unsupported("Writing a batch from outside a streaming query")), number)
+    Batch(Option(property("sql.streaming.queryId")).getOrElse(
+        throw Errors.unsupported("Writing a batch from outside a streaming query")), number)
 }

@@ -17,23 +17,28 @@ private[streaming] final case class Position(version: Long, index: Long = -1, in
 }
 
 private[streaming] object Position {
-  def of(json: JsonNode): Position = Position(json.long("version"), json.long("index"), json.get("inSnapshot").asBoolean)
+  def of(json: JsonNode): Position =
+    Position(json.long("version"), json.long("index"), json.get("inSnapshot").asBoolean)
 }
 
 /** A position as delta-spark spells it in checkpoints. Spark compares offsets by their text. */
-private[streaming] final class LakeOffset private (val position: Position, override val json: String) extends Offset
+private[streaming] final class LakeOffset private (val position: Position, override val json: String)
+    extends Offset
 
 private[streaming] object LakeOffset {
-  def apply(table: String, at: Position): LakeOffset = new LakeOffset(at, Json.text(ListMap[String, Any]("sourceVersion" -> (if (at.isBarrier) 3 else 1),
-    "reservoirId" -> table, "reservoirVersion" -> at.version, "index" -> at.index, "isStartingVersion" -> at.inSnapshot)))
+  def apply(table: String, at: Position): LakeOffset = new LakeOffset(at,
+    Json.text(ListMap[String, Any]("sourceVersion" -> (if (at.isBarrier) 3 else 1), "reservoirId" -> table,
+      "reservoirVersion" -> at.version, "index" -> at.index, "isStartingVersion" -> at.inSnapshot)))
 
   def parse(table: String, text: String): LakeOffset = {
     val json = Json.parse(text.getBytes(UTF_8))
-    if (!Set(1, 3)(json.path("sourceVersion").asInt)) throw Errors("DELTA_INVALID_SOURCE_VERSION", s"The checkpoint has an offset of an unknown form: $text")
+    if (!Set(1, 3)(json.path("sourceVersion").asInt))
+      throw Errors("DELTA_INVALID_SOURCE_VERSION", s"The checkpoint has an offset of an unknown form: $text")
     if (json.path("reservoirId").asText != table) {
       throw Errors("DIFFERENT_DELTA_TABLE_READ_BY_STREAMING_SOURCE",
         s"The checkpoint belongs to the table ${json.path("reservoirId").asText}, not to $table. The query needs a new checkpoint.")
     }
-    new LakeOffset(Position(json.long("reservoirVersion"), json.long("index"), json.path("isStartingVersion").asBoolean), text)
+    new LakeOffset(Position(json.long("reservoirVersion"), json.long("index"),
+      json.path("isStartingVersion").asBoolean), text)
   }
 }

@@ -11,7 +11,8 @@ import org.apache.spark.sql.connector.read.InputPartition
 import org.apache.spark.sql.connector.read.streaming._
 
 /** One run of a query's source. Rust decides which files a batch has. */
-private[streaming] final class LakeStream(source: StreamSource, checkpoint: String, override val createReaderFactory: TaskReaders)
+private[streaming] final class LakeStream(source: StreamSource, checkpoint: String,
+    override val createReaderFactory: TaskReaders)
     extends MicroBatchStream with SupportsTriggerAvailableNow {
   import source.{reading, schemaLog, settings => options}
 
@@ -22,15 +23,22 @@ private[streaming] final class LakeStream(source: StreamSource, checkpoint: Stri
 
   schemaLog.foreach(_.checkBelongsTo(new Path(checkpoint)))
 
-  private val files = new Handle("stream", Core.table("stream", (options.spec ++ obj("reading" -> reading.table.encoded, "readingVersion" -> reading.version,
-    "tracksDefinition" -> schemaLog.nonEmpty, "allowsUnsafeChanges" -> settings.streamsPastRenames)).toSeq: _*).asLong)
+  private val files = new Handle("stream",
+    Core
+      .table("stream",
+        (options.spec ++ obj("reading" -> reading.table.encoded, "readingVersion" -> reading.version,
+          "tracksDefinition" -> schemaLog.nonEmpty,
+          "allowsUnsafeChanges" -> settings.streamsPastRenames)).toSeq: _*)
+      .asLong)
 
   /** `latest` must mean the same version when the first batch is replayed. */
   private lazy val firstVersion = new NumberedFiles(spark, new Path(checkpoint, "ferrolake-start"))
 
   private lazy val chosenStart: Option[Position] = options.startingVersion
-    .orElse(options.startingTimestamp.map(text => ChangeFeed.firstVersion(latest, TimeTravel.parseTime(spark, text), settings)))
-    .orElse(Option.when(options.startsAtLatest)(firstVersion.last.fold(latest.version + 1)(firstVersion.read(_).toLong)))
+    .orElse(options.startingTimestamp.map(text =>
+        ChangeFeed.firstVersion(latest, TimeTravel.parseTime(spark, text), settings)))
+    .orElse(Option.when(options.startsAtLatest)(
+        firstVersion.last.fold(latest.version + 1)(firstVersion.read(_).toLong)))
     .map(Position(_))
 
   private def latest = Locations.latest(spark, source.table.root)
@@ -41,33 +49,45 @@ private[streaming] final class LakeStream(source: StreamSource, checkpoint: Stri
   override def deserializeOffset(json: String): Offset = LakeOffset.parse(reading.table.id, json)
   override def getDefaultReadLimit: ReadLimit = options.limit
   override def prepareForTriggerAvailableNow(): Unit = lastVersion = Some(latest.version)
-  override def latestOffset(): Offset = throw new IllegalStateException("Spark passes a limit to a source that takes one.")
+  override def latestOffset(): Offset =
+    throw new IllegalStateException("Spark passes a limit to a source that takes one.")
   override def commit(end: Offset): Unit = ()
   override def stop(): Unit = files.close()
   override def toString: String = s"DeltaSource[${source.table.root}]"
 
   override def latestOffset(start: Offset, limit: ReadLimit): Offset = {
     val known = Some(start).collect { case offset: LakeOffset => offset }
-    val from = known.map(_.position).orElse(chosenStart).getOrElse(Position(lastVersion.getOrElse(latest.version), inSnapshot = true))
+    val from = known
+      .map(_.position)
+      .orElse(chosenStart)
+      .getOrElse(Position(lastVersion.getOrElse(latest.version), inSnapshot = true))
     schemaLog.foreach(follow(_, from))
-    val end = Position.of(files.ask("endAfter", "start" -> from, "limits" -> (limits(limit) + ("lastVersion" -> lastVersion))))
+    val end = Position.of(files.ask("endAfter", "start" -> from,
+      "limits" -> (limits(limit) + ("lastVersion" -> lastVersion))))
     if (end == from) known.orNull
     else {
-      if (known.isEmpty && options.startsAtLatest && firstVersion.last.isEmpty) firstVersion.append(from.version.toString)
+      if (known.isEmpty && options.startsAtLatest && firstVersion.last.isEmpty)
+        firstVersion.append(from.version.toString)
       LakeOffset(reading.table.id, end)
     }
   }
 
   override def planInputPartitions(start: Offset, end: Offset): Array[InputPartition] = {
     val until = end.asInstanceOf[LakeOffset].position
-    val from = Some(start).collect { case offset: LakeOffset => offset.position }.orElse(chosenStart)
+    val from = Some(start)
+      .collect { case offset: LakeOffset => offset.position }
+      .orElse(chosenStart)
       .getOrElse(Position(if (until.inSnapshot) until.version else until.version - 1, inSnapshot = true))
-    val tasks = files.fetch("plan", "start" -> from, "end" -> until, "packing" -> settings.packing).map(withoutExcluded)
-    tasks.zipWithIndex.map { case (units, index) => new ScanTask(index, units, Json.text(Transaction.AllRows)) }.toArray
+    val tasks =
+      files.fetch("plan", "start" -> from, "end" -> until, "packing" -> settings.packing).map(withoutExcluded)
+    tasks.zipWithIndex.map { case (units, index) =>
+      new ScanTask(index, units, Json.text(Transaction.AllRows))
+    }.toArray
   }
 
   private def withoutExcluded(units: Array[Byte]): Array[Byte] = options.excluded.fold(units) { excluded =>
-    Json.bytes(Json.parse(units).items.filter(unit => excluded.findFirstIn(unit.at("/file/path").asText).isEmpty))
+    Json.bytes(
+      Json.parse(units).items.filter(unit => excluded.findFirstIn(unit.at("/file/path").asText).isEmpty))
   }
 
   private def limits(limit: ReadLimit): Map[String, Any] = limit match {

@@ -12,9 +12,11 @@ import org.apache.spark.sql.execution.streaming.checkpointing.CheckpointFileMana
 private[streaming] final class NumberedFiles(spark: SparkSession, val folder: Path) {
   private val files = CheckpointFileManager.create(folder, spark.sessionState.newHadoopConf())
 
-  def last: Option[Long] = if (files.exists(folder)) files.list(folder).flatMap(_.getPath.getName.toLongOption).maxOption else None
+  def last: Option[Long] =
+    if (files.exists(folder)) files.list(folder).flatMap(_.getPath.getName.toLongOption).maxOption else None
 
-  def read(number: Long): String = Using.resource(files.open(new Path(folder, number.toString)))(in => new String(in.readAllBytes(), UTF_8))
+  def read(number: Long): String =
+    Using.resource(files.open(new Path(folder, number.toString)))(in => new String(in.readAllBytes(), UTF_8))
 
   def append(text: String): Unit = {
     files.mkdirs(folder)

@@ -23,18 +23,24 @@ import org.apache.spark.sql.types.StructType
   *
   * A row needs the table's columns with the table's types: by name, or by position if it has no schema.
   */
-final class RowWriter private (schema: StructType, table: String, write: String, commit: String) extends ForeachWriter[Row] {
+final class RowWriter private (schema: StructType, table: String, write: String, commit: String)
+    extends ForeachWriter[Row] {
   @transient private var batch: Batch = _
   @transient private var writer: Option[BatchWriter] = _
-  @transient private lazy val encode = ExpressionEncoder(RowEncoder.encoderFor(schema, lenient = true)).createSerializer()
+  @transient private lazy val encode =
+    ExpressionEncoder(RowEncoder.encoderFor(schema, lenient = true)).createSerializer()
 
   override def open(partitionId: Long, epochId: Long): Boolean = {
     val task = TaskContext.get()
     // There, each task counts epochs at its own pace.
-    if (task.getLocalProperty("__is_continuous_processing") == "true") throw Errors.unsupported("A RowWriter with Trigger.Continuous")
+    if (task.getLocalProperty("__is_continuous_processing") == "true")
+      throw Errors.unsupported("A RowWriter with Trigger.Continuous")
     batch = Batch.of(task.getLocalProperty, epochId)
     writer = Core.task("openEpoch", Array.empty, "epoch" -> epoch).value.present.map { mark =>
-      val receiver = Core.task("write", Array.empty, "spec" -> Json.merged(write, "mark" -> mark), "task" -> partitionId).value.asLong
+      val receiver = Core
+        .task("write", Array.empty, "spec" -> Json.merged(write, "mark" -> mark), "task" -> partitionId)
+        .value
+        .asLong
       val opened = new BatchWriter(receiver, schema.map(_.dataType))
       task.addTaskCompletionListener[Unit](_ => opened.close())
       opened
@@ -43,14 +49,18 @@ final class RowWriter private (schema: StructType, table: String, write: String,
   }
 
   override def process(row: Row): Unit = writer.foreach { writer =>
-    if (row.length != schema.size) throw Errors("DELTA_METADATA_MISMATCH", s"A row has ${row.length} values, but the table is ${schema.simpleString}.")
-    writer.write(encode(if (row.schema == null) row else Row.fromSeq(schema.map(column => row.get(row.fieldIndex(column.name))))))
+    if (row.length != schema.size)
+      throw Errors("DELTA_METADATA_MISMATCH",
+        s"A row has ${row.length} values, but the table is ${schema.simpleString}.")
+    writer.write(encode(if (row.schema == null) row
+      else Row.fromSeq(schema.map(column => row.get(row.fieldIndex(column.name))))))
   }
 
   override def close(error: Throwable): Unit = Option(writer).flatten.foreach(Using.resource(_) { opened =>
     writer = None
     if (error == null) {
-      Core.task("deliverEpoch", opened.finish().attachments.head, "epoch" -> epoch, "task" -> TaskContext.getPartitionId(),
+      Core.task("deliverEpoch", opened.finish().attachments.head, "epoch" -> epoch,
+        "task" -> TaskContext.getPartitionId(),
         "commit" -> Json.merged(commit, "parameters" -> batch.parameters(OutputMode.Append)))
     }
   })
@@ -59,7 +69,8 @@ final class RowWriter private (schema: StructType, table: String, write: String,
   private def epoch = {
     val task = TaskContext.get()
     obj("table" -> Json.raw(table), "query" -> batch.queryId, "number" -> batch.number,
-      "execution" -> s"${task.getLocalProperty("spark.jobGroup.id")}-${task.stageId()}", "tasks" -> task.numPartitions())
+      "execution" -> s"${task.getLocalProperty("spark.jobGroup.id")}-${task.stageId()}",
+      "tasks" -> task.numPartitions())
   }
 }
 
@@ -70,11 +81,14 @@ object RowWriter {
     val spark = table.toDF.sparkSession.asInstanceOf[SparkSession]
     val definition = Locations.latest(spark, Target.of(table.toDF.queryExecution.analyzed).writableRoot).table
     val columns = definition.storedSchema
-    if (definition.constraints.nonEmpty || definition.generationExpressions.nonEmpty || columns.exists(Identity.of(_).nonEmpty) ||
+    if (definition.constraints.nonEmpty || definition.generationExpressions.nonEmpty || columns.exists(
+        Identity.of(_).nonEmpty) ||
       CharVarcharUtils.hasCharVarchar(CharVarcharUtils.getRawSchema(definition.schema)))
-      throw Errors.unsupported("A RowWriter for a table with CHECK constraints, lengths, or generated or identity columns")
+      throw Errors.unsupported(
+        "A RowWriter for a table with CHECK constraints, lengths, or generated or identity columns")
     val settings = new Settings(spark)
-    new RowWriter(SparkInternals.nullable(definition.schema), Json.text(definition.encoded), Json.text(Jobs.writeSpec(spark, definition, Options.empty)),
+    new RowWriter(SparkInternals.nullable(definition.schema), Json.text(definition.encoded),
+      Json.text(Jobs.writeSpec(spark, definition, Options.empty)),
       Json.text(Transaction.commitSpec(spark, settings.userMetadata) + ("operation" -> Batch.Operation)))
   }
 }

@@ -12,7 +12,8 @@ import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.classic.SparkSession
 
 /** The definitions that a stream has read its table with, in delta-spark's form. */
-private[streaming] final class SchemaLog private (spark: SparkSession, table: Definition, files: NumberedFiles, options: Options) {
+private[streaming] final class SchemaLog private (spark: SparkSession, table: Definition,
+    files: NumberedFiles, options: Options) {
   import SchemaLog._
 
   def current: Option[Entry] = files.last.map(entry)
@@ -20,12 +21,17 @@ private[streaming] final class SchemaLog private (spark: SparkSession, table: De
   def checkBelongsTo(source: Path): Unit = {
     val checkpoint = Locations.qualify(spark, source.getParent.getParent.toString)
     if (!files.folder.toString.startsWith(s"$checkpoint/"))
-      throw Errors("DELTA_STREAMING_SCHEMA_LOCATION_NOT_UNDER_CHECKPOINT", s"schemaTrackingLocation must lie inside the checkpoint, $checkpoint.")
+      throw Errors("DELTA_STREAMING_SCHEMA_LOCATION_NOT_UNDER_CHECKPOINT",
+        s"schemaTrackingLocation must lie inside the checkpoint, $checkpoint.")
   }
 
-  def append(snapshot: Snapshot, source: String): Unit = files.append("v1\n" + Json.text(obj("tableId" -> table.id, "deltaCommitVersion" -> snapshot.version,
-    "dataSchemaJson" -> snapshot.table.storedSchema.json, "partitionSchemaJson" -> snapshot.table.storedSchema.copy(snapshot.table.partitionSchema.names.map(snapshot.table.storedSchema(_))).json,
-    "sourceMetadataPath" -> source, "tableConfigurations" -> snapshot.table.properties, "protocolJson" -> Json.text(obj("protocol" -> snapshot.table.protocol)))))
+  def append(snapshot: Snapshot, source: String): Unit = files.append("v1\n" + Json.text(
+    obj("tableId" -> table.id, "deltaCommitVersion" -> snapshot.version,
+      "dataSchemaJson" -> snapshot.table.storedSchema.json,
+      "partitionSchemaJson" -> snapshot.table.storedSchema
+        .copy(snapshot.table.partitionSchema.names.map(snapshot.table.storedSchema(_)))
+        .json, "sourceMetadataPath" -> source, "tableConfigurations" -> snapshot.table.properties,
+      "protocolJson" -> Json.text(obj("protocol" -> snapshot.table.protocol)))))
 
   /** Fails unless the user has allowed each kind of break between the last two definitions. */
   def checkConsent(source: String): Unit = files.last.filter(_ > 0).foreach { last =>
@@ -47,20 +53,29 @@ private[streaming] final class SchemaLog private (spark: SparkSession, table: De
   private def entry(number: Long): Entry = {
     val stored = json(number)
     val metadata = obj("id" -> table.id, "schemaString" -> stored.get("dataSchemaJson").asText,
-      "partitionColumns" -> parse(stored.get("partitionSchemaJson").asText).get("fields").items.map(_.get("name").asText),
+      "partitionColumns" -> parse(stored.get("partitionSchemaJson").asText)
+        .get("fields")
+        .items
+        .map(_.get("name").asText),
       "configuration" -> stored.lift("tableConfigurations").fold(table.properties)(_.stringMap))
-    val protocol = stored.lift("protocolJson").fold(table.protocol)(text => parse(text.asText).get("protocol"))
-    Entry(stored.long("deltaCommitVersion"), new Definition(Core.table("describe", "table" -> obj("location" -> table.location, "protocol" -> protocol, "metadata" -> metadata))))
+    val protocol =
+      stored.lift("protocolJson").fold(table.protocol)(text => parse(text.asText).get("protocol"))
+    Entry(stored.long("deltaCommitVersion"),
+      new Definition(Core.table("describe",
+        "table" -> obj("location" -> table.location, "protocol" -> protocol, "metadata" -> metadata))))
   }
 }
 
 private[streaming] object SchemaLog {
   final case class Entry(version: Long, table: Definition)
 
-  def location(options: Options): Option[String] = options.get("schemaTrackingLocation").orElse(options.get("schemaLocation"))
+  def location(options: Options): Option[String] =
+    options.get("schemaTrackingLocation").orElse(options.get("schemaLocation"))
 
-  def of(spark: SparkSession, table: Definition, options: Options): Option[SchemaLog] = location(options).map { location =>
-    val name = (s"_schema_log_${table.id}" +: options.get("streamingSourceTrackingId").toSeq).mkString("_")
-    new SchemaLog(spark, table, new NumberedFiles(spark, new Path(Locations.qualify(spark, location), name)), options)
-  }
+  def of(spark: SparkSession, table: Definition, options: Options): Option[SchemaLog] =
+    location(options).map { location =>
+      val name = (s"_schema_log_${table.id}" +: options.get("streamingSourceTrackingId").toSeq).mkString("_")
+      new SchemaLog(spark, table,
+        new NumberedFiles(spark, new Path(Locations.qualify(spark, location), name)), options)
+    }
 }

@@ -12,31 +12,42 @@ import org.apache.spark.sql.connector.read.streaming.ReadLimit
 
 /** The options of `readStream`. */
 private[streaming] final class SourceOptions(options: Options, settings: Settings) {
-  private val maxFiles = options.parsed("maxFilesPerTrigger", "must be a positive number")(_.toIntOption.filter(_ > 0))
-  private val maxBytes = options.parsed("maxBytesPerTrigger", "must be a size such as 10g")(text => Try(JavaUtils.byteStringAsBytes(text)).toOption.filter(_ > 0))
+  private val maxFiles =
+    options.parsed("maxFilesPerTrigger", "must be a positive number")(_.toIntOption.filter(_ > 0))
+  private val maxBytes = options.parsed("maxBytesPerTrigger", "must be a size such as 10g")(text =>
+    Try(JavaUtils.byteStringAsBytes(text)).toOption.filter(_ > 0))
 
   val startsAtLatest: Boolean = options.get("startingVersion").contains("latest")
   val startingVersion: Option[Long] =
-    if (startsAtLatest) None else options.parsed("startingVersion", "must be a version or 'latest'")(_.toLongOption.filter(_ >= 0))
+    if (startsAtLatest) None
+    else options.parsed("startingVersion", "must be a version or 'latest'")(_.toLongOption.filter(_ >= 0))
   val startingTimestamp: Option[String] = options.get("startingTimestamp")
-  val excluded: Option[Regex] = options.parsed("excludeRegex", "must be a regular expression")(text => Try(text.r).toOption)
+  val excluded: Option[Regex] =
+    options.parsed("excludeRegex", "must be a regular expression")(text => Try(text.r).toOption)
   val readsChanges: Boolean = ChangeFeed.isRequested(options)
 
   if (options.get("startingVersion").nonEmpty && startingTimestamp.nonEmpty)
-    throw Errors("DELTA_STARTING_VERSION_AND_TIMESTAMP_BOTH_SET", "Give either startingVersion or startingTimestamp, not both.")
+    throw Errors("DELTA_STARTING_VERSION_AND_TIMESTAMP_BOTH_SET",
+      "Give either startingVersion or startingTimestamp, not both.")
   if (Seq("versionAsOf", "timestampAsOf").exists(options.get(_).nonEmpty))
-    throw Errors("DELTA_UNSUPPORTED_TIME_TRAVEL_VIEWS", "A stream cannot time travel. Use startingVersion or startingTimestamp.")
-  if (options.flag("withEventTimeOrder").getOrElse(settings.streamsInEventTimeOrder)) throw Errors.unsupported("A stream withEventTimeOrder")
+    throw Errors("DELTA_UNSUPPORTED_TIME_TRAVEL_VIEWS",
+      "A stream cannot time travel. Use startingVersion or startingTimestamp.")
+  if (options.flag("withEventTimeOrder").getOrElse(settings.streamsInEventTimeOrder))
+    throw Errors.unsupported("A stream withEventTimeOrder")
 
-  def limit: ReadLimit = (maxFiles.orElse(Option.when(maxBytes.isEmpty)(1000)).map(ReadLimit.maxFiles) ++ maxBytes.map(ReadLimit.maxBytes)).toSeq match {
-    case Seq(only) => only
-    case both => ReadLimit.compositeLimit(both.toArray)
-  }
+  def limit: ReadLimit =
+    (maxFiles.orElse(Option.when(maxBytes.isEmpty)(1000)).map(ReadLimit.maxFiles) ++ maxBytes.map(
+      ReadLimit.maxBytes)).toSeq match {
+      case Seq(only) => only
+      case both => ReadLimit.compositeLimit(both.toArray)
+    }
 
   /** The parts of the core's `StreamSpec`. */
   def spec: Map[String, Any] = {
     def isOn(names: String*) = names.exists(options.flag(_).contains(true))
-    obj("readsChanges" -> readsChanges, "ignoresDeletes" -> isOn("ignoreDeletes"), "ignoresChanges" -> isOn("ignoreChanges", "ignoreFileDeletion"),
-      "skipsChangeCommits" -> isOn("skipChangeCommits"), "failsOnDataLoss" -> options.flag("failOnDataLoss").getOrElse(true))
+    obj("readsChanges" -> readsChanges, "ignoresDeletes" -> isOn("ignoreDeletes"),
+      "ignoresChanges" -> isOn("ignoreChanges", "ignoreFileDeletion"),
+      "skipsChangeCommits" -> isOn("skipChangeCommits"),
+      "failsOnDataLoss" -> options.flag("failOnDataLoss").getOrElse(true))
   }
 }

@@ -12,18 +12,22 @@ import org.apache.spark.sql.types.StructType
 final class StreamSource(private[streaming] val table: LakeTable, options: Options) {
   private[streaming] val settings = new SourceOptions(options, new Settings(table.spark))
 
-  if (table.travel.nonEmpty || table.partition.nonEmpty) throw Errors.unsupported("A stream of an earlier version or of one partition directory")
+  if (table.travel.nonEmpty || table.partition.nonEmpty)
+    throw Errors.unsupported("A stream of an earlier version or of one partition directory")
   if (Snapshot.latest(table.root).forall(_.table.schema.isEmpty))
-    throw Errors("DELTA_SCHEMA_NOT_SET", s"${table.root} holds no table with columns yet, so there is nothing to stream.")
+    throw Errors("DELTA_SCHEMA_NOT_SET",
+      s"${table.root} holds no table with columns yet, so there is nothing to stream.")
 
   private[streaming] val schemaLog = SchemaLog.of(table.spark, table.definition, options)
   private[streaming] val logged = schemaLog.flatMap(_.current)
   private[streaming] val reading = logged.getOrElse(SchemaLog.Entry(table.analyzed.version, table.definition))
 
-  val schema: StructType = if (settings.readsChanges) ChangeFeed.schemaOf(reading.table) else reading.table.schema
+  val schema: StructType =
+    if (settings.readsChanges) ChangeFeed.schemaOf(reading.table) else reading.table.schema
 
   /** @param checkpoint the folder that Spark keeps for this source */
-  def open(checkpoint: String): MicroBatchStream = new LakeStream(this, checkpoint, TaskReaders(table.spark, reading.table, schema, options, mayIgnoreFiles = true))
+  def open(checkpoint: String): MicroBatchStream = new LakeStream(this, checkpoint,
+    TaskReaders(table.spark, reading.table, schema, options, mayIgnoreFiles = true))
 }
 
 object StreamSource {
@@ -34,8 +38,11 @@ object StreamSource {
   def tracksSchema(options: Options): Boolean = SchemaLog.location(options).nonEmpty
 
   /** @param notForBatches why the same options cannot be read as a batch */
-  def table(table: LakeTable, options: Options, notForBatches: Throwable = Errors.unsupported("A batch read with schemaTrackingLocation")): PlannedTable = {
+  def table(table: LakeTable, options: Options,
+      notForBatches: Throwable = Errors.unsupported("A batch read with schemaTrackingLocation"))
+      : PlannedTable = {
     val source = new StreamSource(table, options)
-    new PlannedTable(table.spark, source.reading.table, source.schema, isForRewrite = false, stream = Some(source.open), notForBatches = Some(notForBatches))(() => throw notForBatches)
+    new PlannedTable(table.spark, source.reading.table, source.schema, isForRewrite = false,
+      stream = Some(source.open), notForBatches = Some(notForBatches))(() => throw notForBatches)
   }
 }

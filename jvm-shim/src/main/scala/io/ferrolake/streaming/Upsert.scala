@@ -18,7 +18,8 @@ import org.apache.spark.sql.functions.{col, row_number}
   *
   * A table takes each batch of a query once, also after a restart. Null keys match each other.
   */
-final class Upsert private (table: DeltaTable, keys: Seq[String], order: Option[Column]) extends VoidFunction2[DataFrame, java.lang.Long] {
+final class Upsert private (table: DeltaTable, keys: Seq[String], order: Option[Column])
+    extends VoidFunction2[DataFrame, java.lang.Long] {
 
   /** Of several rows with one key in a batch, takes the one with the greatest value in this column. */
   def latestBy(column: String): Upsert = new Upsert(table, keys, Some(col(quoteIdentifier(column))))
@@ -30,15 +31,21 @@ final class Upsert private (table: DeltaTable, keys: Seq[String], order: Option[
     val spark = rows.sparkSession.asInstanceOf[SparkSession]
     val rank = "_ferrolake_rank"
     val source = order.fold(rows) { order =>
-      rows.withColumn(rank, row_number().over(Window.partitionBy(keys.map(col): _*).orderBy(order.desc))).where(col(rank) === 1).drop(rank)
+      rows
+        .withColumn(rank, row_number().over(Window.partitionBy(keys.map(col): _*).orderBy(order.desc)))
+        .where(col(rank) === 1)
+        .drop(rank)
     }
-    val on = SparkInternals.expression(spark, keys.map(key => col(s"target.$key") <=> col(s"source.$key")).reduce(_ && _))
-    val merge = MergeIntoTable(table.toDF.as("target").queryExecution.analyzed, source.as("source").queryExecution.analyzed, on,
-      Seq(UpdateStarAction(None)), Seq(InsertStarAction(None)), Nil, withSchemaEvolution = false)
+    val on = SparkInternals
+      .expression(spark, keys.map(key => col(s"target.$key") <=> col(s"source.$key")).reduce(_ && _))
+    val merge = MergeIntoTable(table.toDF.as("target").queryExecution.analyzed,
+      source.as("source").queryExecution.analyzed, on, Seq(UpdateStarAction(None)),
+      Seq(InsertStarAction(None)), Nil, withSchemaEvolution = false)
     SparkInternals.frame(spark, new Merge(merge, Batch.current(spark, batchId).once(Options.empty)).plan)
   }
 }
 
 object Upsert {
-  @varargs def into(table: DeltaTable, key: String, moreKeys: String*): Upsert = new Upsert(table, (key +: moreKeys).map(quoteIdentifier), None)
+  @varargs def into(table: DeltaTable, key: String, moreKeys: String*): Upsert =
+    new Upsert(table, (key +: moreKeys).map(quoteIdentifier), None)
 }

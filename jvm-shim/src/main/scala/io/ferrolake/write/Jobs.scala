@@ -22,13 +22,19 @@ import org.roaringbitmap.longlong.Roaring64NavigableMap
 final case class Rewrite(clauses: Seq[Any], valueColumns: Seq[Int], writesChanges: Boolean,
     writesVectors: Boolean = false, allowsRepeats: Boolean = false, keyColumns: Seq[Int] = Nil)
 
+object Rewrite {
+  val OfNoRows: Rewrite = Rewrite(Nil, Nil, writesChanges = false)
+}
+
 /** The Spark jobs that feed Rust's writers. Their files join the transaction. */
-final class Jobs(transaction: Transaction) {
+final class Jobs(transaction: Transaction, skipsStatistics: Boolean = false) {
   import Jobs._
 
   private val (spark, settings) = (transaction.spark, transaction.settings)
 
-  private val writeSpec = Jobs.writeSpec(spark, transaction.table, transaction.options) + ("mark" -> transaction.mark)
+  private val writeSpec =
+    Jobs.writeSpec(spark, transaction.table, transaction.options) + ("mark" -> transaction.mark) ++ Option
+      .when(skipsStatistics)("skipsStatistics" -> true)
 
   /** @param rows has the table's columns, in order */
   def write(rows: LogicalPlan): Unit =
@@ -38,27 +44,42 @@ final class Jobs(transaction: Transaction) {
         Rewrite(Seq("insert"), rows.output.indices, writesChanges = true))
     } else {
       val spec = Json.text(writeSpec)
-      feed(rows, rows.output.size,
-        task => Core.task("write", Array.empty, "spec" -> Json.raw(spec), "task" -> task))
+      val (session, arranged) = OptimizedWrite(transaction, rows).getOrElse((spark, rows))
+      feed(arranged, rows.output.size,
+        task => Core.task("write", Array.empty, "spec" -> Json.raw(spec), "task" -> task), session = session)
     }
+
+  /** Writes rows that keep their ids, which follow the table's columns. The files go to `accept`, by task.
+    *
+    * @param width how many of the columns that makes
+    */
+  def move(rows: LogicalPlan, width: Int, accept: (Int, Array[Byte]) => Unit): Unit = {
+    val spec = Json.text(writeSpec)
+    feed(rows, width, task => Core.task("writeMoved", Array.empty, "spec" -> Json.raw(spec), "task" -> task),
+      accept)
+  }
+
+  /** The core's `RewriteSpec`. */
+  def rewriteSpec(how: Rewrite): Map[String, Any] =
+    how.productElementNames.zip(how.productIterator).toMap ++ obj("write" -> writeSpec,
+      "read" -> settings.read, "zone" -> settings.zone)
 
   /** @param changes has in partition i the changes to `tasks(i)`, as the core's `Rewriter` takes them
     * @return the numbers that were in one more column after those, if `changes` has one
     */
   def rewrite(changes: LogicalPlan, tasks: Seq[Array[Byte]], how: Rewrite): Roaring64NavigableMap = {
-    val spec = Json.text(how.productElementNames.zip(how.productIterator).toMap ++ obj("write" -> writeSpec,
-      "read" -> settings.read, "zone" -> settings.zone))
+    val spec = Json.text(rewriteSpec(how))
     val units = spark.sparkContext.broadcast(tasks.toArray)
     val seen =
       try
         feed(changes, LeadingColumns + how.valueColumns.size,
           task =>
             Core.task("rewrite", units.value.lift(task).getOrElse(Json.bytes(Nil)), "spec" -> Json.raw(spec),
-              "task" -> task))
+              "task" -> task), mayNumber = true)
       finally units.destroy()
     val leftovers = transaction.leftovers
     if (leftovers.nonEmpty) {
-      run(spark.sparkContext.parallelize(leftovers, leftovers.size)) { (task, leftover) =>
+      run(spark.sparkContext.parallelize(leftovers, leftovers.size), stage) { (task, leftover) =>
         Result(Core
             .task("complete", leftover.next(), "spec" -> Json.raw(spec), "task" -> task.partitionId())
             .attachments, Array.empty)
@@ -67,17 +88,18 @@ final class Jobs(transaction: Transaction) {
     seen
   }
 
-  private def feed(plan: LogicalPlan, width: Int, open: Int => Core.Answer): Roaring64NavigableMap = try {
-    val execution = spark.sessionState.executePlan(plan)
+  private def feed(plan: LogicalPlan, width: Int, open: Int => Core.Answer, accept: Accept = stage,
+      session: SparkSession = spark, mayNumber: Boolean = false): Roaring64NavigableMap = try {
+    val execution = session.sessionState.executePlan(plan)
     val (types, extra) = execution.analyzed.output.map(_.dataType).splitAt(width)
-    val isNumbered = extra.nonEmpty
+    val isNumbered = mayNumber && extra.nonEmpty
     SQLExecution.withNewExecutionId(execution, Some("Ferrolake write")) {
       columnar(execution.executedPlan).filterNot(_ => isNumbered) match {
         case Some((source, picks)) =>
-          run(source.executeColumnar())(drain(open, types,
+          run(source.executeColumnar(), accept)(drain(open, types,
             (writer, batch, _) => writer.write(picks.map(batch.column), batch.numRows)))
         case None =>
-          run(execution.executedPlan.execute())(drain(open, types,
+          run(execution.executedPlan.execute(), accept)(drain(open, types,
             { (writer, row, seen) =>
               if (isNumbered && !row.isNullAt(width)) seen.addLong(row.getLong(width))
               writer.write(row)
@@ -90,7 +112,9 @@ final class Jobs(transaction: Transaction) {
         s"A value is too long for its CHAR or VARCHAR column. ${error.getMessage}")
   }
 
-  private def run[T: ClassTag](input: RDD[T])(
+  private def stage: Accept = (_, output) => transaction.accept(output)
+
+  private def run[T: ClassTag](input: RDD[T], accept: Accept)(
       task: (TaskContext, Iterator[T]) => Result): Roaring64NavigableMap = {
     val (outputs, seen) = (mutable.SortedMap.empty[Int, Seq[Array[Byte]]], new Roaring64NavigableMap)
     try {
@@ -99,7 +123,7 @@ final class Jobs(transaction: Transaction) {
           outputs(index) = result.outputs
           seen.add(result.seen: _*)
         })
-      outputs.values.flatten.foreach(transaction.accept)
+      outputs.foreach { case (index, parts) => parts.foreach(accept(index, _)) }
     } catch {
       case error: Throwable =>
         transaction.loseOutputs()
@@ -115,9 +139,14 @@ object Jobs {
   def writeSpec(spark: SparkSession, table: Definition, options: Options): Map[String, Any] = {
     val settings = new Settings(spark)
     obj("table" -> table.encoded, "settings" -> settings.write(options),
-      "maxRecordsPerFile" -> options.long("maxRecordsPerFile").getOrElse(spark.sessionState.conf.maxRecordsPerFile).max(0),
-      "memoryBytes" -> settings.writeMemoryBytes, "skipsStatistics" -> !settings.collectsStatistics)
+      "maxRecordsPerFile" -> options
+        .long("maxRecordsPerFile")
+        .getOrElse(spark.sessionState.conf.maxRecordsPerFile)
+        .max(0), "memoryBytes" -> settings.writeMemoryBytes,
+      "skipsStatistics" -> !settings.collectsStatistics)
   }
+
+  private type Accept = (Int, Array[Byte]) => Unit
 
   /** Unit, position and clause. */
   private val LeadingColumns = 3

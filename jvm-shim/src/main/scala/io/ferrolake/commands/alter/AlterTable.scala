@@ -35,7 +35,7 @@ final class AlterTable(table: LakeTable) {
       Map("properties" -> Json.text(properties)))
   }
 
-  private def change(body: Transaction => Unit): Unit = Change.definition(table)(body)
+  private def change(body: Transaction => Unit): Unit = Change.of(table)(body)
 
   private def changeProperties(properties: Map[String, Option[String]], operation: String,
       parameters: Map[String, String]): Unit = {
@@ -47,7 +47,7 @@ final class AlterTable(table: LakeTable) {
     if (asked(Definition.RowTracking).flatten.exists(_.equalsIgnoreCase("true"))) numberOldRows(redefinition)
     change { transaction =>
       if (transaction.table.isMapped && asked(Definition.ColumnMapping).exists(
-          _.forall(_.equalsIgnoreCase("none")))) unmap(transaction, redefinition)
+          _.forall(_.equalsIgnoreCase("none")))) AlterTable.unmap(transaction, redefinition)
       else {
         Redefine(transaction, redefinition)
         transaction.commit(operation, parameters, Map.empty)
@@ -72,19 +72,6 @@ final class AlterTable(table: LakeTable) {
     }
   }
 
-  /** Without column mapping, files must hold the columns' logical names. */
-  private def unmap(transaction: Transaction, change: Redefinition): Unit = {
-    if (transaction.table.isOn(Definition.RowTracking))
-      throw Errors.unsupported("Removing column mapping from a table with row tracking")
-    val rows = LakeTable(transaction.root)(table.spark, None).relation
-    transaction.define(change.copy(kind = Redefinition.Overwrite,
-      partitionBy = Some(transaction.table.partitionSchema.names.toSeq)))
-    transaction.rearrange()
-    new Jobs(transaction).write(rows)
-    transaction.removeAll()
-    transaction.commit("REMOVE COLUMN MAPPING", Map.empty, Map.empty)
-  }
-
   private def clusterBy(columns: Seq[Seq[String]]): Unit = change { transaction =>
     if (transaction.table.partitionSchema.nonEmpty)
       throw Errors("DELTA_ALTER_TABLE_CLUSTER_BY_ON_PARTITIONED_TABLE_NOT_ALLOWED",
@@ -96,5 +83,21 @@ final class AlterTable(table: LakeTable) {
         Map("oldClusteringColumns" -> text(transaction.base.get.clusteringColumns),
           "newClusteringColumns" -> text(columns)), Map.empty)
     }
+  }
+}
+
+private[commands] object AlterTable {
+
+  /** Without column mapping, files must hold the columns' logical names. */
+  def unmap(transaction: Transaction, change: Redefinition): Unit = {
+    if (transaction.table.isOn(Definition.RowTracking))
+      throw Errors.unsupported("Removing column mapping from a table with row tracking")
+    val rows = LakeTable(transaction.root)(transaction.spark, None).relation
+    transaction.define(change.copy(kind = Redefinition.Overwrite,
+      partitionBy = Some(transaction.table.partitionSchema.names.toSeq)))
+    transaction.rearrange()
+    new Jobs(transaction).write(rows)
+    transaction.removeAll()
+    transaction.commit("REMOVE COLUMN MAPPING", Map.empty, Map.empty)
   }
 }

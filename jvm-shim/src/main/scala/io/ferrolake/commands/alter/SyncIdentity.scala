@@ -14,7 +14,7 @@ import org.apache.spark.sql.types.StructType
 /** Moves an identity column's sequence past the values that users gave it. */
 final class SyncIdentity(table: SparkSession => LakeTable, name: String) extends Statement {
   override def run(spark: SparkSession): Seq[Row] = {
-    Change.definition(table(spark)) { transaction =>
+    Change.of(table(spark)) { transaction =>
       val schema = transaction.table.storedSchema
       val (column, identity) = schema
         .find(_.name.equalsIgnoreCase(name))

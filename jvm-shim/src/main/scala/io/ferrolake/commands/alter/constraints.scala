@@ -15,7 +15,7 @@ import org.apache.spark.sql.delta.SparkInternals
 
 final class AddConstraint(table: SparkSession => LakeTable, name: String, sql: String) extends Statement {
   override def run(spark: SparkSession): Seq[Row] = {
-    Change.definition(table(spark)) { transaction =>
+    Change.of(table(spark)) { transaction =>
       val key = Definition.ConstraintPrefix + name.toLowerCase(Locale.ROOT)
       transaction.table.properties.get(key).foreach { old =>
         throw Errors("DELTA_CONSTRAINT_ALREADY_EXISTS", s"The constraint $name ($old) exists. Drop it first.")
@@ -36,7 +36,7 @@ final class AddConstraint(table: SparkSession => LakeTable, name: String, sql: S
 final class DropConstraint(table: SparkSession => LakeTable, name: String, ifExists: Boolean)
     extends Statement {
   override def run(spark: SparkSession): Seq[Row] = {
-    Change.definition(table(spark)) { transaction =>
+    Change.of(table(spark)) { transaction =>
       val key = Definition.ConstraintPrefix + name.toLowerCase(Locale.ROOT)
       val old = transaction.table.properties.get(key)
       if (old.isEmpty && !ifExists)

@@ -20,6 +20,8 @@ import org.apache.spark.sql.types.{DataType, StructField, StructType}
 object SparkInternals {
   def frame(spark: SparkSession, plan: LogicalPlan): DataFrame = Dataset.ofRows(spark, plan)
 
+  def copyOf(spark: SparkSession): SparkSession = spark.cloneSession()
+
   def expression(spark: SparkSession, column: Column): Expression = spark.expression(column)
 
   def planOf(spark: SparkSession, output: Seq[Attribute], rows: RDD[InternalRow], size: Statistics)
@@ -28,7 +30,8 @@ object SparkInternals {
 
   /** The rows of a streaming plan, which cannot be planned again, as a plan that can. */
   def computed(batch: DataFrame): LogicalPlan =
-    LogicalRDD(batch.queryExecution.analyzed.output, batch.queryExecution.toRdd)(batch.sparkSession.asInstanceOf[SparkSession])
+    LogicalRDD(batch.queryExecution.analyzed.output, batch.queryExecution.toRdd)(
+      batch.sparkSession.asInstanceOf[SparkSession])
 
   /** `unpersist` would warn that a local checkpoint cannot be computed again. */
   def drop(rows: RDD[_]): Unit = rows.sparkContext.unpersistRDD(rows.id, blocking = false)

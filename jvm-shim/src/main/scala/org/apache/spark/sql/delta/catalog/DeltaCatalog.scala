@@ -25,10 +25,7 @@ class DeltaCatalog extends DelegatingCatalogExtension with StagingTableCatalog {
     }(LakeTable.atPath(spark, _))
 
   override def loadTable(identifier: Identifier, version: String): Table = loadTable(identifier) match {
-    case table: LakeTable =>
-      table.at(Some(TimeTravel.Version(version.toLongOption.getOrElse {
-    throw Errors("DELTA_VERSION_INVALID", s"'$version' is not a version number.")
-  })))
+    case table: LakeTable => table.at(Some(TimeTravel.parseVersion(version)))
     case _ => super.loadTable(identifier, version)
   }
 

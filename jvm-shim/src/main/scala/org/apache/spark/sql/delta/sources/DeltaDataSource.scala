@@ -21,8 +21,8 @@ import org.apache.spark.sql.util.CaseInsensitiveStringMap
 
 /** The source named `delta`. `save` arrives at `createRelation`, as the tables have no V2 write. */
 class DeltaDataSource
-    extends TableProvider with CreatableRelationProvider with DataSourceRegister with StreamSourceProvider with StreamSinkProvider
-    with SupportsV1OverwriteWithSaveAsTable {
+    extends TableProvider with CreatableRelationProvider with DataSourceRegister with StreamSourceProvider
+    with StreamSinkProvider with SupportsV1OverwriteWithSaveAsTable {
   override def shortName(): String = "delta"
 
   /** The table brings its own schema. */
@@ -40,23 +40,31 @@ class DeltaDataSource
     else if (StreamSource.tracksSchema(options)) StreamSource.table(table, options)
     else
       try ChangeFeed.fromOptions(table, options)
-      catch { case error: DeltaThrowable => Try(StreamSource.table(table, options, error)).getOrElse(throw error) }
+      catch {
+        case error: DeltaThrowable => Try(StreamSource.table(table, options, error)).getOrElse(throw error)
+      }
   }
 
   /** Spark asks this first, and only for a stream. */
-  override def sourceSchema(context: SQLContext, schema: Option[StructType], provider: String, parameters: Map[String, String]): (String, StructType) = {
+  override def sourceSchema(context: SQLContext, schema: Option[StructType], provider: String,
+      parameters: Map[String, String]): (String, StructType) = {
     val options = new Options(parameters)
-    (shortName(), new StreamSource(LakeTable.atPath(context.sparkSession.asInstanceOf[SparkSession], path(options)), options).schema)
+    (shortName(),
+      new StreamSource(LakeTable.atPath(context.sparkSession.asInstanceOf[SparkSession], path(options)),
+        options).schema)
   }
 
-  override def createSource(context: SQLContext, metadataPath: String, schema: Option[StructType], provider: String, parameters: Map[String, String]): Source = {
+  override def createSource(context: SQLContext, metadataPath: String, schema: Option[StructType],
+      provider: String, parameters: Map[String, String]): Source = {
     Interception.requireInstalled(context.sparkSession.asInstanceOf[SparkSession])
     throw Errors.unsupported("Streaming without DataSourceV2")
   }
 
-  override def createSink(context: SQLContext, parameters: Map[String, String], partitionBy: Seq[String], mode: OutputMode): Sink = {
+  override def createSink(context: SQLContext, parameters: Map[String, String], partitionBy: Seq[String],
+      mode: OutputMode): Sink = {
     val options = new Options(parameters)
-    new LakeSink(Locations.qualify(context.sparkSession.asInstanceOf[SparkSession], path(options)), options, partitionBy, mode)
+    new LakeSink(Locations.qualify(context.sparkSession.asInstanceOf[SparkSession], path(options)), options,
+      partitionBy, mode)
   }
 
   override def createRelation(context: SQLContext, mode: SaveMode, parameters: Map[String, String],

@@ -1,0 +1,78 @@
+package io.ferrolake.commands.upkeep
+
+import io.ferrolake.bridge.Errors
+import io.ferrolake.catalog.{LakeTable, Locations, Names, StagedLakeTable, TableSpec, TimeTravel}
+import io.ferrolake.commands.{CreateTable, Redefine, Results, Statement, Totals}
+import io.ferrolake.conf.Options
+import io.ferrolake.log.{Redefinition, Transaction}
+import org.apache.spark.sql.Row
+import org.apache.spark.sql.classic.SparkSession
+import org.apache.spark.sql.types.StructType
+
+/** SHALLOW CLONE. */
+final class Clone(source: SparkSession => Clone.Source, target: Seq[String], spec: TableSpec, verb: String,
+    ifNotExists: Boolean)
+    extends Statement {
+  override def resultSchema: StructType = Results.ofMetrics(Clone.Metrics)
+
+  override def run(spark: SparkSession): Seq[Row] = {
+    val (original, table) = (source(spark), new StagedLakeTable(spark, Names.toCreate(target), spec, verb))
+    if (verb != CreateTable.Create || !table.exists) Seq(table.commitBy { (root, _) =>
+      val result = Transaction.run(spark, root, Options.empty)(fill(_, original))
+      LakeTable.recache(spark, root)
+      result
+    })
+    else if (ifNotExists) Nil
+    else throw Errors("DELTA_TABLE_ALREADY_EXISTS", s"The table ${target.mkString(".")} exists already.")
+  }
+
+  private def fill(transaction: Transaction, original: Clone.Source): Row = {
+    val root = transaction.root
+    if ((verb == CreateTable.Create || transaction.base.isEmpty) && Locations.hasFiles(transaction.spark,
+        root))
+      throw Errors("DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION",
+        s"Cannot create a table at $root, which is not empty.")
+    transaction.removeAll()
+    if (new Totals(transaction)("removedFiles") > 0)
+      throw Errors("DELTA_UNSUPPORTED_NON_EMPTY_CLONE",
+        s"A clone cannot replace the table at $root, which has rows. Truncate it first.")
+    val parameters = original.copyTo(transaction, spec.properties)
+    val totals = new Totals(transaction)
+    val values =
+      Seq(totals("addedBytes"), totals("addedFiles"), totals("removedFiles"), 0L, totals("removedBytes"), 0L)
+    transaction.commit("CLONE", parameters, Clone.Metrics.zip(values).toMap)
+    Row.fromSeq(values)
+  }
+}
+
+object Clone {
+  private val Metrics = Seq("sourceTableSize", "sourceNumOfFiles", "numRemovedFiles", "numCopiedFiles",
+    "removedFilesSize", "copiedFilesSize")
+
+  trait Source {
+
+    /** Returns the commit's parameters. */
+    def copyTo(transaction: Transaction, properties: Map[String, String]): Map[String, Any]
+  }
+
+  def of(table: LakeTable): Source = { (transaction, properties) =>
+    if (table.partition.nonEmpty) throw Errors.unsupported("Cloning a partition directory")
+    val latest = Locations.latest(table.spark, table.root)
+    val snapshot = table.travel.fold(latest)(_.resolve(latest))
+    transaction.cloneOf(snapshot)
+    if (properties.nonEmpty)
+      Redefine(transaction, Redefinition(Redefinition.Alter, properties = Redefinition.setting(properties)))
+    transaction.askForCheckpoint()
+    Map("source" -> table.name, "sourceVersion" -> snapshot.version)
+  }
+
+  def source(spark: SparkSession, name: Seq[String], point: Option[SparkSession => TimeTravel]): Source =
+    ParquetFiles.named(spark, name, "CLONE") match {
+      case Some(_) if point.nonEmpty => throw Errors.unsupported("Time travel in a Parquet table")
+      case Some(files) => { (transaction, properties) =>
+        files.adopt(transaction, files.partitionSchema, properties, skipsStatistics = false)
+        Map("source" -> name.mkString("."), "sourceVersion" -> -1)
+      }
+      case None => of(Names.lake(spark, name, "CLONE").at(point.map(_(spark))))
+    }
+}

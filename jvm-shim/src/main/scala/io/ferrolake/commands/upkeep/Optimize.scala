@@ -1,0 +1,92 @@
+package io.ferrolake.commands.upkeep
+
+import scala.util.Using
+import scala.util.control.NonFatal
+
+import com.fasterxml.jackson.databind.JsonNode
+import io.ferrolake.bridge.{Errors, Host}
+import io.ferrolake.catalog.LakeTable
+import io.ferrolake.commands.{Change, Results, Statement, Target}
+import io.ferrolake.conf.Options
+import io.ferrolake.log.Transaction
+import io.ferrolake.read.FileQuery
+import io.ferrolake.write.Scope
+import org.apache.spark.sql.Row
+import org.apache.spark.sql.catalyst.expressions.{Expression, Literal}
+import org.apache.spark.sql.classic.SparkSession
+import org.apache.spark.sql.types.{StringType, StructType}
+
+/** OPTIMIZE and REORG. */
+final class Optimize(table: SparkSession => LakeTable, conditions: Seq[String], goal: Goal)
+    extends Statement {
+  override def resultSchema: StructType =
+    new StructType().add("path", StringType).add("metrics", Optimize.Metrics)
+
+  override def run(spark: SparkSession): Seq[Row] = Change.of(table(spark)) { transaction =>
+    val parsed = conditions.map(spark.sessionState.sqlParser.parseExpression)
+    val query =
+      if (parsed.isEmpty) FileQuery(transaction.base.get, Nil, Nil) else partitions(transaction, parsed)
+    val metrics = Using.resource(query.open(transaction.settings, withStatistics = true))(
+      new Optimization(transaction, goal).run(_, parsed.map(_.toString)))
+    Seq(Row(transaction.root, Results.row(metrics, Optimize.Metrics)))
+  }
+
+  private def partitions(transaction: Transaction, parsed: Seq[Expression]): FileQuery = {
+    val target = new Target(transaction, LakeTable(transaction.root)(transaction.spark, None).relation)
+    if (goal != Goal.Purge && target.table.features.contains("clustering"))
+      throw Errors("DELTA_CLUSTERING_WITH_PARTITION_PREDICATE",
+        "OPTIMIZE of a clustered table takes no WHERE.")
+    val resolved = parsed.map(target.scope.condition(_, "OPTIMIZE"))
+    resolved
+      .flatMap(_.references)
+      .find(column => !target.table.partitionSchema.names.contains(column.name))
+      .foreach { column =>
+        throw Errors("DELTA_NON_PARTITION_COLUMN_REFERENCE",
+          s"The condition may name only partition columns, not ${column.name}.")
+      }
+    target
+      .files(resolved.map(Scope.atOneTime(resolved)._1))
+      .fold(FileQuery(transaction.base.get, Seq(Literal.FalseLiteral), Nil)) {
+        case (files, true) => files
+        case _ =>
+          throw Errors.unsupported("A condition of OPTIMIZE that partition values alone do not decide")
+      }
+  }
+}
+
+private[commands] object Optimize {
+  private val Metrics = {
+    val spread = "STRUCT<min: BIGINT, max: BIGINT, avg: DOUBLE, totalFiles: BIGINT, totalSize: BIGINT>"
+    val (ordered, clustered) = ("STRUCT<num: BIGINT, size: BIGINT>", "STRUCT<numFiles: BIGINT, size: BIGINT>")
+    StructType.fromDDL(
+      s"""numFilesAdded BIGINT, numFilesRemoved BIGINT, filesAdded $spread, filesRemoved $spread,
+        |partitionsOptimized BIGINT, zOrderStats STRUCT<strategyName: STRING, inputCubeFiles: $ordered,
+        |inputOtherFiles: $ordered, inputNumCubes: BIGINT, mergedFiles: $ordered, numOutputCubes: BIGINT,
+        |mergedNumCubes: BIGINT>, clusteringStats STRUCT<inputZCubeFiles: $clustered,
+        |inputOtherFiles: $clustered, inputNumZCubes: BIGINT, mergedFiles: $clustered,
+        |numOutputZCubes: BIGINT>, numBins BIGINT, numBatches BIGINT, totalConsideredFiles BIGINT,
+        |totalFilesSkipped BIGINT, preserveInsertionOrder BOOLEAN,
+        |numFilesSkippedToReduceWriteAmplification BIGINT, numBytesSkippedToReduceWriteAmplification BIGINT,
+        |startTimeMs BIGINT, endTimeMs BIGINT, totalClusterParallelism BIGINT, totalScheduledTasks BIGINT,
+        |autoCompactParallelismStats STRUCT<maxClusterActiveParallelism: BIGINT,
+        |minClusterActiveParallelism: BIGINT, maxSessionActiveParallelism: BIGINT,
+        |minSessionActiveParallelism: BIGINT>, deletionVectorStats STRUCT<numDeletionVectorsRemoved: BIGINT,
+        |numDeletionVectorRowsRemoved: BIGINT>, numTableColumns BIGINT,
+        |numTableColumnsWithStats BIGINT""".stripMargin)
+  }
+
+  /** Compacts the partitions that a write has changed. The write stands, whatever happens here. */
+  def afterWrite(spark: SparkSession, root: String, partitions: JsonNode): Unit =
+    try
+      Transaction.run(spark, root, Options.empty) { transaction =>
+        Using.resource(FileQuery(transaction.base.get, Nil, Nil).open(transaction.settings,
+          withStatistics = true)) { files =>
+          files.ask("retainPartitionsOf", "partitions" -> partitions)
+          new Optimization(transaction, Goal.Auto).run(files)
+        }
+      }
+    catch {
+      case NonFatal(error) =>
+        Host.warn(s"The write is committed, but auto compaction of $root failed. $error")
+    }
+}

@@ -1,0 +1,106 @@
+package io.ferrolake.commands.upkeep
+
+import io.ferrolake.bridge.{Errors, Json}
+import io.ferrolake.bridge.Json.obj
+import io.ferrolake.catalog.{Locations, Names}
+import io.ferrolake.commands.Redefine
+import io.ferrolake.log.{Definition, Redefinition, Transaction}
+import io.ferrolake.write.{Jobs, Rewrite}
+import org.apache.hadoop.fs.Path
+import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.catalog.{CatalogTable, ExternalCatalogUtils}
+import org.apache.spark.sql.catalyst.expressions.{BoundReference, Cast}
+import org.apache.spark.sql.classic.SparkSession
+import org.apache.spark.sql.delta.SparkInternals
+import org.apache.spark.sql.execution.datasources.{DataSource, HadoopFsRelation, LogicalRelation}
+import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat
+import org.apache.spark.sql.types.{StringType, StructType}
+
+/** A plain Parquet table. Spark says which files and columns it has. */
+private[upkeep] final class ParquetFiles private (spark: SparkSession, val root: String,
+    val entry: Option[CatalogTable]) {
+  private lazy val relation: HadoopFsRelation = entry match {
+    // A query leaves out files at other depths, which VACUUM would then delete.
+    case None => atRoot("recursiveFileLookup" -> "true", "mergeSchema" -> "true")
+    case Some(table) =>
+      // A listing from the cache would lose the newer files.
+      spark.catalog.refreshTable(table.identifier.quotedString)
+      spark
+        .table(table.identifier.quotedString)
+        .queryExecution
+        .analyzed
+        .collectFirst { case files: LogicalRelation => files.relation }
+        .collect { case files: HadoopFsRelation if files.fileFormat.isInstanceOf[ParquetFileFormat] => files }
+        .getOrElse(throw ParquetFiles.notParquet(table.qualifiedName))
+  }
+
+  def partitionSchema: StructType = (if (entry.isEmpty) atRoot() else relation).partitionSchema
+
+  private def atRoot(options: (String, String)*): HadoopFsRelation =
+    DataSource(spark, "parquet", Seq(root), options = options.toMap + (DataSource.GLOB_PATHS_KEY -> "false"))
+      .resolveRelation()
+      .asInstanceOf[HadoopFsRelation]
+
+  /** Defines the transaction's table, and gives it these files where they lie. */
+  def adopt(transaction: Transaction, partitions: StructType, properties: Map[String, String],
+      skipsStatistics: Boolean): Unit = {
+    val data = relation.dataSchema.filterNot(column => partitions.names.exists(column.name.equalsIgnoreCase))
+    val all = entry.toSeq.flatMap(_.properties - "transient_lastDdlTime").toMap ++ properties
+    // Switched on afterwards, column mapping keeps the names that the files have.
+    val mapping =
+      (transaction.settings.defaultProperties ++ all).filter(_._1.equalsIgnoreCase(Definition.ColumnMapping))
+    Redefine(transaction,
+      Redefinition(Redefinition.Table, Some(Definition.ofData(StructType(data ++ partitions))),
+        Some(partitions.names.toSeq), Some(Nil),
+        Redefinition.setting(all) ++ mapping.transform((_, _) => None), entry.flatMap(_.comment)))
+    if (mapping.nonEmpty)
+      Redefine(transaction, Redefinition(Redefinition.Alter, properties = Redefinition.setting(mapping)))
+    transaction.excludeOthers()
+    transaction.askForCheckpoint()
+
+    val found =
+      for (folder <- relation.location.listFiles(Nil, Nil); file <- folder.files if file.getLen > 0)
+        yield obj("path" -> file.getPath.toString, "size" -> file.getLen,
+          "modifiedMillis" -> file.getModificationTime,
+          "folders" -> (if (entry.isEmpty) foldersAbove(file.getPath) else foldersOf(folder.values)))
+    val perTask = (found.size / spark.sparkContext.defaultParallelism).max(1).min(1000)
+    new Tasks(spark, s"CONVERT $root")
+      .run("reading footers", "describeFiles", found.grouped(perTask).map(Json.bytes).toSeq,
+        "spec" -> new Jobs(transaction, skipsStatistics).rewriteSpec(Rewrite.OfNoRows))
+      .foreach(transaction.adopt)
+  }
+
+  private def foldersAbove(file: Path): Seq[String] =
+    Iterator
+      .iterate(file.getParent)(_.getParent)
+      .take(file.depth - 1 - new Path(root).depth)
+      .map(_.getName)
+      .toSeq
+      .reverse
+
+  /** The catalog may keep a partition anywhere. */
+  private def foldersOf(
+      values: InternalRow): Seq[String] = partitionSchema.zipWithIndex.map { case (column, at) =>
+    val text = Cast(BoundReference(at, column.dataType, nullable = true), StringType,
+      Some(spark.sessionState.conf.sessionLocalTimeZone)).eval(values)
+    ExternalCatalogUtils.getPartitionPathString(column.name, Option(text).map(_.toString).orNull)
+  }
+}
+
+private[upkeep] object ParquetFiles {
+
+  /** None if the name is a Delta table's. */
+  def named(spark: SparkSession, name: Seq[String], command: String): Option[ParquetFiles] = name match {
+    case Seq(format, path) if path.contains('/') && !Names.isDelta(Some(format)) =>
+      if (!format.equalsIgnoreCase("parquet")) throw notParquet(name.mkString("."))
+      Some(new ParquetFiles(spark, Locations.qualify(spark, path), None))
+    case _ =>
+      SparkInternals
+        .catalogEntry(Names.table(spark, name, command))
+        .map(entry =>
+          new ParquetFiles(spark, Locations.qualify(spark, new Path(entry.location).toString), Some(entry)))
+  }
+
+  private def notParquet(name: String): Throwable =
+    Errors("DELTA_CONVERT_NON_PARQUET_TABLE", s"$name is not a Parquet table.")
+}

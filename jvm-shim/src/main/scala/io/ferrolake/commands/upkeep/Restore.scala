@@ -1,0 +1,44 @@
+package io.ferrolake.commands.upkeep
+
+import io.ferrolake.bridge.Errors
+import io.ferrolake.bridge.Json.Node
+import io.ferrolake.catalog.{LakeTable, TimeTravel}
+import io.ferrolake.commands.{Change, Results, Statement}
+import io.ferrolake.log.Snapshot
+import org.apache.spark.sql.{AnalysisException, Row}
+import org.apache.spark.sql.catalyst.expressions.{Cast, Literal}
+import org.apache.spark.sql.classic.SparkSession
+import org.apache.spark.sql.types.{StringType, StructType, TimestampType}
+
+final class Restore(table: SparkSession => LakeTable, point: SparkSession => TimeTravel) extends Statement {
+  override def resultSchema: StructType = Results.ofMetrics(Restore.Metrics)
+
+  override def run(spark: SparkSession): Seq[Row] = Change.of(table(spark)) { transaction =>
+    val asked = point(spark)
+    val report = transaction.restore(find(transaction.base.get, asked),
+      checksFiles = !spark.sessionState.conf.ignoreMissingFiles)
+    transaction.commitReport(report,
+      "version" -> Some(asked).collect { case TimeTravel.Version(number) => number },
+      "timestamp" -> Some(asked).collect { case TimeTravel.Time(micros) =>
+        Cast(Literal(micros, TimestampType), StringType, Some(transaction.settings.zone)).eval().toString
+      })
+    Seq(Row.fromSeq(Restore.Metrics.map(report.get("metrics").long)))
+  }
+
+  /** A version past the retention will do, since its files are checked. */
+  private def find(latest: Snapshot, point: TimeTravel): Snapshot =
+    try point.resolve(latest, checksRetention = false)
+    catch {
+      case error: AnalysisException if Restore.Conditions.contains(error.getCondition) =>
+        throw Errors(Restore.Conditions(error.getCondition), error.message.dropWhile(_ != ' ').trim)
+    }
+}
+
+private object Restore {
+  private val Metrics = Seq("tableSizeAfterRestore", "numOfFilesAfterRestore", "numRemovedFiles",
+    "numRestoredFiles", "removedFilesSize", "restoredFilesSize")
+
+  private val Conditions = Map("DELTA_VERSION_NOT_FOUND" -> "DELTA_CANNOT_RESTORE_TABLE_VERSION",
+    "DELTA_TIMESTAMP_EARLIER_THAN_COMMIT_RETENTION" -> "DELTA_CANNOT_RESTORE_TIMESTAMP_EARLIER",
+    "DELTA_TIMESTAMP_GREATER_THAN_COMMIT" -> "DELTA_CANNOT_RESTORE_TIMESTAMP_GREATER")
+}

@@ -1,0 +1,29 @@
+package io.ferrolake.write
+
+import io.ferrolake.log.Transaction
+import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, RebalancePartitions}
+import org.apache.spark.sql.classic.SparkSession
+import org.apache.spark.sql.delta.SparkInternals
+import org.apache.spark.sql.internal.SQLConf
+
+/** Shuffles new rows so that each partition gets few files, of an even size. */
+private[write] object OptimizedWrite {
+
+  /** The shuffled rows and the session to run them in, if the write asks for that. */
+  def apply(transaction: Transaction, rows: LogicalPlan): Option[(SparkSession, LogicalPlan)] = {
+    val (table, settings) = (transaction.table, transaction.settings)
+    Option.when(transaction.options
+        .flag("optimizeWrite")
+        .orElse(settings.optimizesWrites)
+        .getOrElse(table.optimizes("optimizeWrite"))) {
+      // Adaptive execution splits and joins the shuffle's partitions by their measured size.
+      val session = SparkInternals.copyOf(transaction.spark)
+      session.conf.set(SQLConf.ADAPTIVE_EXECUTION_ENABLED.key, true)
+      session.conf.set(SQLConf.COALESCE_PARTITIONS_ENABLED.key, true)
+      session.conf.set(SQLConf.COALESCE_PARTITIONS_PARALLELISM_FIRST.key, false)
+      val keys = table.partitionSchema.names.toSeq.map(name => rows.output(table.schema.fieldIndex(name)))
+      (session,
+        RebalancePartitions(keys, rows, optAdvisoryPartitionSize = Some(settings.optimizedWriteBytes)))
+    }
+  }
+}

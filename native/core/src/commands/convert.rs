@@ -1,0 +1,130 @@
+//! Makes `add` actions for Parquet files that no table has yet.
+
+use percent_encoding::percent_decode_str;
+use serde::Deserialize;
+
+use crate::parquet::{CopiedColumn, Extremes, enclose};
+use crate::protocol::actions::StringMap;
+use crate::protocol::partition::{self, PartitionParser};
+use crate::protocol::schema::same_name;
+use crate::protocol::statistics::{
+    ColumnStatistics, FileStatistics, StatisticsColumn, StatisticsJson, has_bounds, indexed_columns,
+};
+use crate::protocol::{Add, Definition, Field};
+use crate::scan::{OpenUnit, Scan, Unit};
+use crate::storage::paths;
+use crate::write::RewriteSpec;
+use crate::{Condition, Environment, Result, arrays};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Found {
+    pub path: String,
+    pub size: i64,
+    pub modified_millis: i64,
+    /// The `column=value` folders that state its partition.
+    pub folders: Vec<String>,
+}
+
+pub fn describe_files(environment: &Environment, spec: &RewriteSpec, found: Vec<Found>) -> Result<Vec<Add>> {
+    let (table, scan) = (&spec.write.table, spec.scan(environment)?);
+    let parser = PartitionParser { host: &*environment.host, zone: &spec.zone };
+    let indexed = if spec.write.skips_statistics { Vec::new() } else { indexed_columns(table) };
+    let leaves: Vec<_> = indexed.iter().map(|column| column.leaf.clone()).collect();
+    let describe = |found: Found| {
+        environment.check_cancelled()?;
+        let relative = found.path.strip_prefix(&paths::join(&table.location, ""));
+        // A colon in the first name would make that a scheme.
+        let path = relative.map_or_else(
+            || paths::encode(&found.path),
+            |relative| paths::encode(relative).replace(':', "%3A"),
+        );
+        let partition_values = partition_of(table, &parser, &found)?;
+        let file = Add {
+            path,
+            partition_values,
+            size: found.size,
+            modification_time: found.modified_millis,
+            ..Add::default()
+        };
+        let source = scan.open_file(&Unit::whole(file), 0)?;
+        let columns =
+            indexed.iter().map(|column| measure(spec, &scan, &source, column)).collect::<Result<_>>()?;
+        let statistics =
+            FileStatistics { num_records: Some(source.file.num_rows() as i64), tight_bounds: None, columns };
+        let stats = StatisticsJson::new(&leaves)
+            .format(&statistics)
+            .filter(|_| !spec.write.skips_statistics || table.numbers_rows());
+        Ok(Add { stats, ..source.unit.file })
+    };
+    found.into_iter().map(describe).collect()
+}
+
+fn partition_of(table: &Definition, parser: &PartitionParser, found: &Found) -> Result<StringMap> {
+    let stated: Vec<_> = found.folders.iter().filter_map(|folder| folder.split_once('=')).collect();
+    if stated.len() != table.partitioning.len() {
+        return Err(Condition::PartitionCount.error(format!(
+            "{} lies in {} partition folders, but the statement names {} partition columns.",
+            found.path,
+            stated.len(),
+            table.partitioning.len()
+        )));
+    }
+    let value = |((name, text), (logical, field)): ((&str, &str), (&String, &Field))| {
+        let [name, text] = [name, text].map(|escaped| percent_decode_str(escaped).decode_utf8_lossy());
+        if !same_name(&name, logical) {
+            return Err(Condition::PartitionName.error(format!(
+                "{} has the partition column {name} in the place of {logical}.",
+                found.path
+            )));
+        }
+        let text = Some(&*text).filter(|text| *text != partition::NULL_FOLDER);
+        Ok((
+            field.name.clone(),
+            partition::format(&parser.column([text].into_iter(), &field.data_type)?, 0, field)?,
+        ))
+    };
+    stated
+        .into_iter()
+        .zip(table.metadata.partition_columns.iter().zip(table.partition_fields()))
+        .map(value)
+        .collect()
+}
+
+/// From the footer where that is exact, and otherwise from the values.
+fn measure(
+    spec: &RewriteSpec,
+    scan: &Scan,
+    source: &OpenUnit,
+    column: &StatisticsColumn,
+) -> Result<ColumnStatistics<'static>> {
+    let (top, below) = (column.positions[0], &column.positions[1..]);
+    let (mut extremes, mut nulls): (Extremes, _) = (None, 0);
+    let is_bounded = has_bounds(&column.leaf.data_type);
+    for (group, rows) in source.file.row_groups().enumerate() {
+        let stored = CopiedColumn::of_any_codec(
+            &source.file,
+            group,
+            &spec.write.table.physical[top],
+            false,
+            &spec.read,
+        );
+        if let Some((stated, stated_nulls)) = stored.and_then(|stored| stored.summary(below)) {
+            stated.into_iter().for_each(|(min, max)| enclose(&mut extremes, min, max));
+            nulls += stated_nulls;
+            continue;
+        }
+        let mut reader = scan.read(source, &[top], rows, None)?;
+        while let Some(batch) = reader.next_batch()? {
+            let values = arrays::descend(&batch.columns[0], below.iter().copied())?;
+            nulls += values.null_count() as i64;
+            is_bounded
+                .then(|| arrays::extremes(&values))
+                .flatten()
+                .into_iter()
+                .for_each(|(min, max)| enclose(&mut extremes, min, max));
+        }
+    }
+    let (min, max) = extremes.filter(|_| is_bounded).unzip();
+    Ok(ColumnStatistics { min, max, null_count: Some(nulls) })
+}

@@ -1,0 +1,25 @@
+//! Table upkeep. Each command decides here what happens, and leaves the work that grows with the table to tasks.
+
+mod convert;
+mod drop_feature;
+mod optimize;
+mod restore;
+mod vacuum;
+
+use serde::Serialize;
+use serde_json::Value;
+
+pub use convert::{Found, describe_files};
+pub use drop_feature::{DropFeature, Step};
+pub use optimize::{Curve, CurveReader, Goal, Optimization, OptimizeSpec, Part, Sample};
+pub use restore::{clone, restore};
+pub use vacuum::{Vacuum, VacuumSpec, delete_entries, list_folders};
+
+/// What a command's commit and its result say, by delta-spark's names.
+#[derive(Debug, Default, Serialize)]
+pub struct Report {
+    pub operation: &'static str,
+    pub parameters: Value,
+    pub metrics: Value,
+    pub result: Value,
+}

@@ -1,0 +1,177 @@
+//! RESTORE and SHALLOW CLONE: a table becomes what a snapshot is.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use serde_json::{Value, json};
+
+use super::Report;
+use crate::error::unsupported;
+use crate::log::{Snapshot, file_key};
+use crate::protocol::actions::DeletionVector;
+use crate::protocol::redefinition::Redefined;
+use crate::protocol::{Add, Definition, Metadata, Protocol, properties, schema};
+use crate::scan::Selection;
+use crate::storage::paths;
+use crate::transaction::Transaction;
+use crate::{Condition, Environment, Result, deletion_vector};
+
+fn files(environment: &Environment, snapshot: &Arc<Snapshot>) -> Result<Vec<Add>> {
+    Selection::with_statistics(environment, snapshot.clone())?.adds()
+}
+
+/// `checks_files` refuses a version that has lost a data file or a vector.
+pub fn restore(
+    environment: &Environment,
+    transaction: &mut Transaction,
+    wanted: &Arc<Snapshot>,
+    checks_files: bool,
+) -> Result<Report> {
+    let (latest, root) = (transaction.existing()?, wanted.root());
+    let key = |file: &Add| file_key(root, &file.path, file.deletion_vector.as_ref());
+    let mut current: HashMap<_, _> =
+        files(environment, &latest)?.into_iter().map(|file| (key(&file), file)).collect();
+    let all = files(environment, wanted)?;
+    let is_renumbered = |file: &Add| {
+        file.base_row_id.is_some()
+            && current.get(&key(file)).is_some_and(|now| now.base_row_id != file.base_row_id)
+    };
+    if wanted.head.last_row_id()? > latest.head.last_row_id()? || all.iter().any(is_renumbered) {
+        return Err(unsupported("restoring row ids from before DROP FEATURE rowTracking"));
+    }
+    let (count, size) = (all.len(), all.iter().map(|file| file.size).sum::<i64>());
+    let mut metadata = wanted.definition.metadata.clone();
+    keep_identity_watermarks(&mut metadata, &latest.definition)?;
+    redefine(transaction, root, wanted, metadata)?;
+    for file in all.into_iter().filter(|file| current.remove(&key(file)).is_none()) {
+        let vector = file
+            .deletion_vector
+            .as_ref()
+            .map(|vector| deletion_vector::path(root, vector))
+            .transpose()?
+            .flatten();
+        for path in [paths::resolve(root, &file.path)].into_iter().chain(vector).filter(|_| checks_files) {
+            environment.check_cancelled()?;
+            if environment.storage.info(&path)?.is_none() {
+                return Err(Condition::RestoreMissingFiles
+                    .error(format!("Version {} cannot be restored: {path} is gone.", wanted.version)));
+            }
+        }
+        transaction.adopt(file)?;
+    }
+    current.into_values().try_for_each(|file| transaction.remove_file(file))?;
+    let totals = transaction.totals();
+    let metrics = json!({
+        "tableSizeAfterRestore": size, "numOfFilesAfterRestore": count,
+        "numRemovedFiles": totals.removed_files, "numRestoredFiles": totals.added_files,
+        "removedFilesSize": totals.removed_bytes, "restoredFilesSize": totals.added_bytes,
+    });
+    Ok(Report { operation: "RESTORE", metrics, ..Report::default() })
+}
+
+/// The new table names the source's files by their whole paths.
+pub fn clone(
+    environment: &Environment,
+    transaction: &mut Transaction,
+    root: &str,
+    source: &Arc<Snapshot>,
+) -> Result<()> {
+    let own = transaction.existing().ok().map(|base| base.definition.metadata.id.clone());
+    let mut metadata = Metadata {
+        id: own.unwrap_or_else(|| environment.host.new_id().to_string()),
+        name: None,
+        created_time: Some(environment.host.now_millis()),
+        ..source.definition.metadata.clone()
+    };
+    // The versions that the files hold are of the source's history.
+    if metadata.property(properties::ROW_VERSION_COLUMN).is_some() {
+        metadata.set_property(
+            properties::ROW_VERSION_COLUMN,
+            format!("_row-commit-version-col-{}", environment.host.new_id()),
+        );
+    }
+    redefine(transaction, root, source, metadata)?;
+    transaction.continue_row_ids(&source.head)?;
+    for file in files(environment, source)? {
+        let vector = file.deletion_vector.clone().map(|vector| -> Result<_> {
+            Ok(match deletion_vector::path(source.root(), &vector)? {
+                Some(path) => DeletionVector {
+                    storage_type: "p".into(),
+                    path_or_inline_dv: paths::encode(&path),
+                    ..vector
+                },
+                None => vector,
+            })
+        });
+        let path = paths::encode(&paths::resolve(source.root(), &file.path));
+        transaction.adopt(Add {
+            path,
+            deletion_vector: vector.transpose()?,
+            default_row_commit_version: None,
+            ..file
+        })?;
+    }
+    Ok(())
+}
+
+/// The protocol is never lowered, and what describes the table's own log stays.
+fn redefine(
+    transaction: &mut Transaction,
+    root: &str,
+    model: &Snapshot,
+    mut metadata: Metadata,
+) -> Result<()> {
+    let mut protocol = model.definition.protocol.clone();
+    let of_log = [
+        properties::PROTECTED_BEFORE,
+        properties::IN_COMMIT_TIMESTAMPS_SINCE,
+        properties::IN_COMMIT_TIMESTAMPS_START,
+    ];
+    metadata.configuration.retain(|key, _| !of_log.contains(&key.as_str()));
+    if let Ok(base) = transaction.existing() {
+        let old = &base.definition;
+        let features = &old.protocol.features() | &protocol.features();
+        protocol = if features == old.protocol.features() {
+            old.protocol.clone()
+        } else {
+            Protocol::with_features(&features)
+        };
+        for key in [properties::PROTECTED_BEFORE, properties::MAX_COLUMN_ID] {
+            if let Some(number) = old.metadata.number(key).max(metadata.number(key)) {
+                metadata.set_property(key, number);
+            }
+        }
+    }
+    let table = Definition::new(root.to_owned(), protocol, metadata)?;
+    transaction.impose(Redefined { table, clustering: model.head.clustering()? })
+}
+
+/// Otherwise new rows would get values that later versions have given out.
+fn keep_identity_watermarks(metadata: &mut Metadata, latest: &Definition) -> Result<()> {
+    let stored =
+        |name: &str, physical: Option<&Value>| physical.and_then(Value::as_str).unwrap_or(name).to_owned();
+    let marks: BTreeMap<_, _> = (latest.schema.iter())
+        .filter_map(|field| {
+            Some((
+                stored(&field.name, field.metadata.get(schema::PHYSICAL_NAME)),
+                field.metadata.get(schema::IDENTITY_WATERMARK)?,
+            ))
+        })
+        .collect();
+    let Some(text) = metadata.schema_string.as_mut().filter(|_| !marks.is_empty()) else { return Ok(()) };
+    let mut tree = schema::parse_tree(text)?;
+    for field in tree["fields"].as_array_mut().into_iter().flatten() {
+        let name =
+            stored(field["name"].as_str().unwrap_or_default(), field["metadata"].get(schema::PHYSICAL_NAME));
+        let own = &field["metadata"];
+        if let Some((mark, step)) =
+            marks.get(&name).and_then(|mark| mark.as_i64()).zip(own["delta.identity.step"].as_i64())
+            && own[schema::IDENTITY_WATERMARK].as_i64().is_none_or(|old| (mark > old) == (step > 0))
+        {
+            field["metadata"][schema::IDENTITY_WATERMARK] = mark.into();
+        }
+    }
+    *text = tree.to_string();
+    Ok(())
+}

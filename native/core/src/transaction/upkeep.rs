@@ -1,0 +1,90 @@
+//! What the commands of table upkeep do with a transaction, and ordinary writes never do.
+
+use std::sync::Arc;
+
+use super::Transaction;
+use crate::log::{Head, Snapshot, file_key};
+use crate::protocol::Add;
+use crate::protocol::actions::{Domain, StringMap};
+use crate::protocol::redefinition::Redefined;
+use crate::storage::paths;
+use crate::{Condition, Result};
+
+impl Transaction {
+    pub fn existing(&self) -> Result<Arc<Snapshot>> {
+        self.base
+            .clone()
+            .ok_or_else(|| Condition::TableNotFound.error(format!("{} is not a Delta table.", self.root)))
+    }
+
+    /// Makes any concurrent commit a conflict.
+    pub fn exclude_others(&mut self) {
+        self.is_exclusive = true;
+    }
+
+    /// Takes a definition that is complete, and known to fit the files.
+    pub(crate) fn impose(&mut self, redefined: Redefined) -> Result<()> {
+        redefined.table.check_writable()?;
+        self.exclude_others();
+        self.redefined = Some(redefined);
+        Ok(())
+    }
+
+    /// Like [`Self::rearrange`], for rows that keep their ids.
+    pub(crate) fn move_rows(&mut self) {
+        self.rearrange();
+        self.keeps_row_ids = true;
+    }
+
+    /// Adds a file that others wrote, and that stays if the commit fails.
+    pub fn adopt(&mut self, mut file: Add) -> Result<()> {
+        if file.base_row_id.is_none() && self.definition()?.numbers_rows() {
+            self.count_rows(&mut file)?;
+        }
+        self.staged.add(file);
+        Ok(())
+    }
+
+    pub(crate) fn remove_file(&mut self, file: Add) -> Result<()> {
+        self.check_removable()?;
+        self.reads.files.insert(file_key(&self.root, &file.path, None));
+        self.staged.remove(&self.removal(), file, None);
+        Ok(())
+    }
+
+    /// Deletes a file of its own when it ends.
+    pub(crate) fn discard(&mut self, file: &Add) {
+        self.staged.scratch.insert(paths::resolve(&self.root, &file.path));
+    }
+
+    /// Gives out no row id that the table with this head has.
+    pub(crate) fn continue_row_ids(&mut self, head: &Head) -> Result<()> {
+        self.last_foreign_row_id = head.last_row_id()?;
+        Ok(())
+    }
+
+    /// Logs files again, without their row ids.
+    pub(crate) fn unnumber(&mut self, files: Vec<Add>) {
+        self.rearrange();
+        for file in files {
+            self.staged
+                .log_again(&self.root, Add { base_row_id: None, default_row_commit_version: None, ..file });
+        }
+    }
+
+    pub(crate) fn remove_domain(&mut self, name: &str) {
+        self.staged.push(
+            "domainMetadata",
+            &Domain { domain: name.to_owned(), configuration: "{}".into(), removed: true },
+        );
+    }
+
+    pub fn ask_for_checkpoint(&mut self) {
+        self.wants_checkpoint = true;
+    }
+
+    /// Of the files that it adds or removes.
+    pub fn partitions(&self) -> impl Iterator<Item = &StringMap> {
+        self.staged.added.iter().map(|file| &file.partition_values).chain(&self.staged.emptied)
+    }
+}
