@@ -19,6 +19,14 @@ use_python() {
   unset SPARK_HOME SPARK_CONF_DIR PYSPARK_PYTHON PYSPARK_DRIVER_PYTHON
 }
 
+# Puts a MySQL server on PATH: conda-forge's, unless the machine has its own.
+use_mysql() {
+  local home=$tools/mysql
+  command -v mysqld >/dev/null && return
+  [[ -x $home/bin/mysqld ]] || micromamba create --yes --quiet --prefix "$home" --channel conda-forge mysql-server >&2
+  export PATH=$PATH:$home/bin
+}
+
 # Runs Gradle tasks and leaves no daemon behind.
 run_gradle() {
   scripts/gradle --no-daemon --console=plain "$@"

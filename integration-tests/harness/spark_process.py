@@ -20,6 +20,15 @@ from harness.engines import DELTA_SETTINGS, Engine
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
+# For tests: their queries are too short for the optimising compiler or for many tasks to pay off.
+QUICK_SETTINGS = {
+    "spark.master": "local[2]",
+    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
+    " -XX:+UseSerialGC",
+    "spark.sql.shuffle.partitions": "2",
+    "spark.databricks.delta.snapshotPartitions": "1",
+}
+
 
 class CallError(Exception):
     """A function raised in the child process, took too long, or brought Spark down."""
