@@ -29,6 +29,12 @@ _SETTINGS = {
     "spark.sql.shuffle.partitions": "2",
     "spark.databricks.delta.snapshotPartitions": "1",
 }
+# delta-spark runs many tiny queries for each statement, and would generate code for them all.
+_PEER_SETTINGS = {
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+    "spark.sql.adaptive.enabled": "false",
+}
 
 
 class Runner:
@@ -36,7 +42,7 @@ class Runner:
 
     def __init__(self, log_folder: Path) -> None:
         self._ours = SparkProcess(ferrolake(), log_folder, _SETTINGS, _SECONDS_PER_PHASE)
-        self._theirs = SparkProcess(delta_spark(), log_folder, _SETTINGS, _SECONDS_PER_PHASE)
+        self._theirs = SparkProcess(delta_spark(), log_folder, _SETTINGS | _PEER_SETTINGS, _SECONDS_PER_PHASE)
 
     def run(self, case: Case, folder: Path, read: TableReader) -> str | None:
         """Returns the first problem, or None. Each side's tables stay in a subfolder of `folder`."""

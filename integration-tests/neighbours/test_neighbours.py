@@ -9,26 +9,19 @@ import deltalake
 import pytest
 
 from harness.engines import Engine, delta_spark, ferrolake
-from harness.spark_process import SparkProcess
-from neighbours.programs import append_from_threads, run
-
-SETTINGS = {
-    "spark.master": "local[2]",
-    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
-    "spark.sql.shuffle.partitions": "2",
-    "spark.databricks.delta.snapshotPartitions": "1",
-}
+from harness.spark_process import QUICK_SETTINGS, SparkProcess
+from neighbours.programs import append_from_threads, copy_stream, run
 
 
 @pytest.fixture(scope="module")
 def spark(tmp_path_factory: pytest.TempPathFactory) -> Iterator[SparkProcess]:
-    with closing(SparkProcess(ferrolake(), tmp_path_factory.mktemp("spark"), SETTINGS)) as process:
+    with closing(SparkProcess(ferrolake(), tmp_path_factory.mktemp("spark"), QUICK_SETTINGS)) as process:
         yield process
 
 
 def test_eight_threads_in_each_of_two_jvms_lose_no_commit(spark: SparkProcess, tmp_path: Path) -> None:
     table = f"delta.`{tmp_path}/t`"
-    with closing(SparkProcess(ferrolake(), tmp_path, SETTINGS)) as other, ThreadPoolExecutor(2) as pool:
+    with closing(SparkProcess(ferrolake(), tmp_path, QUICK_SETTINGS)) as other, ThreadPoolExecutor(2) as pool:
         spark.call(run, f"CREATE TABLE {table} (id BIGINT) USING delta")
         other.call(run, f"SELECT * FROM {table}")
         shares = [(spark, range(80)), (other, range(80, 160))]
@@ -41,7 +34,7 @@ def test_both_engines_share_the_tables_of_a_hive_metastore(tmp_path: Path) -> No
     def session(engine: Engine, *statements: str) -> list[tuple[object, ...]]:
         # The embedded Derby database lies in the folder, and takes one JVM at a time.
         with closing(
-            SparkProcess(engine, tmp_path, {**SETTINGS, "spark.sql.catalogImplementation": "hive"})
+            SparkProcess(engine, tmp_path, {**QUICK_SETTINGS, "spark.sql.catalogImplementation": "hive"})
         ) as process:
             return process.call(run, *statements)
 
@@ -99,3 +92,21 @@ def test_delta_rs_and_ferrolake_take_turns(spark: SparkProcess, tmp_path: Path, 
     deltalake.DeltaTable(tmp_path).create_checkpoint()
     spark.call(run, f"DELETE FROM {table} WHERE id < 7")
     assert by_delta_rs("true") == [(7,), (8,), (14,)]
+
+
+def test_a_stream_stopped_in_its_snapshot_resumes_on_the_other_engine(
+    spark: SparkProcess, tmp_path: Path
+) -> None:
+    with closing(SparkProcess(delta_spark(), tmp_path, QUICK_SETTINGS)) as peer:
+        for first, second in [(peer, spark), (spark, peer)]:
+            folder = f"{tmp_path}/{first.name}"
+            source = f"delta.`{folder}/source`"
+            spark.call(
+                run, f"CREATE TABLE {source} USING delta PARTITIONED BY (p) AS SELECT id, -id p FROM range(7)"
+            )
+            first.call(copy_stream, folder, 1)
+            spark.call(run, f"INSERT INTO {source} VALUES (7, 0), (8, 1), (9, 2)")
+            second.call(copy_stream, folder, None)
+            assert spark.call(run, f"SELECT id FROM delta.`{folder}/target`") == [
+                (number,) for number in range(10)
+            ]
