@@ -5,7 +5,7 @@ import shutil
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks import many_files
+from benchmarks import clustering, long_stream, many_files
 from benchmarks.inputs import Inputs
 from benchmarks.measure import Bench
 from benchmarks.report import HEADER
@@ -14,10 +14,12 @@ from harness.engines import REPOSITORY, delta_spark, ferrolake
 from harness.selection import select
 from harness.spark_process import CallError, SparkProcess
 
+NAMES = [*WORKLOADS, clustering.NAME, many_files.NAME, long_stream.NAME]
+
 
 def main() -> int:
     arguments = _parse_arguments()
-    chosen = select(dict.fromkeys([*WORKLOADS, many_files.NAME]), arguments.patterns)
+    chosen = select(dict.fromkeys(NAMES), arguments.patterns)
     inputs = Inputs(arguments.data.resolve() / f"scale-{arguments.scale:g}", arguments.scale)
     scratch = inputs.folder / "last-run"
     shutil.rmtree(scratch, ignore_errors=True)
@@ -29,10 +31,12 @@ def main() -> int:
         "spark.sql.shuffle.partitions": str(4 * arguments.cores),
         "spark.databricks.delta.snapshotPartitions": str(arguments.cores),
     }
-    workloads = [name for name in chosen if name in WORKLOADS]
+    workloads = [name for name in chosen if name in (*WORKLOADS, clustering.NAME)]
     agreed = not workloads or _compare(workloads, inputs, scratch, settings, arguments)
     if many_files.NAME in chosen:
         agreed &= many_files.report(inputs.folder.parent, scratch, settings, arguments.runs)
+    if long_stream.NAME in chosen:
+        agreed &= long_stream.report(scratch, settings)
     return 0 if agreed else 1
 
 
@@ -51,7 +55,9 @@ def _compare(
         bench = Bench(ours, peer, inputs, scratch, arguments.warmups, arguments.runs)
         print(f"Scale {inputs.scale:g}, {settings['spark.master']}, median (range) of {bench.runs} runs")
         print(HEADER, flush=True)
-        agreed = [_report(bench, name) for name in workloads]
+        agreed = [_report(bench, name) for name in workloads if name in WORKLOADS]
+        if clustering.NAME in workloads:
+            agreed.append(clustering.report(ours, peer, inputs, scratch))
     return all(agreed)
 
 
@@ -69,7 +75,7 @@ def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="scripts/benchmark", description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
-    names = ", ".join([*WORKLOADS, many_files.NAME])
+    names = ", ".join(NAMES)
     parser.add_argument(
         "patterns", nargs="*", default=["*"], metavar="WORKLOAD", help=f"{names} or a pattern"
     )

@@ -7,10 +7,11 @@ from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from queue import Queue
 from statistics import median
 from typing import Any
 
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, Row, SparkSession
 
 from harness.engines import ferrolake
 from harness.spark_process import SparkProcess
@@ -55,6 +56,11 @@ def report(data: Path, scratch: Path, settings: Mapping[str, str], runs: int) ->
             print(
                 f"  {name}: ten times the files take {seconds[1] / seconds[0]:.1f} times as long", flush=True
             )
+    with closing(SparkProcess(ferrolake(), scratch, {**settings, "spark.driver.memory": "1g"})) as engine:
+        start = engine.call(_start_stream, tables[FILE_COUNTS[-1]], scratch / "checkpoint")
+        openings.append(start)
+        peak = start.peak_native_bytes >> 20
+        print(f"  a stream's first batch: {start.seconds:.2f} s, native peak {peak} MiB")
     is_right = all(opening.is_right and opening.planning_jobs == 0 for opening in openings)
     print(
         "  Right rows, and no Spark job for the log." if is_right else "  WRONG rows, or a job for the log."
@@ -77,6 +83,27 @@ def _open(spark: SparkSession, table: Path, condition: str) -> Opening:
     return Opening(seconds, jobs, is_right, core.process("memory").get("peak").asLong())
 
 
+def _start_stream(spark: SparkSession, table: Path, checkpoint: Path) -> Opening:
+    """The file that exists is the oldest, and so the first batch."""
+    jvm: Any = spark._jvm
+    batches: Queue[list[Row]] = Queue()
+
+    def take(batch: DataFrame, _: int) -> None:
+        batches.put(batch.collect())
+
+    started = time.perf_counter()
+    rows = spark.readStream.format("delta").load(str(table), maxFilesPerTrigger=1)
+    query = (
+        rows.writeStream.foreachBatch(take)
+        .trigger(processingTime="1 hour")
+        .start(checkpointLocation=str(checkpoint))
+    )
+    is_right = list(map(tuple, batches.get(timeout=600))) == [(WANTED,) * len(COLUMNS)]
+    seconds = time.perf_counter() - started
+    query.stop()
+    return Opening(seconds, 0, is_right, jvm.io.ferrolake.bridge.Core.process("memory").get("peak").asLong())
+
+
 def _make(spark: SparkSession, table: Path, files: int) -> None:
     """A checkpoint as delta-spark writes one by default, with JSON statistics. File n holds the value n."""
     draft = table.with_suffix(".draft")
@@ -94,7 +121,7 @@ def _make(spark: SparkSession, table: Path, files: int) -> None:
     adds = spark.range(0, files, 1, 1).selectExpr(f"""named_struct(
         'path', IF(id = {WANTED}, '{add["path"]}', concat('part-', md5(string(id)), '.snappy.parquet')),
         'partitionValues', CAST(map() AS MAP<STRING, STRING>), 'size', {add["size"]}L,
-        'modificationTime', 0L, 'dataChange', false,
+        'modificationTime', abs(id - {WANTED}), 'dataChange', false,
         'stats', to_json(named_struct('numRecords', 1,
           'minValues', {each("id")}, 'maxValues', {each("id")}, 'nullCount', {each("0")}))) AS add""")
     head = spark.read.schema("""
