@@ -1,5 +1,7 @@
 """What the tests run beside Spark. A module of its own, so that child processes can import it."""
 
+import gc
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -18,6 +20,14 @@ def append_from_threads(spark: SparkSession, table: str, ids: range, threads: in
 
     with ThreadPoolExecutor(threads) as pool:
         list(pool.map(append, ids))
+
+
+def append_from_brief_threads(spark: SparkSession, table: str, ids: range) -> None:
+    """Each has a thread in the JVM too, which ends with it."""
+    for number in ids:
+        append_from_threads(spark, table, range(number, number + 1), 1)
+        gc.collect()
+        time.sleep(0.1)
 
 
 def copy_stream(spark: SparkSession, folder: str, batches: int | None) -> None:

@@ -10,7 +10,7 @@ import pytest
 
 from harness.engines import Engine, delta_spark, ferrolake
 from harness.spark_process import QUICK_SETTINGS, SparkProcess
-from neighbours.programs import append_from_threads, copy_stream, run
+from neighbours.programs import append_from_brief_threads, append_from_threads, copy_stream, run
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +28,12 @@ def test_eight_threads_in_each_of_two_jvms_lose_no_commit(spark: SparkProcess, t
         list(pool.map(lambda share: share[0].call(append_from_threads, f"{tmp_path}/t", share[1], 8), shares))
     assert sorted(spark.call(run, f"SELECT * FROM {table}")) == [(number,) for number in range(160)]
     assert len(spark.call(run, f"DESCRIBE HISTORY {table}")) == 161
+
+
+def test_the_thread_that_first_used_the_library_may_end(tmp_path: Path) -> None:
+    with closing(SparkProcess(ferrolake(), tmp_path, QUICK_SETTINGS)) as fresh:
+        fresh.call(append_from_brief_threads, f"{tmp_path}/t", range(8))
+        assert fresh.call(run, f"SELECT count(*) FROM delta.`{tmp_path}/t`") == [(8,)]
 
 
 def test_both_engines_share_the_tables_of_a_hive_metastore(tmp_path: Path) -> None:

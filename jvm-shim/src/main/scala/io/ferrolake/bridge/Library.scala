@@ -3,6 +3,8 @@ package io.ferrolake.bridge
 import java.nio.charset.StandardCharsets.UTF_8
 import java.nio.file.{Files, Paths, StandardCopyOption}
 import java.util.Locale
+import java.util.concurrent.{CompletableFuture, CompletionException}
+import java.util.concurrent.locks.LockSupport
 
 import scala.util.Using
 
@@ -20,21 +22,40 @@ object Library {
     val platform = os + "-" + sys.props("os.arch").replace("amd64", "x86_64").replace("arm64", "aarch64")
     val name = System.mapLibraryName("ferrolake")
     val resource = Option(getClass.getResource(s"/io/ferrolake/native/$platform/$name"))
-      .getOrElse(throw Errors.unsupported(s"The platform $platform, for which this jar has no library,"))
+      .getOrElse(throw Errors("FERROLAKE_NO_LIBRARY",
+          s"This jar has no library for the platform $platform. " +
+            "Build the jar on that platform with `scripts/gradle :jvm-shim:jar`."))
     val directory = sys.props.getOrElse(DirectoryProperty, sys.props("java.io.tmpdir"))
     try {
       // A name of its own, because one file can be loaded by only one class loader.
       val file = Files.createTempFile(Paths.get(directory), "", name).toAbsolutePath
       try {
         Using.resource(resource.openStream())(Files.copy(_, file, StandardCopyOption.REPLACE_EXISTING))
-        System.load(file.toString)
+        onLastingThread(System.load(file.toString))
       } finally Files.delete(file)
     } catch {
       case error @ (_: java.io.IOException | _: UnsatisfiedLinkError) =>
-        throw new IllegalStateException(
-          s"Ferrolake cannot load its library from $directory. Set the system " +
-            s"property $DirectoryProperty to a directory that is writable and allows execution.", error)
+        throw Errors("FERROLAKE_NO_LIBRARY",
+          s"The library for $platform cannot be loaded from $directory: $error. Set the system property " +
+            s"$DirectoryProperty to a directory that is writable and allows execution, or build the jar on this system.")
     }
+  }
+
+  /** The allocator takes the thread that loads it for the main one, and crashes if another gets that thread's id. */
+  private def onLastingThread(work: => Unit): Unit = {
+    val outcome = new CompletableFuture[Unit]
+    val thread = new Thread({ () =>
+        try outcome.complete(work)
+        catch { case error: Throwable => outcome.completeExceptionally(error) }
+        while (!outcome.isCompletedExceptionally) {
+          Thread.interrupted()
+          LockSupport.park()
+        }
+      }, "ferrolake-library")
+    thread.setDaemon(true)
+    thread.start()
+    try outcome.join()
+    catch { case error: CompletionException => throw error.getCause }
   }
 
   def load(): Unit = loaded
