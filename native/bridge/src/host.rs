@@ -4,32 +4,48 @@ use std::sync::{Arc, OnceLock};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use ferrolake_core::error::internal;
-use ferrolake_core::storage::LocalStorage;
+use ferrolake_core::log::LogCache;
 use ferrolake_core::{Environment, Host, Result};
 use jni::objects::{GlobalRef, JClass, JObject, JValue};
 use jni::{JNIEnv, JavaVM};
 use uuid::Uuid;
 
 use crate::guard::jni_error;
+use crate::stores::Stores;
 
-static ENVIRONMENT: OnceLock<Environment> = OnceLock::new();
+static JVM: OnceLock<Arc<Jvm>> = OnceLock::new();
 
 struct Jvm {
     vm: JavaVM,
     class: GlobalRef,
+    cache: Arc<LogCache>,
 }
 
 /// Must run while the library loads: only then are classes found with our jar's class loader.
 pub fn install(vm: JavaVM) -> jni::errors::Result<()> {
     let mut env = vm.get_env()?;
     let class = env.find_class("io/ferrolake/bridge/Host")?;
-    let host = Arc::new(Jvm { class: env.new_global_ref(class)?, vm });
-    ENVIRONMENT.get_or_init(|| Environment { storage: Arc::new(LocalStorage), host, cache: Arc::default() });
+    let jvm = Arc::new(Jvm { class: env.new_global_ref(class)?, vm, cache: Arc::default() });
+    JVM.get_or_init(|| jvm);
     Ok(())
 }
 
-pub fn environment() -> Result<&'static Environment> {
-    ENVIRONMENT.get().ok_or_else(|| internal("The library was not loaded by a JVM."))
+fn jvm() -> Result<&'static Arc<Jvm>> {
+    JVM.get().ok_or_else(|| internal("The library was not loaded by a JVM."))
+}
+
+pub fn current_thread() -> Result<JNIEnv<'static>> {
+    jvm()?.vm.get_env().map_err(jni_error)
+}
+
+/// The environment of one request. `store` reaches files as its caller would.
+pub fn environment(store: Option<GlobalRef>) -> Result<Environment> {
+    let jvm = jvm()?;
+    Ok(Environment {
+        storage: Arc::new(Stores::new(store, jvm.clone())),
+        host: jvm.clone(),
+        cache: jvm.cache.clone(),
+    })
 }
 
 impl Jvm {

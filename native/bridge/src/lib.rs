@@ -8,6 +8,7 @@ mod handles;
 mod host;
 mod memory;
 mod requests;
+mod stores;
 
 use std::ffi::c_void;
 
@@ -27,6 +28,7 @@ pub extern "system" fn JNI_OnLoad(vm: JavaVM, _: *mut c_void) -> jint {
 pub extern "system" fn Java_io_ferrolake_bridge_Native_call<'a>(
     mut env: JNIEnv<'a>,
     _: JClass,
+    store: JObject,
     request: JByteArray,
     payload: JByteArray,
     attachments: JObject,
@@ -34,13 +36,14 @@ pub extern "system" fn Java_io_ferrolake_bridge_Native_call<'a>(
     guarded(&mut env, |env| {
         let request = env.convert_byte_array(&request).map_err(jni_error)?;
         let payload = env.convert_byte_array(&payload).map_err(jni_error)?;
+        let store = (!store.is_null()).then(|| env.new_global_ref(&store)).transpose().map_err(jni_error)?;
         let mut attach = |bytes: Vec<u8>| {
             let array = env.byte_array_from_slice(&bytes).map_err(jni_error)?;
             env.call_method(&attachments, "add", "(Ljava/lang/Object;)Z", &[JValue::Object(&array)])
                 .and_then(|_| env.delete_local_ref(array))
                 .map_err(jni_error)
         };
-        let reply = requests::answer(&request, &payload, &mut attach)?;
+        let reply = requests::answer(&host::environment(store)?, &request, &payload, &mut attach)?;
         env.byte_array_from_slice(reply.to_string().as_bytes()).map_err(jni_error)
     })
 }

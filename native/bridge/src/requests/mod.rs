@@ -8,13 +8,13 @@ mod task;
 mod transaction;
 mod vacuum;
 
-use ferrolake_core::Result;
 use ferrolake_core::error::internal;
+use ferrolake_core::{Environment, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{handles, host, memory};
+use crate::{handles, memory};
 
 /// Hands the JVM bytes that it passes on unread, such as the units of a task.
 type Attach<'a> = &'a mut dyn FnMut(Vec<u8>) -> Result<()>;
@@ -40,8 +40,7 @@ enum Process {
     ClearCache {},
 }
 
-pub fn answer(request: &[u8], payload: &[u8], attach: Attach) -> Result<Value> {
-    let environment = host::environment()?;
+pub fn answer(environment: &Environment, request: &[u8], payload: &[u8], attach: Attach) -> Result<Value> {
     match parse(request)? {
         Request::Process(Process::Memory {}) => Ok(json!({"held": memory::held(), "peak": memory::peak()})),
         Request::Process(Process::ClearCache {}) => {

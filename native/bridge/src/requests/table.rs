@@ -21,6 +21,12 @@ pub enum Request {
     Latest {
         root: String,
     },
+    Exists {
+        root: String,
+    },
+    HasFiles {
+        root: String,
+    },
     Begin {
         root: String,
         base: Option<i64>,
@@ -74,6 +80,8 @@ impl Request {
     pub fn answer(self, environment: &Environment) -> Result<Value> {
         Ok(match self {
             Self::Latest { root } => Snapshot::latest(environment, &root)?.map_or(Value::Null, open),
+            Self::Exists { root } => environment.storage.exists(&root)?.into(),
+            Self::HasFiles { root } => environment.storage.has_files(&root)?.into(),
             Self::Widens { from, to } => matches!((DataType::named(&from), DataType::named(&to)), (Ok(from), Ok(to)) if from.widens_to(&to)).into(),
             Self::Describe { table } => describe(&table),
             Self::Breaks { old, new } => json!(breaks(&old, &new)),

@@ -245,12 +245,10 @@ impl Vacuum {
         let needed = self.needed()?;
         self.candidates.retain(|path, _| !needed.contains(path));
         let mut real = HashSet::default();
-        for path in needed
-            .iter()
-            .filter(|path| !self.candidates.is_empty() && paths::scheme(path) == paths::scheme(root))
-        {
+        for path in needed.iter().filter(|_| !self.candidates.is_empty()) {
             self.environment.check_cancelled()?;
-            real.extend(storage.real_path(path)?);
+            // One store has many names: with or without a port, by a name service, as s3 or s3a.
+            real.extend(storage.real_path(&[paths::origin(root), paths::within_origin(path)].concat())?);
         }
         let (real_root, mut tables, mut doomed) =
             (storage.real_path(root)?.unwrap_or_default(), HashMap::default(), Vec::new());
@@ -270,10 +268,7 @@ impl Vacuum {
         let mut folder = if entry.is_folder { &entry.path } else { paths::parent(&entry.path) };
         while folder.len() > self.table.root().len() {
             if !known.contains_key(folder) {
-                known.insert(
-                    folder.to_owned(),
-                    self.environment.storage.real_path(&names::folder(folder))?.is_some(),
-                );
+                known.insert(folder.to_owned(), self.environment.storage.exists(&names::folder(folder))?);
             }
             if known[folder] {
                 return Ok(true);

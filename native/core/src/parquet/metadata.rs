@@ -175,6 +175,10 @@ thrift_structs! {
 }
 
 impl ChunkMetadata {
+    pub fn bytes(&self) -> std::ops::Range<u64> {
+        self.start()..self.start().saturating_add(self.compressed_size as u64)
+    }
+
     pub fn start(&self) -> u64 {
         // Some writers store zero for an offset that they do not have.
         let offsets = self.dictionary_page_offset.into_iter().chain([self.data_page_offset]);

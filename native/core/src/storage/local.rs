@@ -16,9 +16,17 @@ pub struct LocalStorage;
 
 fn local(path: &str) -> Result<&Path> {
     match path.strip_prefix("file:") {
-        Some(rest) if !rest.starts_with("//") => Ok(Path::new(rest)),
+        Some(rest) if !rest.starts_with("//") => Ok(Path::new(for_system(rest, cfg!(windows)))),
         Some(_) => Err(unsupported("file: paths with a host name")),
         None => Err(unsupported(format!("the storage scheme {}", paths::scheme(path).unwrap_or_default()))),
+    }
+}
+
+/// Hadoop puts a slash before a drive letter, which Windows does not take.
+fn for_system(path: &str, is_windows: bool) -> &str {
+    match path.as_bytes() {
+        [b'/', drive, b':', ..] if is_windows && drive.is_ascii_alphabetic() => &path[1..],
+        _ => path,
     }
 }
 
@@ -76,6 +84,10 @@ impl Storage for LocalStorage {
     fn real_path(&self, path: &str) -> Result<Option<String>> {
         Ok(named(path, unless_missing(fs::canonicalize(local(path)?)))?
             .map(|real| format!("file:{}", real.display())))
+    }
+
+    fn exists(&self, path: &str) -> Result<bool> {
+        Ok(named(path, unless_missing(fs::metadata(local(path)?)))?.is_some())
     }
 
     fn info(&self, path: &str) -> Result<Option<FileInfo>> {
@@ -206,5 +218,15 @@ impl Drop for LocalSink {
             // A leftover is harmless: no commit names it.
             let _ = fs::remove_file(staged).and(hadoop_checksum::remove(staged));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_drive_letter_is_one_only_on_windows() {
+        assert_eq!(super::for_system("/D:/my lake/100%", true), "D:/my lake/100%");
+        assert_eq!(super::for_system("/D:/my lake/100%", false), "/D:/my lake/100%");
+        assert_eq!(super::for_system("/lake/D:", true), "/lake/D:");
     }
 }

@@ -3,14 +3,18 @@
 mod hadoop_checksum;
 mod local;
 pub mod paths;
+mod remote;
 
 use std::io::{self, BufRead, BufReader, Read};
+use std::ops::Range;
 use std::sync::Arc;
 
 pub use local::LocalStorage;
+pub use remote::{Pending, Ranges, RemoteSource};
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
+use crate::error::unsupported;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct FileInfo {
@@ -24,13 +28,22 @@ pub struct FileInfo {
 }
 
 impl FileInfo {
+    /// `identity` is whatever the store has to tell two files apart: an entity tag, or an inode.
+    pub fn remote(path: String, size: u64, modified_millis: i64, identity: &str) -> Self {
+        let tag = xxhash_rust::xxh3::xxh3_128(identity.trim_matches('"').as_bytes());
+        Self { path, size, modified_millis, tag, touched: 0 }
+    }
+
     pub fn name(&self) -> &str {
         paths::name(&self.path)
     }
 
     /// Looser than `==`, which is for caches: a commit is still touched after it has become visible.
     pub fn is_same_file(&self, other: &Self) -> bool {
-        (self.size, self.modified_millis, self.tag) == (other.size, other.modified_millis, other.tag)
+        // An object store may list a time in milliseconds, and give it in whole seconds for one object.
+        let (ours, theirs) = (self.modified_millis, other.modified_millis);
+        let is_rounded = (ours % 1000 == 0 || theirs % 1000 == 0) && ours.abs_diff(theirs) < 1000;
+        (self.size, self.tag) == (other.size, other.tag) && (ours == theirs || is_rounded)
     }
 }
 
@@ -51,8 +64,13 @@ pub trait Storage: Send + Sync {
     /// The files and folders in `folder`, but no links. Empty if it is missing.
     fn entries(&self, folder: &str) -> Result<Vec<Entry>>;
 
-    /// The one path of a file or folder that has no link in it. `None` if it is missing.
-    fn real_path(&self, path: &str) -> Result<Option<String>>;
+    /// The one path of a file or folder that has no link in it. `None` if it is found to be missing.
+    fn real_path(&self, path: &str) -> Result<Option<String>> {
+        Ok(Some(paths::normal(path)))
+    }
+
+    /// Whether there is a file or a folder.
+    fn exists(&self, path: &str) -> Result<bool>;
 
     fn info(&self, path: &str) -> Result<Option<FileInfo>>;
 
@@ -62,7 +80,14 @@ pub trait Storage: Send + Sync {
     fn create(&self, path: &str, mode: CreateMode) -> Result<Box<dyn Sink>>;
 
     /// Makes the names of the files and folders in `folder` survive a crash.
-    fn sync_folder(&self, folder: &str) -> Result<()>;
+    fn sync_folder(&self, _folder: &str) -> Result<()> {
+        Ok(())
+    }
+
+    /// Fails if [`CreateMode::IfAbsent`] in this log folder could replace another writer's commit.
+    fn check_commits(&self, _folder: &str) -> Result<()> {
+        Ok(())
+    }
 
     /// Succeeds if the file is gone already.
     fn delete(&self, path: &str) -> Result<()>;
@@ -84,6 +109,9 @@ pub enum CreateMode {
 pub trait Source: Send + Sync {
     fn size(&self) -> u64;
 
+    /// Says what may be read next. Once one range of a batch is read, most of that batch will be.
+    fn expect(&self, _batches: &[Vec<Range<u64>>]) {}
+
     /// Fills all of `buffer`, or fails.
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()>;
 }
@@ -101,6 +129,29 @@ impl dyn Storage + '_ {
     pub fn walk(&self, folder: &str, visit: &mut dyn FnMut(&str) -> Result<()>) -> Result<()> {
         self.entries(folder)?.iter().try_for_each(|entry| {
             if entry.is_folder { self.walk(&entry.path, visit) } else { visit(&entry.path) }
+        })
+    }
+
+    /// Empty folders do not count.
+    pub fn has_files(&self, folder: &str) -> Result<bool> {
+        let entries = self.entries(folder)?;
+        entries.iter().try_fold(entries.iter().any(|entry| !entry.is_folder), |found, entry| {
+            Ok(found || self.has_files(&entry.path)?)
+        })
+    }
+
+    /// Finds out by trying, because some stores accept a conditional write and ignore its condition.
+    pub fn probe_commits(&self, folder: &str) -> Result<()> {
+        let probe = paths::join(folder, &format!(".probe.{}.tmp", uuid::Uuid::new_v4()));
+        let put = || self.put(&probe, CreateMode::IfAbsent, b"probe");
+        let second = put().and_then(|_| put());
+        // A writer may lack the right to delete, and no reader looks at this name.
+        let _ = self.delete(&probe);
+        second?.map_or(Ok(()), |_| {
+            Err(unsupported(format!(
+                "writing to {}: the store ignores the condition If-None-Match, so a commit could replace another",
+                paths::origin(folder)
+            )))
         })
     }
 
@@ -123,6 +174,7 @@ impl dyn Source {
     }
 
     pub fn into_reader(self: Arc<Self>) -> impl BufRead {
+        self.expect(&[std::iter::once(0..self.size()).collect()]);
         BufReader::with_capacity(
             self.size().clamp(1, 1 << 20) as usize,
             Sequential { source: self, offset: 0 },

@@ -30,7 +30,11 @@ pub fn name(path: &str) -> &str {
 
 pub fn parent(path: &str) -> &str {
     match path.rsplit_once('/') {
-        Some((folder, _)) if folder.ends_with(':') => &path[..=folder.len()],
+        Some((folder, _))
+            if folder.len() == scheme(path).map_or(0, str::len) + 1 && folder.ends_with(':') =>
+        {
+            &path[..=folder.len()]
+        }
         Some((folder, _)) => folder,
         None => path,
     }
@@ -42,12 +46,30 @@ pub fn scheme(path: &str) -> Option<&str> {
 }
 
 /// The scheme and authority of a path.
-fn origin(path: &str) -> &str {
+pub fn origin(path: &str) -> &str {
     let after_scheme = scheme(path).map_or(0, |scheme| scheme.len() + 1);
     match path[after_scheme..].strip_prefix("//") {
         Some(rest) => &path[..after_scheme + 2 + rest.find('/').unwrap_or(rest.len())],
         None => &path[..after_scheme],
     }
+}
+
+/// What follows the origin.
+pub fn within_origin(path: &str) -> &str {
+    &path[origin(path).len()..]
+}
+
+/// Without empty parts, `.` and `..`, as Hadoop makes it.
+pub fn normal(path: &str) -> String {
+    let mut parts = Vec::new();
+    for part in within_origin(path).split('/') {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()),
+            name => parts.push(name),
+        }
+    }
+    format!("{}/{}", origin(path), parts.join("/"))
 }
 
 /// The one storage path that all spellings of a logged path share.
@@ -98,5 +120,12 @@ mod tests {
     fn the_parent_of_a_top_folder_is_the_root() {
         assert_eq!(parent("file:/t/x"), "file:/t");
         assert_eq!(parent("file:/t"), "file:/");
+        assert_eq!(parent("file:/D:/lake"), "file:/D:");
+        assert_eq!(parent("s3a://bucket/t"), "s3a://bucket");
+    }
+
+    #[test]
+    fn a_normal_path_has_no_detours() {
+        assert_eq!(normal("hdfs://name:8020/t//./a/../f/"), "hdfs://name:8020/t/f");
     }
 }

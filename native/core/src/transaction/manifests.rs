@@ -53,7 +53,7 @@ pub fn write_manifests(
     }
     let mut due = BTreeSet::new();
     match changed {
-        Some(changed) if storage.real_path(&top)?.is_some() => due.extend(changed.into_iter().map(path_of)),
+        Some(changed) if storage.exists(&top)? => due.extend(changed.into_iter().map(path_of)),
         _ => {
             due.extend(manifests.keys().cloned());
             storage.walk(&top, &mut |path| {

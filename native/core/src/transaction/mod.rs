@@ -18,7 +18,7 @@ pub use staged::Totals;
 use self::conflicts::Reads;
 use self::staged::Staged;
 use crate::error::internal;
-use crate::log::Snapshot;
+use crate::log::{Snapshot, names};
 use crate::parquet::ParquetFile;
 use crate::protocol::actions::AppTransaction;
 use crate::protocol::redefinition::Redefined;
@@ -52,6 +52,7 @@ pub struct Transaction {
 impl Transaction {
     pub fn begin(environment: &Environment, root: &str, base: Option<Arc<Snapshot>>) -> Result<Self> {
         base.as_ref().map_or(Ok(()), |base| base.definition.protocol.check_writable(root))?;
+        environment.storage.check_commits(&names::folder(root))?;
         Ok(Self {
             environment: environment.clone(),
             root: root.to_owned(),

@@ -28,8 +28,8 @@ impl Storage for Watched {
         LocalStorage.entries(folder)
     }
 
-    fn real_path(&self, path: &str) -> Result<Option<String>> {
-        LocalStorage.real_path(path)
+    fn exists(&self, path: &str) -> Result<bool> {
+        LocalStorage.exists(path)
     }
 
     fn delete_empty_folder(&self, folder: &str) -> Result<bool> {

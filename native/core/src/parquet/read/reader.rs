@@ -1,6 +1,6 @@
 //! Reads a file batch by batch: first the columns that a filter tests, then only the rows that pass.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -104,6 +104,14 @@ impl Reader {
     fn open_group(&mut self, index: usize, first_row: u64) -> Result<()> {
         self.metrics = self.metrics();
         let (group, predicate) = (&self.file.footer.row_groups[index], &self.request.predicate.root);
+        let columns = |plans: &[Plan]| -> BTreeSet<_> {
+            plans.iter().flat_map(|plan| &plan.leaves).map(|leaf| leaf.0).collect()
+        };
+        let (first, rest) = (columns(&self.tested), columns(&self.output));
+        let bytes = |column: &usize| group.columns[*column].metadata.bytes();
+        self.file
+            .source
+            .expect(&[first.iter().map(bytes).collect(), rest.difference(&first).map(bytes).collect()]);
         let pruner = Pruner::new(&self.file, group, &self.tested, &self.calendar, &*self.host);
         let mut tested = self.readers(&self.tested, group)?;
         let mut unread =

@@ -215,6 +215,7 @@ impl ParquetWriter {
             (0..leaves.len()).map(move |leaf| source.map(|source| (source, &source.chunks()[leaf])))
         });
         let sources: Vec<_> = sources.collect();
+        CopiedColumn::expect(copied);
         for (column, source) in sources.iter().enumerate() {
             let chunk = match source {
                 Some((source, chunk)) => source.copy(chunk, &mut self.output)?,

@@ -107,6 +107,14 @@ impl CopiedColumn {
         Some((Some(extremes), known.null_count?))
     }
 
+    /// The columns are those of one row group.
+    pub(super) fn expect(columns: &[Option<&Self>]) {
+        let chunks = columns.iter().flatten().flat_map(|column| column.chunks());
+        if let Some(column) = columns.iter().flatten().next() {
+            column.file.source.expect(&[chunks.map(|chunk| chunk.metadata.bytes()).collect()]);
+        }
+    }
+
     pub(super) fn copy(&self, chunk: &ColumnChunk, output: &mut Output) -> Result<PlacedChunk> {
         let (start, mut metadata) = (chunk.metadata.start(), chunk.metadata.clone());
         let shift = output.offset - start as i64;

@@ -6,8 +6,11 @@ import java.util.List;
 final class Native {
   private Native() {}
 
-  /** Answers a JSON request with JSON, and adds opaque results to {@code attachments}. */
-  static native byte[] call(byte[] request, byte[] payload, List<byte[]> attachments);
+  /**
+   * Answers a JSON request with JSON, and adds opaque results to {@code attachments}. The store may
+   * be null if the request touches no file.
+   */
+  static native byte[] call(Object store, byte[] request, byte[] payload, List<byte[]> attachments);
 
   /** The address of an ArrowArray that Rust lends until the next batch, or 0 at the end. */
   static native long nextBatch(long sender);

@@ -8,6 +8,7 @@ import io.ferrolake.commands.{CreateTable, DescribeDetail, DescribeHistory, Stat
 import io.ferrolake.commands.alter.AlterTable
 import io.ferrolake.commands.rows.{Delete, Update}
 import io.ferrolake.commands.upkeep.{Clone, Convert, DropFeature, Generate, Restore, Vacuum}
+import io.ferrolake.conf.Options
 import io.ferrolake.log.Snapshot
 import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.{classic, AnalysisException, Column, DataFrame, Dataset, Row, SparkSession}
@@ -146,19 +147,18 @@ class DeltaTable private (@transient private val rows: Dataset[Row]) extends Ser
 object DeltaTable {
   def forPath(path: String): DeltaTable = forPath(SparkSession.active, path)
 
-  def forPath(sparkSession: SparkSession, path: String): DeltaTable = {
-    val spark = sparkSession.asInstanceOf[classic.SparkSession]
-    new DeltaTable(SparkInternals.frame(spark, Names.existing(spark, path).relation))
-  }
+  def forPath(sparkSession: SparkSession, path: String): DeltaTable =
+    forPath(sparkSession, path, Map.empty[String, String])
 
-  /** Local files, the only storage so far, take no Hadoop settings. */
   def forPath(sparkSession: SparkSession, path: String, hadoopConf: collection.Map[String, String])
       : DeltaTable = {
-    hadoopConf.keys.filterNot(key => key.startsWith("fs.") || key.startsWith("dfs.")).foreach { key =>
+    hadoopConf.keys.filterNot(Options.isForHadoop).foreach { key =>
       throw Errors("DELTA_TABLE_FOR_PATH_UNSUPPORTED_HADOOP_CONF",
         s"forPath takes only settings that begin with fs. or dfs., not $key.")
     }
-    forPath(sparkSession, path)
+    val spark = sparkSession.asInstanceOf[classic.SparkSession]
+    new DeltaTable(SparkInternals.frame(spark,
+      Names.existing(spark, path, new Options(hadoopConf.toMap)).relation))
   }
 
   def forPath(sparkSession: SparkSession, path: String, hadoopConf: java.util.Map[String, String])

@@ -3,8 +3,9 @@ package io.delta.tables
 import scala.annotation.varargs
 
 import io.ferrolake.bridge.Errors
-import io.ferrolake.catalog.{Locations, Names, StagedLakeTable, TableSpec}
+import io.ferrolake.catalog.{Names, StagedLakeTable, TableSpec}
 import io.ferrolake.commands.Interception
+import io.ferrolake.storage.Location
 import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.types.{DataType, StructField, StructType}
 
@@ -43,7 +44,7 @@ class DeltaTableBuilder private[tables] (spark: SparkSession, verb: String, ifNo
     Interception.requireInstalled(spark)
     val parts = name
       .map(spark.sessionState.sqlParser.parseMultipartIdentifier)
-      .orElse(spec.location.map(path => Seq("delta", Locations.qualify(spark, path))))
+      .orElse(spec.location.map(path => Seq("delta", Location.of(spark, path).path)))
       .getOrElse(throw Errors("DELTA_CREATE_TABLE_MISSING_TABLE_NAME_OR_LOCATION",
           "A table needs a name or a location."))
     val identifier = Names.toCreate(parts)

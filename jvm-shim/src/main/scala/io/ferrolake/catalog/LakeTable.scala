@@ -6,6 +6,7 @@ import io.ferrolake.bridge.{Errors, Json}
 import io.ferrolake.conf.Options
 import io.ferrolake.log.{Definition, Snapshot}
 import io.ferrolake.read.{LakeScanBuilder, MetadataColumns}
+import io.ferrolake.storage.Location
 import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.catalyst.TableIdentifier
 import org.apache.spark.sql.catalyst.catalog.{CatalogStorageFormat, CatalogTable, CatalogTableType, ExternalCatalogUtils}
@@ -25,13 +26,13 @@ import org.apache.spark.sql.util.CaseInsensitiveStringMap
   *
   * @param partition the values of a partition directory that was loaded in place of the table
   */
-final case class LakeTable(root: String, travel: Option[TimeTravel] = None,
+final case class LakeTable(root: Location, travel: Option[TimeTravel] = None,
     partition: Seq[(String, String)] = Nil)(val spark: SparkSession, val entry: Option[CatalogTable])
     extends SupportsRead with SupportsMetadataColumns with V1Fallback {
 
   /** Lazy, because Spark asks for the table of a path that a write is about to create. */
   lazy val analyzed: Snapshot = {
-    val latest = Locations.latest(spark, root)
+    val latest = Snapshot.required(root)
     travel.fold(latest)(_.resolve(latest))
   }
 
@@ -47,18 +48,18 @@ final case class LakeTable(root: String, travel: Option[TimeTravel] = None,
   def relation: DataSourceV2Relation = DataSourceV2Relation.create(this, None, None)
 
   /** The root, for commands that need the whole table as it is now. */
-  def writableRoot: String =
+  def writableRoot: Location =
     if (travel.nonEmpty)
       throw Errors("DELTA_OPERATION_NOT_ALLOWED", s"An earlier version of $name cannot be changed.")
     else if (partition.nonEmpty)
       throw Errors.unsupported("Changing a table through one of its partition directories")
     else root
 
-  override def name: String = entry.fold(s"delta.${quoteIdentifier(root)}")(_.identifier.unquotedString)
+  override def name: String = entry.fold(s"delta.${quoteIdentifier(root.path)}")(_.identifier.unquotedString)
 
   /** The way by which `toTable` finds the sink. */
-  override def v1Table: CatalogTable = entry.getOrElse(CatalogTable(TableIdentifier(root, Some("delta")),
-    CatalogTableType.EXTERNAL, CatalogStorageFormat.empty.copy(locationUri = Some(new Path(root).toUri)),
+  override def v1Table: CatalogTable = entry.getOrElse(CatalogTable(TableIdentifier(root.path, Some("delta")),
+    CatalogTableType.EXTERNAL, CatalogStorageFormat.empty.copy(locationUri = Some(root.hadoopPath.toUri)),
     new StructType, Some("delta")))
 
   override def schema: StructType = definition.schema
@@ -87,21 +88,22 @@ final case class LakeTable(root: String, travel: Option[TimeTravel] = None,
     (definition.properties ++ definition.protocolProperties ++ catalog ++ definition.description.map(
       TableCatalog.PROP_COMMENT -> _) ++
       clustering.map("clusteringColumns" -> Json.text(_)) ++ Map(TableCatalog.PROP_PROVIDER -> "delta",
-        TableCatalog.PROP_LOCATION -> root)).asJava
+        TableCatalog.PROP_LOCATION -> root.path)).asJava
   }
 }
 
 object LakeTable {
-  def atPath(spark: SparkSession, path: String): LakeTable = {
-    val (bare, travel) = TimeTravel.fromSuffix(spark, path)
-    val root = Locations.qualify(spark, bare)
-    enclosing(new Path(root), Nil).fold(LakeTable(root, travel)(spark, None)) { case (table, partition) =>
+  def atPath(spark: SparkSession, path: String, options: Options = Options.empty): LakeTable = {
+    val (bare, travel) = TimeTravel.fromSuffix(spark, path, options)
+    val root = Location.of(spark, bare, options)
+    enclosing(root, Nil).fold(LakeTable(root, travel)(spark, None)) { case (table, partition) =>
       LakeTable(table, travel, partition)(spark, None)
     }
   }
 
   def of(spark: SparkSession, entry: CatalogTable): LakeTable =
-    LakeTable(Locations.qualify(spark, new Path(entry.location).toString))(spark, Some(entry))
+    LakeTable(Location.of(spark, new Path(entry.location).toString, new Options(entry.storage.properties)))(
+      spark, Some(entry))
 
   def in(plan: LogicalPlan): Option[LakeTable] =
     Some(plan).collect { case relation: DataSourceV2Relation => relation.table }.collect {
@@ -109,20 +111,20 @@ object LakeTable {
     }
 
   /** Makes cached queries on a table read it again. */
-  def recache(spark: SparkSession, root: String): Unit =
+  def recache(spark: SparkSession, root: Location): Unit =
     SparkInternals.recache(spark)(in(_).exists(table => table.root == root && table.travel.isEmpty))
 
   /** The table that has `directory` as a partition, and the partition's values. */
-  private def enclosing(directory: Path, below: List[(String, String)])
-      : Option[(String, Seq[(String, String)])] =
-    directory.getName.split("=", 2).map(ExternalCatalogUtils.unescapePathName) match {
-      case Array(name, value) if Snapshot.latest(directory.toString).isEmpty =>
-        enclosing(directory.getParent, (name, value) :: below)
+  private def enclosing(directory: Location, below: List[(String, String)])
+      : Option[(Location, Seq[(String, String)])] =
+    directory.hadoopPath.getName.split("=", 2).map(ExternalCatalogUtils.unescapePathName) match {
+      case Array(name, value) if Snapshot.latest(directory).isEmpty =>
+        enclosing(directory.parent, (name, value) :: below)
       case _ if below.isEmpty => None
       case _ =>
         Snapshot
-          .latest(directory.toString)
+          .latest(directory)
           .filter(found => below.forall(part => found.table.partitionSchema.names.contains(part._1)))
-          .map(_ => (directory.toString, below))
+          .map(_ => (directory, below))
     }
 }

@@ -1,6 +1,7 @@
 package io.ferrolake.catalog
 
 import io.ferrolake.bridge.Errors
+import io.ferrolake.conf.Options
 import io.ferrolake.log.Snapshot
 import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.catalyst.TableIdentifier
@@ -56,8 +57,8 @@ object Names {
     }
   }
 
-  def existing(spark: SparkSession, path: String): LakeTable = {
-    val table = LakeTable.atPath(spark, path)
+  def existing(spark: SparkSession, path: String, options: Options = Options.empty): LakeTable = {
+    val table = LakeTable.atPath(spark, path, options)
     if (table.partition.nonEmpty || Snapshot.latest(table.root).isEmpty) throw notDelta(path)
     table
   }

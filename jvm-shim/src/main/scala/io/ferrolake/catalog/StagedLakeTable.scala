@@ -4,6 +4,7 @@ import io.ferrolake.bridge.Errors
 import io.ferrolake.commands.{CreateTable, Statement}
 import io.ferrolake.conf.Options
 import io.ferrolake.log.Snapshot
+import io.ferrolake.storage.Location
 import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.Row
 import org.apache.spark.sql.catalyst.TableIdentifier
@@ -34,8 +35,7 @@ final class StagedLakeTable(spark: SparkSession, identifier: Identifier, spec: T
   def exists: Boolean =
     Names
       .path(identifier)
-      .fold(spark.sessionState.catalog.tableExists(entryName))(path =>
-        Snapshot.latest(Locations.qualify(spark, path)).nonEmpty)
+      .fold(spark.sessionState.catalog.tableExists(entryName))(path => Snapshot.latest(locate(path)).nonEmpty)
 
   def filling(rows: LogicalPlan, writeOptions: Options): Statement = new Statement {
     override def run(spark: SparkSession): Seq[Row] = {
@@ -49,9 +49,9 @@ final class StagedLakeTable(spark: SparkSession, identifier: Identifier, spec: T
     commitBy(CreateTable(verb, _, _, spec).run(spark, query, options))
 
   /** @param create writes the log, given the root and whether the table is managed */
-  def commitBy[T](create: (String, Boolean) => T): T = Names.path(identifier) match {
+  def commitBy[T](create: (Location, Boolean) => T): T = Names.path(identifier) match {
     case Some(path) =>
-      val root = Locations.qualify(spark, path)
+      val root = locate(path)
       if (location.exists(_ != root))
         throw Errors("DELTA_AMBIGUOUS_PATHS_IN_CREATE_TABLE",
           s"The table's name is the path $root, so it cannot have another LOCATION.")
@@ -60,7 +60,7 @@ final class StagedLakeTable(spark: SparkSession, identifier: Identifier, spec: T
     case None => createNamed(entryName, create)
   }
 
-  private def createNamed[T](name: TableIdentifier, create: (String, Boolean) => T): T = {
+  private def createNamed[T](name: TableIdentifier, create: (Location, Boolean) => T): T = {
     val catalog = spark.sessionState.catalog
     val existing = Option.when(catalog.tableExists(name))(catalog.getTableMetadata(name))
     check()
@@ -69,7 +69,7 @@ final class StagedLakeTable(spark: SparkSession, identifier: Identifier, spec: T
     val root = existing
       .map(LakeTable.of(spark, _).root)
       .orElse(location)
-      .getOrElse(Locations.qualify(spark, new Path(catalog.defaultTablePath(name)).toString))
+      .getOrElse(locate(new Path(catalog.defaultTablePath(name)).toString))
     if (location.exists(_ != root))
       throw Errors("DELTA_TABLE_LOCATION_MISMATCH", s"$name is at $root, not at ${location.get}.")
     val kind = existing.fold(if (location.isEmpty) CatalogTableType.MANAGED else CatalogTableType.EXTERNAL)(
@@ -78,7 +78,8 @@ final class StagedLakeTable(spark: SparkSession, identifier: Identifier, spec: T
     if (existing.isEmpty) catalog.getDatabaseMetadata(name.database.getOrElse(catalog.getCurrentDatabase))
     val result = create(root, kind == CatalogTableType.MANAGED)
     if (existing.isEmpty) {
-      val storage = CatalogStorageFormat.empty.copy(locationUri = Some(new Path(root).toUri))
+      val storage = CatalogStorageFormat.empty
+        .copy(locationUri = Some(root.hadoopPath.toUri), properties = spec.hadoop.hadoop)
       catalog.createTable(CatalogTable(name, kind, storage, new StructType, Some("delta"),
         tracksPartitionsInCatalog = true, comment = spec.description), ignoreIfExists = false,
         validateLocation = false)
@@ -86,8 +87,8 @@ final class StagedLakeTable(spark: SparkSession, identifier: Identifier, spec: T
     result
   }
 
-  private def location: Option[String] =
-    spec.location.map(Locations.qualify(spark, _))
+  private def location: Option[Location] = spec.location.map(locate)
+  private def locate(path: String): Location = Location.of(spark, path, spec.hadoop).updated(options)
 
   private def check(): Unit = {
     if (exists && verb == CreateTable.Create) throw new TableAlreadyExistsException(identifier)

@@ -3,6 +3,7 @@ package io.ferrolake.catalog
 import scala.jdk.CollectionConverters._
 
 import io.ferrolake.bridge.Errors
+import io.ferrolake.conf.Options
 import io.ferrolake.log.Definition
 import io.ferrolake.write.Identity
 import org.apache.spark.sql.connector.catalog.{TableCatalog, TableInfo}
@@ -12,7 +13,7 @@ import org.apache.spark.sql.types.StructType
 /** A table that a user asks for. */
 final case class TableSpec(schema: StructType = new StructType, partitionBy: Seq[String] = Nil,
     clusterBy: Seq[Seq[String]] = Nil, properties: Map[String, String] = Map.empty,
-    description: Option[String] = None, location: Option[String] = None)
+    description: Option[String] = None, location: Option[String] = None, hadoop: Options = Options.empty)
 
 object TableSpec {
   private val Reserved = Set(TableCatalog.PROP_COMMENT, TableCatalog.PROP_EXTERNAL,
@@ -39,11 +40,12 @@ object TableSpec {
     }
     // OPTIONS arrive twice, with and without a prefix. They may hold credentials, which must stay out of the log.
     val properties = supplied.filter { case (key, _) =>
-      !Reserved(key) && !key.startsWith(TableCatalog.OPTION_PREFIX) &&
+      !Reserved(key) && !Options.isForHadoop(key) && !key.startsWith(TableCatalog.OPTION_PREFIX) &&
       (!supplied.contains(TableCatalog.OPTION_PREFIX + key) || key.regionMatches(true, 0, "delta.", 0, 6))
     }
     TableSpec(StructType(columns), layout("identity").map(_.head.mkString(".")), layout("cluster_by").flatten,
-      properties, supplied.get(TableCatalog.PROP_COMMENT), supplied.get(TableCatalog.PROP_LOCATION))
+      properties, supplied.get(TableCatalog.PROP_COMMENT), supplied.get(TableCatalog.PROP_LOCATION),
+      new Options(supplied.filter(option => Options.isForHadoop(option._1))))
   }
 
   /** An empty table that is defined as this one is. */

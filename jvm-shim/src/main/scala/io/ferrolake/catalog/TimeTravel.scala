@@ -8,6 +8,7 @@ import scala.util.Try
 import io.ferrolake.bridge.Errors
 import io.ferrolake.conf.{Options, Settings}
 import io.ferrolake.log.Snapshot
+import io.ferrolake.storage.Location
 import org.apache.spark.sql.catalyst.util.DateTimeUtils
 import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.unsafe.types.UTF8String
@@ -46,14 +47,16 @@ object TimeTravel {
     }
 
   /** Splits `@v7` or `@yyyyMMddHHmmssSSS` off a path, unless it is part of a directory's name. */
-  def fromSuffix(spark: SparkSession, path: String): (String, Option[TimeTravel]) = path match {
-    case _ if !new Settings(spark).readsPathSuffixes => (path, None)
-    case VersionSuffix(root, number) if !Locations.exists(spark, path) => (root, Some(Version(number.toLong)))
-    case TimeSuffix(root, text) if !Locations.exists(spark, path) =>
-      val time = Try(LocalDateTime.parse(text, SuffixFormat)).getOrElse(throw invalidTime(text))
-      (root, Some(Time(DateTimeUtils.instantToMicros(time.atZone(zone(spark)).toInstant))))
-    case _ => (path, None)
-  }
+  def fromSuffix(spark: SparkSession, path: String, options: Options): (String, Option[TimeTravel]) =
+    path match {
+      case _ if !new Settings(spark).readsPathSuffixes => (path, None)
+      case VersionSuffix(root, number) if !Location.of(spark, path, options).exists =>
+        (root, Some(Version(number.toLong)))
+      case TimeSuffix(root, text) if !Location.of(spark, path, options).exists =>
+        val time = Try(LocalDateTime.parse(text, SuffixFormat)).getOrElse(throw invalidTime(text))
+        (root, Some(Time(DateTimeUtils.instantToMicros(time.atZone(zone(spark)).toInstant))))
+      case _ => (path, None)
+    }
 
   private def zone(spark: SparkSession) = DateTimeUtils.getZoneId(new Settings(spark).zone)
 

@@ -1,9 +1,10 @@
 package io.ferrolake.commands
 
 import io.ferrolake.bridge.{Errors, Json}
-import io.ferrolake.catalog.{Locations, TableSpec}
+import io.ferrolake.catalog.TableSpec
 import io.ferrolake.conf.Options
 import io.ferrolake.log.{Definition, Redefinition, Snapshot, Transaction}
+import io.ferrolake.storage.Location
 import io.ferrolake.write.Alignment
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
 import org.apache.spark.sql.classic.SparkSession
@@ -12,7 +13,7 @@ import org.apache.spark.sql.delta.SparkInternals
 import org.apache.spark.sql.types.StructType
 
 /** CREATE and REPLACE TABLE, as far as the log goes. */
-final case class CreateTable(verb: String, root: String, isManaged: Boolean, spec: TableSpec) {
+final case class CreateTable(verb: String, root: Location, isManaged: Boolean, spec: TableSpec) {
   import spec.{clusterBy, description, partitionBy, properties}
 
   private val schema = Definition.toStore(spec.schema)
@@ -24,7 +25,7 @@ final case class CreateTable(verb: String, root: String, isManaged: Boolean, spe
         if (transaction.base.isEmpty)
           isManaged || !isSave && verb == CreateTable.Create && (query.nonEmpty || schema.nonEmpty)
         else verb == CreateTable.Create && (isManaged || query.nonEmpty)
-      if (mustBeEmpty && Locations.hasFiles(spark, root)) {
+      if (mustBeEmpty && root.hasFiles) {
         throw Errors("DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION",
           s"Cannot create a table at $root, which is not empty.")
       }

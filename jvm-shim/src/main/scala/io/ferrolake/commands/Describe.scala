@@ -5,9 +5,9 @@ import java.sql.Timestamp
 import scala.util.Using
 
 import io.ferrolake.bridge.Json.Node
-import io.ferrolake.catalog.{LakeTable, Locations, Names}
+import io.ferrolake.catalog.{LakeTable, Names}
 import io.ferrolake.conf.Settings
-import io.ferrolake.log.Transaction
+import io.ferrolake.log.{Snapshot, Transaction}
 import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.Row
 import org.apache.spark.sql.classic.SparkSession
@@ -25,8 +25,8 @@ final class DescribeHistory(table: SparkSession => LakeTable, limit: Option[Int]
 
   override def run(spark: SparkSession): Seq[Row] = {
     val schema = resultSchema
-    Locations
-      .latest(spark, table(spark).root)
+    Snapshot
+      .required(table(spark).root)
       .history(limit.getOrElse(Int.MaxValue).max(0))
       .map(Results.row(_, schema))
   }
@@ -49,13 +49,13 @@ final class DescribeDetail(table: SparkSession => Table) extends Statement {
   }
 
   private def describe(spark: SparkSession, handle: LakeTable): Seq[Row] = {
-    val snapshot = Locations.latest(spark, handle.root)
+    val snapshot = Snapshot.required(handle.root)
     val definition = snapshot.table
     val files = Using.resource(snapshot.select(Transaction.AllRows, new Settings(spark).zone))(_.summary)
     Seq(
       Row("delta", definition.id,
         handle.entry.map(_.qualifiedName).orElse(definition.metadata.lift("name").map(_.asText)).orNull,
-        definition.description.orNull, handle.root,
+        definition.description.orNull, handle.root.path,
         definition.metadata.lift("createdTime").map(time => new Timestamp(time.asLong)).orNull,
         new Timestamp(snapshot.commitMillis), definition.partitionSchema.names.toSeq,
         snapshot.clusteringColumns.map(_.mkString(".")), files.files, files.bytes, definition.properties,

@@ -1,6 +1,5 @@
 package io.ferrolake.commands
 
-import io.ferrolake.catalog.Locations
 import io.ferrolake.conf.Options
 import io.ferrolake.write.Alignment
 import org.apache.spark.sql.{Row, SaveMode}
@@ -14,7 +13,7 @@ final class Insert(command: V2WriteCommand, options: Options) extends Statement 
 
   override def run(spark: SparkSession): Seq[Row] = {
     Change(spark, Target.of(command.table).writableRoot, options) { transaction =>
-      if (transaction.base.isEmpty) throw Locations.missing(spark, transaction.root)
+      if (transaction.base.isEmpty) throw transaction.root.missing
       val replaced = command match {
         case overwrite: OverwriteByExpression if overwrite.deleteExpr != Literal.TrueLiteral =>
           Replaced.Where(overwrite.deleteExpr, overwrite.deleteExpr.sql, Some(command.table))

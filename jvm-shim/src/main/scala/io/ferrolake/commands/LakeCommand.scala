@@ -1,9 +1,10 @@
 package io.ferrolake.commands
 
-import io.ferrolake.catalog.{LakeTable, Locations}
+import io.ferrolake.catalog.LakeTable
 import io.ferrolake.commands.upkeep.Optimize
 import io.ferrolake.conf.Options
 import io.ferrolake.log.Transaction
+import io.ferrolake.storage.Location
 import org.apache.spark.sql
 import org.apache.spark.sql.Row
 import org.apache.spark.sql.catalyst.expressions.Attribute
@@ -36,7 +37,7 @@ final case class LakeCommand(statement: Statement, override val output: Seq[Attr
 private[commands] object Change {
 
   /** Runs a transaction, unless the table has it already. Cached queries see its commit. */
-  def apply[T](spark: SparkSession, root: String, options: Options)(body: Transaction => T): Option[T] = {
+  def apply[T](spark: SparkSession, root: Location, options: Options)(body: Transaction => T): Option[T] = {
     val (result, toCompact) = Transaction.run(spark, root, options) { transaction =>
       // A bad value must fail the statement before its commit.
       val bySetting = transaction.settings.compactsAfterWrites
@@ -54,7 +55,7 @@ private[commands] object Change {
   /** For ALTER TABLE and upkeep, which no application version covers. */
   def of[T](table: LakeTable)(body: Transaction => T): T = {
     val result = Transaction.run(table.spark, table.writableRoot, Options.empty) { transaction =>
-      if (transaction.base.isEmpty) throw Locations.missing(table.spark, table.root)
+      if (transaction.base.isEmpty) throw table.root.missing
       body(transaction)
     }
     LakeTable.recache(table.spark, table.root)

@@ -1,9 +1,9 @@
 package io.ferrolake.commands
 
 import io.ferrolake.bridge.{Errors, Json}
-import io.ferrolake.catalog.Locations
 import io.ferrolake.conf.Options
 import io.ferrolake.log.{Definition, Redefinition, Transaction}
+import io.ferrolake.storage.Location
 import io.ferrolake.write.Alignment
 import org.apache.spark.sql.SaveMode
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
@@ -17,7 +17,7 @@ object Save {
     if (Seq("versionAsOf", "timestampAsOf").exists(options.get(_).nonEmpty))
       throw Errors.unsupported("Writing to an earlier version")
     val partitionBy = columns(options, DataSourceUtils.PARTITIONING_COLUMNS_KEY)
-    Change(spark, Locations.qualify(spark, path), options) { transaction =>
+    Change(spark, Location.of(spark, path, options), options) { transaction =>
       if (transaction.base.nonEmpty && mode == SaveMode.ErrorIfExists) {
         throw Errors("DELTA_PATH_EXISTS",
           s"A Delta table exists at ${transaction.root}. Use the mode overwrite or append.")

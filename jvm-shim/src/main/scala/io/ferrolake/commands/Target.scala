@@ -1,7 +1,7 @@
 package io.ferrolake.commands
 
 import io.ferrolake.bridge.Errors
-import io.ferrolake.catalog.{LakeTable, Locations}
+import io.ferrolake.catalog.LakeTable
 import io.ferrolake.log.{Definition, Transaction}
 import io.ferrolake.read.{FileQuery, LakeScan, MetadataColumns, PlannedTable, QuerySnapshots}
 import io.ferrolake.write.{Alignment, Rules, Scope}
@@ -20,7 +20,7 @@ import org.apache.spark.sql.types.LongType
 private[commands] final class Target(transaction: Transaction, plan: LogicalPlan) {
   private val spark = transaction.spark
 
-  if (transaction.base.isEmpty) throw Locations.missing(spark, transaction.root)
+  if (transaction.base.isEmpty) throw transaction.root.missing
 
   val table: Definition = transaction.table
 

@@ -1,6 +1,7 @@
 package io.ferrolake.commands
 
 import io.ferrolake.conf.Options
+import io.ferrolake.storage.Location
 import io.ferrolake.streaming.Batch
 import io.ferrolake.write.Alignment
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
@@ -9,7 +10,7 @@ import org.apache.spark.sql.streaming.OutputMode
 
 /** Commits one batch of a stream, unless the table has it already. The first may create the table. */
 object WriteBatch {
-  def apply(spark: SparkSession, root: String, batch: Batch, options: Options, partitionBy: Seq[String],
+  def apply(spark: SparkSession, root: Location, batch: Batch, options: Options, partitionBy: Seq[String],
       mode: OutputMode, rows: LogicalPlan): Unit =
     Change(spark, root, batch.once(options)) { transaction =>
       val replaced = if (mode == OutputMode.Complete) Replaced.Everything else Replaced.Nothing

@@ -24,12 +24,17 @@ final class Options(entries: Map[String, String]) {
   def tableProperties: Map[String, String] =
     values.originalMap.filter(_._1.regionMatches(true, 0, "delta.", 0, 6))
 
+  /** Those for Hadoop's file systems. */
+  def hadoop: Map[String, String] = values.originalMap.filter(option => Options.isForHadoop(option._1))
+
   /** Options may hold credentials, and plans print their parts. */
   override def toString: String = "options"
 }
 
 object Options {
   val empty: Options = new Options(Map.empty)
+
+  def isForHadoop(key: String): Boolean = key.startsWith("fs.") || key.startsWith("dfs.")
 
   def apply(options: CaseInsensitiveStringMap): Options =
     new Options(options.asCaseSensitiveMap.asScala.toMap)

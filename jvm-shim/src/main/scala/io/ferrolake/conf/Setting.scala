@@ -80,6 +80,8 @@ private[ferrolake] object Setting {
     delta("allowArbitraryProperties.enabled", "false", "Accepts `delta.` properties that are not known.")
   val UserMetadata: Setting =
     delta("commitInfo.userMetadata", null, "A note for the history. The write option outranks it.")
+  val VacuumCommits: Setting =
+    delta("vacuum.logging.enabled", null, "Records a VACUUM in the history. On unless the table is on S3.")
   val VacuumIgnoresShort: Setting = delta("vacuum.retentionWindowIgnore.enabled", "true",
     "A RETAIN between zero and the table's retention counts as the table's.")
   val VacuumLite: Setting = delta("vacuum.lite.enabled", "false", "Makes LITE the default of VACUUM.")

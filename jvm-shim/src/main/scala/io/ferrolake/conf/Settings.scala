@@ -104,6 +104,10 @@ final class Settings(spark: SparkSession) {
       "parallelism" -> spark.sparkContext.defaultParallelism, "minPieceBytes" -> bytes(Setting.PieceSize))
   }
 
+  /** On S3, a writer that uses delta-spark could overwrite the two commits, or lose its own to them. */
+  def recordsVacuum(scheme: String): Boolean =
+    choice(Setting.VacuumCommits).getOrElse(!scheme.startsWith("s3"))
+
   def vacuum: Map[String, Any] = obj("checksRetention" -> flag(Setting.RetentionCheck),
     "ignoresShortRetention" -> flag(Setting.VacuumIgnoresShort))
 

@@ -6,12 +6,13 @@ import com.fasterxml.jackson.databind.JsonNode
 import com.fasterxml.jackson.databind.util.RawValue
 import io.ferrolake.bridge.Json
 import io.ferrolake.bridge.Json.Node
+import io.ferrolake.storage.Store
 import org.apache.spark.sql.catalyst.util.{removeInternalMetadata, CharVarcharUtils}
 import org.apache.spark.sql.delta.SparkInternals
 import org.apache.spark.sql.types._
 
-/** A table's location, protocol and metadata. */
-final class Definition(json: JsonNode) {
+/** A table's location, protocol and metadata, and the way to its files. */
+final class Definition(json: JsonNode, val store: Store) {
   val metadata: JsonNode = json.get("metadata")
 
   def location: String = json.get("location").asText

@@ -1,12 +1,13 @@
 package io.ferrolake.log
 
-import io.ferrolake.bridge.{BatchReader, Handle}
+import io.ferrolake.bridge.{BatchReader, Core, Handle}
 import io.ferrolake.bridge.Json.Node
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.types.DataType
 
 /** The files of a snapshot that a filter may match. They stay in Rust. */
-final class Selection(table: Definition, handle: Long) extends Handle("selection", handle) {
+final class Selection(table: Definition, handle: Long)
+    extends Handle("selection", handle, Core.on(table.store)) {
   def summary: Selection.Summary = {
     val json = ask("summary")
     Selection.Summary(json.long("files"), json.long("bytes"), json.lift("rows").map(_.asLong),

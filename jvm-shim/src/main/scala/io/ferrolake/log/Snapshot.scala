@@ -5,20 +5,22 @@ import java.lang.ref.{Cleaner, Reference}
 import com.fasterxml.jackson.databind.JsonNode
 import io.ferrolake.bridge.{Core, Handle}
 import io.ferrolake.bridge.Json.Node
+import io.ferrolake.storage.{Location, Store}
 
 /** One version of a table. Plans hold it and nobody closes a plan, so the garbage collector frees it.
   *
   * Questions about other versions go to the latest snapshot.
   */
-final class Snapshot private (json: JsonNode) {
-  private val handle = Snapshot.closedAfter(this, new Handle("snapshot", json.long("handle")))
+final class Snapshot private (json: JsonNode, store: Store) {
+  private val handle = Snapshot.closedAfter(this, new Handle("snapshot", json.long("handle"), Core.on(store)))
 
   val version: Long = json.long("version")
-  val table: Definition = new Definition(json.get("table"))
+  val table: Definition = new Definition(json.get("table"), store)
 
   def at(other: Long, checksRetention: Boolean = true): Snapshot =
     if (other == version) this
-    else new Snapshot(use(_.ask("atVersion", "version" -> other, "checksRetention" -> checksRetention)))
+    else
+      new Snapshot(use(_.ask("atVersion", "version" -> other, "checksRetention" -> checksRetention)), store)
 
   def versionAsOf(millis: Long): Long = use(_.ask("versionAsOf", "millis" -> millis)).asLong
   def lastVersionUntil(millis: Long): Option[Long] =
@@ -51,8 +53,12 @@ final class Snapshot private (json: JsonNode) {
 object Snapshot {
   private val cleaner = Cleaner.create()
 
-  def latest(root: String): Option[Snapshot] =
-    Core.table("latest", "root" -> root).present.map(new Snapshot(_))
+  def latest(root: Location): Option[Snapshot] = {
+    val store = root.store
+    Core.on(store).table("latest", "root" -> root).present.map(new Snapshot(_, store))
+  }
+
+  def required(root: Location): Snapshot = latest(root).getOrElse(throw root.missing)
 
   private def closedAfter(owner: AnyRef, handle: Handle): Handle = {
     cleaner.register(owner, () => handle.close())

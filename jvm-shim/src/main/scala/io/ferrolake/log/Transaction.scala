@@ -6,14 +6,15 @@ import com.fasterxml.jackson.databind.JsonNode
 import io.ferrolake.bridge.{Core, Errors, Handle, Library}
 import io.ferrolake.bridge.Json.Node
 import io.ferrolake.conf.{Options, Settings}
+import io.ferrolake.storage.{Location, Store}
 import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.delta.SparkInternals
 import org.apache.spark.sql.types.StringType
 
 /** A change to one table. Closing it without a commit deletes the files that it wrote. */
-final class Transaction private (val spark: SparkSession, val root: String, val base: Option[Snapshot],
-    val options: Options, handle: Long)
-    extends Handle("transaction", handle) {
+final class Transaction private (val spark: SparkSession, val root: Location, val base: Option[Snapshot],
+    val options: Options, val store: Store, handle: Long)
+    extends Handle("transaction", handle, Core.on(store)) {
   val settings: Settings = new Settings(spark)
 
   private var known = Option.empty[Definition]
@@ -22,7 +23,7 @@ final class Transaction private (val spark: SparkSession, val root: String, val 
 
   /** The table as this transaction leaves it. Fails if Ferrolake cannot write it. */
   def table: Definition = known.getOrElse {
-    known = Some(new Definition(ask("definition")))
+    known = Some(new Definition(ask("definition"), store))
     table
   }
 
@@ -138,14 +139,17 @@ object Transaction {
   }
 
   /** The transaction on a table that this thread runs. Scans of the table read its snapshot. */
-  def active(root: String): Option[Transaction] = Option(current.get).filter(_.root == root)
+  def active(path: String): Option[Transaction] = Option(current.get).filter(_.root.path == path)
 
-  def run[T](spark: SparkSession, root: String, options: Options)(body: Transaction => T): T = {
+  def run[T](spark: SparkSession, table: Location, options: Options)(body: Transaction => T): T = {
     new Settings(spark).warnOfIgnored()
+    val root = table.updated(options)
     val base = Snapshot.latest(root)
-    def begin(snapshot: Option[Long]): Long = Core.table("begin", "root" -> root, "base" -> snapshot).asLong
+    val store = base.fold(root.store)(_.table.store)
+    def begin(snapshot: Option[Long]): Long =
+      Core.on(store).table("begin", "root" -> root, "base" -> snapshot).asLong
     val handle = base.fold(begin(None))(_.use(snapshot => begin(Some(snapshot.id))))
-    Using.resource(new Transaction(spark, root, base, options, handle)) { transaction =>
+    Using.resource(new Transaction(spark, root, base, options, store, handle)) { transaction =>
       val outer = current.get
       current.set(transaction)
       try body(transaction)

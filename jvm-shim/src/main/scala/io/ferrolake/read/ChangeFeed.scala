@@ -1,7 +1,7 @@
 package io.ferrolake.read
 
 import io.ferrolake.bridge.Errors
-import io.ferrolake.catalog.{LakeTable, Locations, TimeTravel}
+import io.ferrolake.catalog.{LakeTable, TimeTravel}
 import io.ferrolake.conf.{Options, Settings}
 import io.ferrolake.log.{Definition, Snapshot}
 import io.ferrolake.streaming.StreamSource
@@ -48,7 +48,7 @@ object ChangeFeed {
     val stream = options.map(options => new StreamSource(table, options).open(_))
     new PlannedTable(table.spark, reading.table, schemaOf(reading.table), isForRewrite = false,
       stream = stream)({ () =>
-      val now = Locations.latest(table.spark, table.root)
+      val now = Snapshot.required(table.root)
       val until = if (end.isEmpty) now.version else last.get
       if (first > until) Nil else now.changeTasks(reading, first, until, settings.packing)
     })

@@ -41,7 +41,7 @@ object InputFiles extends Rule[LogicalPlan] {
         override def inputFiles: Array[String] = builder.toArray
           .flatMap(_.query.select(new Settings(table.spark))(_.ask("paths").strings))
 
-        override def rootPaths: Seq[Path] = Seq(new Path(table.root))
+        override def rootPaths: Seq[Path] = Seq(table.root.hadoopPath)
         override def refresh(): Unit = ()
         override def partitionSpec(): PartitionSpec = PartitionSpec.emptySpec
         override protected def leafFiles: mutable.LinkedHashMap[Path, FileStatus] = unused

@@ -5,7 +5,7 @@ import java.util.{Collections, WeakHashMap}
 import scala.collection.concurrent.TrieMap
 
 import io.ferrolake.bridge.Errors
-import io.ferrolake.catalog.{LakeTable, Locations}
+import io.ferrolake.catalog.LakeTable
 import io.ferrolake.log.{Definition, Snapshot, Transaction}
 import org.apache.spark.sql.catalyst.QueryPlanningTracker
 import org.apache.spark.sql.types.{ArrayType, DataType, MapType, StructField, StructType}
@@ -17,10 +17,10 @@ object QuerySnapshots {
 
   def of(table: LakeTable): Snapshot = if (table.travel.nonEmpty) table.analyzed
   else {
-    def latest = Locations.latest(table.spark, table.root)
-    val snapshot = Transaction.active(table.root).flatMap(_.base).getOrElse {
+    def latest = Snapshot.required(table.root)
+    val snapshot = Transaction.active(table.root.path).flatMap(_.base).getOrElse {
       QueryPlanningTracker.get.fold(latest)(
-        byQuery.computeIfAbsent(_, _ => TrieMap.empty).getOrElseUpdate(table.root, latest))
+        byQuery.computeIfAbsent(_, _ => TrieMap.empty).getOrElseUpdate(table.root.path, latest))
     }
     checkReadable(table.definition, snapshot.table)
     snapshot

@@ -4,6 +4,7 @@ import io.ferrolake.bridge.{BatchReader, Core, Json}
 import io.ferrolake.bridge.Json.Node
 import io.ferrolake.conf.{Options, Settings}
 import io.ferrolake.log.Definition
+import io.ferrolake.storage.Store
 import org.apache.hadoop.fs.{FileSystem, LocalFileSystem, Path}
 import org.apache.spark.paths.SparkPath
 import org.apache.spark.sql.catalyst.InternalRow
@@ -18,7 +19,8 @@ import org.apache.spark.sql.vectorized.ColumnarBatch
 final class ScanTask(val index: Int, val units: Array[Byte], val filter: String) extends InputPartition
 
 /** @param spec the fields of the core's `ScanSpec`, each as JSON */
-final case class TaskReaders(columns: StructType, spec: Map[String, String]) extends PartitionReaderFactory {
+final case class TaskReaders(columns: StructType, spec: Map[String, String])(store: Store)
+    extends PartitionReaderFactory {
   override def supportColumnarReads(partition: InputPartition): Boolean = true
 
   override def createReader(partition: InputPartition): PartitionReader[InternalRow] =
@@ -27,8 +29,8 @@ final case class TaskReaders(columns: StructType, spec: Map[String, String]) ext
   override def createColumnarReader(partition: InputPartition): PartitionReader[ColumnarBatch] = {
     val task = partition.asInstanceOf[ScanTask]
     val whole = (spec + ("filter" -> task.filter)).map { case (name, json) => name -> Json.raw(json) }
-    val sender = Core.task("read", task.units, "spec" -> whole, "task" -> task.index).value.asLong
-    new TaskReader(new BatchReader(sender, columns.map(_.dataType)))
+    val sender = Core.on(store).task("read", task.units, "spec" -> whole, "task" -> task.index).value.asLong
+    new TaskReader(new BatchReader(sender, columns.map(_.dataType)), store)
   }
 }
 
@@ -41,12 +43,12 @@ object TaskReaders {
         .transform((option, default) => mayIgnoreFiles && options.flag(option).getOrElse(default))
     val spec = Json.obj("table" -> table.encoded, "columns" -> columns.json, "zone" -> settings.zone,
       "settings" -> settings.read) ++ ignored
-    TaskReaders(columns, spec.transform((_, value) => Json.text(value)))
+    TaskReaders(columns, spec.transform((_, value) => Json.text(value)))(table.store)
   }
 }
 
 /** Spark closes it when the task ends, however it ends. */
-private final class TaskReader(batches: BatchReader) extends PartitionReader[ColumnarBatch] {
+private final class TaskReader(batches: BatchReader, store: Store) extends PartitionReader[ColumnarBatch] {
   private var batch = Option.empty[ColumnarBatch]
   private var unit = -1
   private var metrics = Map.empty[String, Long].withDefaultValue(0L)
@@ -80,7 +82,8 @@ private final class TaskReader(batches: BatchReader) extends PartitionReader[Col
 
   private def updateMetrics(): Unit = {
     val now = ask("readMetrics").stringMap.map { case (name, value) => name -> value.toLong }
-    TaskReader.hadoopCounters.incrementBytesRead(now("bytesRead") - metrics("bytesRead"))
+    if (!store.readsThroughHadoop)
+      TaskReader.hadoopCounters.incrementBytesRead(now("bytesRead") - metrics("bytesRead"))
     metrics = now
   }
 }

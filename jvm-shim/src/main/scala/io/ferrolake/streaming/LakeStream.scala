@@ -2,9 +2,9 @@ package io.ferrolake.streaming
 
 import io.ferrolake.bridge.{Core, Errors, Handle, Json}
 import io.ferrolake.bridge.Json.{obj, Node}
-import io.ferrolake.catalog.{Locations, TimeTravel}
+import io.ferrolake.catalog.TimeTravel
 import io.ferrolake.conf.Settings
-import io.ferrolake.log.Transaction
+import io.ferrolake.log.{Snapshot, Transaction}
 import io.ferrolake.read.{ChangeFeed, ScanTask, TaskReaders}
 import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.connector.read.InputPartition
@@ -25,6 +25,7 @@ private[streaming] final class LakeStream(source: StreamSource, checkpoint: Stri
 
   private val files = new Handle("stream",
     Core
+      .on(reading.table.store)
       .table("stream",
         (options.spec ++ obj("reading" -> reading.table.encoded, "readingVersion" -> reading.version,
           "tracksDefinition" -> schemaLog.nonEmpty,
@@ -41,7 +42,7 @@ private[streaming] final class LakeStream(source: StreamSource, checkpoint: Stri
         firstVersion.last.fold(latest.version + 1)(firstVersion.read(_).toLong)))
     .map(Position(_))
 
-  private def latest = Locations.latest(spark, source.table.root)
+  private def latest = Snapshot.required(source.table.root)
 
   /** Stands for the start of a new query, which is known only once its first batch is. */
   override val initialOffset: Offset = new Offset { override def json: String = "{}" }

@@ -5,10 +5,10 @@ import scala.util.Using
 import io.delta.tables.DeltaTable
 import io.ferrolake.bridge.{BatchWriter, Core, Errors, Json}
 import io.ferrolake.bridge.Json.{obj, Node}
-import io.ferrolake.catalog.Locations
 import io.ferrolake.commands.Target
 import io.ferrolake.conf.{Options, Settings}
-import io.ferrolake.log.Transaction
+import io.ferrolake.log.{Snapshot, Transaction}
+import io.ferrolake.storage.Store
 import io.ferrolake.write.{Identity, Jobs}
 import org.apache.spark.TaskContext
 import org.apache.spark.sql.{ForeachWriter, Row}
@@ -23,7 +23,7 @@ import org.apache.spark.sql.types.StructType
   *
   * A row needs the table's columns with the table's types: by name, or by position if it has no schema.
   */
-final class RowWriter private (schema: StructType, table: String, write: String, commit: String)
+final class RowWriter private (store: Store, schema: StructType, table: String, write: String, commit: String)
     extends ForeachWriter[Row] {
   @transient private var batch: Batch = _
   @transient private var writer: Option[BatchWriter] = _
@@ -36,8 +36,9 @@ final class RowWriter private (schema: StructType, table: String, write: String,
     if (task.getLocalProperty("__is_continuous_processing") == "true")
       throw Errors.unsupported("A RowWriter with Trigger.Continuous")
     batch = Batch.of(task.getLocalProperty, epochId)
-    writer = Core.task("openEpoch", Array.empty, "epoch" -> epoch).value.present.map { mark =>
+    writer = Core.on(store).task("openEpoch", Array.empty, "epoch" -> epoch).value.present.map { mark =>
       val receiver = Core
+        .on(store)
         .task("write", Array.empty, "spec" -> Json.merged(write, "mark" -> mark), "task" -> partitionId)
         .value
         .asLong
@@ -59,9 +60,11 @@ final class RowWriter private (schema: StructType, table: String, write: String,
   override def close(error: Throwable): Unit = Option(writer).flatten.foreach(Using.resource(_) { opened =>
     writer = None
     if (error == null) {
-      Core.task("deliverEpoch", opened.finish().attachments.head, "epoch" -> epoch,
-        "task" -> TaskContext.getPartitionId(),
-        "commit" -> Json.merged(commit, "parameters" -> batch.parameters(OutputMode.Append)))
+      Core
+        .on(store)
+        .task("deliverEpoch", opened.finish().attachments.head, "epoch" -> epoch,
+          "task" -> TaskContext.getPartitionId(),
+          "commit" -> Json.merged(commit, "parameters" -> batch.parameters(OutputMode.Append)))
     }
   })
 
@@ -79,7 +82,7 @@ object RowWriter {
   /** Refuses a table whose rules need Spark to evaluate them. The sink `format("delta")` takes those. */
   def into(table: DeltaTable): RowWriter = {
     val spark = table.toDF.sparkSession.asInstanceOf[SparkSession]
-    val definition = Locations.latest(spark, Target.of(table.toDF.queryExecution.analyzed).writableRoot).table
+    val definition = Snapshot.required(Target.of(table.toDF.queryExecution.analyzed).writableRoot).table
     val columns = definition.storedSchema
     if (definition.constraints.nonEmpty || definition.generationExpressions.nonEmpty || columns.exists(
         Identity.of(_).nonEmpty) ||
@@ -87,7 +90,7 @@ object RowWriter {
       throw Errors.unsupported(
         "A RowWriter for a table with CHECK constraints, lengths, or generated or identity columns")
     val settings = new Settings(spark)
-    new RowWriter(SparkInternals.nullable(definition.schema), Json.text(definition.encoded),
+    new RowWriter(definition.store, SparkInternals.nullable(definition.schema), Json.text(definition.encoded),
       Json.text(Jobs.writeSpec(spark, definition, Options.empty)),
       Json.text(Transaction.commitSpec(spark, settings.userMetadata) + ("operation" -> Batch.Operation)))
   }

@@ -5,9 +5,9 @@ import java.nio.charset.StandardCharsets.UTF_8
 import com.fasterxml.jackson.databind.JsonNode
 import io.ferrolake.bridge.{Core, Errors, Json}
 import io.ferrolake.bridge.Json.{obj, Node}
-import io.ferrolake.catalog.Locations
 import io.ferrolake.conf.{Options, Settings}
 import io.ferrolake.log.{Definition, Snapshot}
+import io.ferrolake.storage.Location
 import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.classic.SparkSession
 
@@ -19,7 +19,7 @@ private[streaming] final class SchemaLog private (spark: SparkSession, table: De
   def current: Option[Entry] = files.last.map(entry)
 
   def checkBelongsTo(source: Path): Unit = {
-    val checkpoint = Locations.qualify(spark, source.getParent.getParent.toString)
+    val checkpoint = Location.of(spark, source.getParent.getParent.toString).path
     if (!files.folder.toString.startsWith(s"$checkpoint/"))
       throw Errors("DELTA_STREAMING_SCHEMA_LOCATION_NOT_UNDER_CHECKPOINT",
         s"schemaTrackingLocation must lie inside the checkpoint, $checkpoint.")
@@ -62,7 +62,8 @@ private[streaming] final class SchemaLog private (spark: SparkSession, table: De
       stored.lift("protocolJson").fold(table.protocol)(text => parse(text.asText).get("protocol"))
     Entry(stored.long("deltaCommitVersion"),
       new Definition(Core.table("describe",
-        "table" -> obj("location" -> table.location, "protocol" -> protocol, "metadata" -> metadata))))
+        "table" -> obj("location" -> table.location, "protocol" -> protocol, "metadata" -> metadata)),
+        table.store))
   }
 }
 
@@ -75,7 +76,7 @@ private[streaming] object SchemaLog {
   def of(spark: SparkSession, table: Definition, options: Options): Option[SchemaLog] =
     location(options).map { location =>
       val name = (s"_schema_log_${table.id}" +: options.get("streamingSourceTrackingId").toSeq).mkString("_")
-      new SchemaLog(spark, table,
-        new NumberedFiles(spark, new Path(Locations.qualify(spark, location), name)), options)
+      new SchemaLog(spark, table, new NumberedFiles(spark, new Path(Location.of(spark, location).path, name)),
+        options)
     }
 }

@@ -43,10 +43,11 @@ final class Jobs(transaction: Transaction, skipsStatistics: Boolean = false) {
       rewrite(Project(address ++ rows.output, rows), Nil,
         Rewrite(Seq("insert"), rows.output.indices, writesChanges = true))
     } else {
-      val spec = Json.text(writeSpec)
+      val (store, spec) = (transaction.store, Json.text(writeSpec))
       val (session, arranged) = OptimizedWrite(transaction, rows).getOrElse((spark, rows))
       feed(arranged, rows.output.size,
-        task => Core.task("write", Array.empty, "spec" -> Json.raw(spec), "task" -> task), session = session)
+        task => Core.on(store).task("write", Array.empty, "spec" -> Json.raw(spec), "task" -> task),
+        session = session)
     }
 
   /** Writes rows that keep their ids, which follow the table's columns. The files go to `accept`, by task.
@@ -54,8 +55,9 @@ final class Jobs(transaction: Transaction, skipsStatistics: Boolean = false) {
     * @param width how many of the columns that makes
     */
   def move(rows: LogicalPlan, width: Int, accept: (Int, Array[Byte]) => Unit): Unit = {
-    val spec = Json.text(writeSpec)
-    feed(rows, width, task => Core.task("writeMoved", Array.empty, "spec" -> Json.raw(spec), "task" -> task),
+    val (store, spec) = (transaction.store, Json.text(writeSpec))
+    feed(rows, width,
+      task => Core.on(store).task("writeMoved", Array.empty, "spec" -> Json.raw(spec), "task" -> task),
       accept)
   }
 
@@ -68,19 +70,22 @@ final class Jobs(transaction: Transaction, skipsStatistics: Boolean = false) {
     * @return the numbers that were in one more column after those, if `changes` has one
     */
   def rewrite(changes: LogicalPlan, tasks: Seq[Array[Byte]], how: Rewrite): Roaring64NavigableMap = {
-    val spec = Json.text(rewriteSpec(how))
+    val (store, spec) = (transaction.store, Json.text(rewriteSpec(how)))
     val units = spark.sparkContext.broadcast(tasks.toArray)
     val seen =
       try
         feed(changes, LeadingColumns + how.valueColumns.size,
           task =>
-            Core.task("rewrite", units.value.lift(task).getOrElse(Json.bytes(Nil)), "spec" -> Json.raw(spec),
-              "task" -> task), mayNumber = true)
+            Core
+              .on(store)
+              .task("rewrite", units.value.lift(task).getOrElse(Json.bytes(Nil)), "spec" -> Json.raw(spec),
+                "task" -> task), mayNumber = true)
       finally units.destroy()
     val leftovers = transaction.leftovers
     if (leftovers.nonEmpty) {
       run(spark.sparkContext.parallelize(leftovers, leftovers.size), stage) { (task, leftover) =>
         Result(Core
+            .on(store)
             .task("complete", leftover.next(), "spec" -> Json.raw(spec), "task" -> task.partitionId())
             .attachments, Array.empty)
       }

@@ -1,10 +1,10 @@
 package io.ferrolake.commands.upkeep
 
 import io.ferrolake.bridge.Errors
-import io.ferrolake.catalog.{LakeTable, Locations, Names, StagedLakeTable, TableSpec, TimeTravel}
+import io.ferrolake.catalog.{LakeTable, Names, StagedLakeTable, TableSpec, TimeTravel}
 import io.ferrolake.commands.{CreateTable, Redefine, Results, Statement, Totals}
 import io.ferrolake.conf.Options
-import io.ferrolake.log.{Redefinition, Transaction}
+import io.ferrolake.log.{Redefinition, Snapshot, Transaction}
 import org.apache.spark.sql.Row
 import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.types.StructType
@@ -23,15 +23,17 @@ final class Clone(source: SparkSession => Clone.Source, target: Seq[String], spe
       result
     })
     else if (ifNotExists) Nil
+    else if (Names.path(Names.toCreate(target)).nonEmpty) throw notEmpty(target.last)
     else throw Errors("DELTA_TABLE_ALREADY_EXISTS", s"The table ${target.mkString(".")} exists already.")
   }
 
+  private def notEmpty(path: String): Throwable =
+    Errors("DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION",
+      s"Cannot create a table at $path, which is not empty.")
+
   private def fill(transaction: Transaction, original: Clone.Source): Row = {
     val root = transaction.root
-    if ((verb == CreateTable.Create || transaction.base.isEmpty) && Locations.hasFiles(transaction.spark,
-        root))
-      throw Errors("DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION",
-        s"Cannot create a table at $root, which is not empty.")
+    if ((verb == CreateTable.Create || transaction.base.isEmpty) && root.hasFiles) throw notEmpty(root.path)
     transaction.removeAll()
     if (new Totals(transaction)("removedFiles") > 0)
       throw Errors("DELTA_UNSUPPORTED_NON_EMPTY_CLONE",
@@ -57,7 +59,7 @@ object Clone {
 
   def of(table: LakeTable): Source = { (transaction, properties) =>
     if (table.partition.nonEmpty) throw Errors.unsupported("Cloning a partition directory")
-    val latest = Locations.latest(table.spark, table.root)
+    val latest = Snapshot.required(table.root)
     val snapshot = table.travel.fold(latest)(_.resolve(latest))
     transaction.cloneOf(snapshot)
     if (properties.nonEmpty)

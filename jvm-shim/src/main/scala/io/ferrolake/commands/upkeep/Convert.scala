@@ -1,10 +1,10 @@
 package io.ferrolake.commands.upkeep
 
 import io.ferrolake.bridge.{Errors, Json}
-import io.ferrolake.catalog.{Locations, Names}
+import io.ferrolake.catalog.Names
 import io.ferrolake.commands.{Statement, Totals}
 import io.ferrolake.conf.Options
-import io.ferrolake.log.Transaction
+import io.ferrolake.log.{Snapshot, Transaction}
 import org.apache.spark.sql.Row
 import org.apache.spark.sql.catalyst.catalog.CatalogStorageFormat
 import org.apache.spark.sql.classic.SparkSession
@@ -16,7 +16,7 @@ final class Convert(name: Seq[String], partitions: Option[StructType], skipsStat
   override def run(spark: SparkSession): Seq[Row] = {
     ParquetFiles.named(spark, name, "CONVERT TO DELTA") match {
       case Some(files) => convert(spark, files)
-      case None => Locations.latest(spark, Names.lake(spark, name, "CONVERT TO DELTA").root)
+      case None => Snapshot.required(Names.lake(spark, name, "CONVERT TO DELTA").root)
     }
     Nil
   }

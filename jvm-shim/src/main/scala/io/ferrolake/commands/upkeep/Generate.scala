@@ -1,8 +1,9 @@
 package io.ferrolake.commands.upkeep
 
 import io.ferrolake.bridge.Errors
-import io.ferrolake.catalog.{LakeTable, Locations}
+import io.ferrolake.catalog.LakeTable
 import io.ferrolake.commands.Statement
+import io.ferrolake.log.Snapshot
 import org.apache.spark.sql.Row
 import org.apache.spark.sql.classic.SparkSession
 
@@ -11,7 +12,7 @@ final class Generate(table: SparkSession => LakeTable, mode: String) extends Sta
     if (!"symlink_format_manifest".equalsIgnoreCase(mode))
       throw Errors("DELTA_MODE_NOT_SUPPORTED",
         s"GENERATE has one mode, symlink_format_manifest, and no mode '$mode'.")
-    Locations.latest(spark, table(spark).writableRoot).writeManifests()
+    Snapshot.required(table(spark).writableRoot).writeManifests()
     Nil
   }
 }

@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.JsonNode
 import io.ferrolake.bridge.{BatchReader, Core, Handle, Json}
 import io.ferrolake.bridge.Json.{obj, Node}
 import io.ferrolake.log.{Selection, Transaction}
+import io.ferrolake.storage.Store
 import io.ferrolake.write.{Jobs, Rewrite}
 import org.apache.spark.TaskContext
 import org.apache.spark.sql.catalyst.InternalRow
@@ -29,7 +30,8 @@ object Goal {
 private[upkeep] final class Optimization(transaction: Transaction, goal: Goal) {
   private val (spark, settings, jobs) = (transaction.spark, transaction.settings, new Jobs(transaction))
   private val tasks =
-    new Tasks(spark, s"${if (goal == Goal.Purge) "REORG" else "OPTIMIZE"} ${transaction.root}")
+    new Tasks(spark, transaction.store,
+      s"${if (goal == Goal.Purge) "REORG" else "OPTIMIZE"} ${transaction.root}")
 
   /** Returns the metrics of the statement's result.
     *
@@ -87,14 +89,14 @@ private[upkeep] final class Optimization(transaction: Transaction, goal: Goal) {
 
   /** Rust places each row on the curve. Spark shuffles and sorts, because it can spill. */
   private def ordered(parts: Seq[(Array[Byte], Array[Byte])], spec: String, writers: Int): LogicalPlan = {
-    val table = transaction.table
+    val (table, store) = (transaction.table, transaction.store)
     val types =
       SparkInternals.nullable(table.schema).map(column => Optimization.inTransit(column.dataType)) ++ Seq
         .fill(table.trackingColumns)(LongType) :+ IntegerType :+ LongType
     val output = types.zipWithIndex.map { case (dataType, at) => AttributeReference(s"c$at", dataType)() }
     val _ :+ writer :+ position = output: @unchecked
     val rows = spark.sparkContext.parallelize(parts, parts.size).flatMap { case (part, curve) =>
-      Optimization.read(part, curve, spec, types)
+      Optimization.read(store, part, curve, spec, types)
     }
     val placed =
       SparkInternals.planOf(spark, output, rows, Statistics(spark.sessionState.conf.defaultSizeInBytes))
@@ -112,10 +114,11 @@ private object Optimization {
     case other => other
   }
 
-  private def read(part: Array[Byte], curve: Array[Byte], spec: String, types: Seq[DataType])
+  private def read(store: Store, part: Array[Byte], curve: Array[Byte], spec: String, types: Seq[DataType])
       : Iterator[InternalRow] = {
-    val sender = Core.task("readAlongCurve", part, "spec" -> Json.raw(spec),
-      "curve" -> Json.raw(new String(curve, "UTF-8")))
+    val sender = Core
+      .on(store)
+      .task("readAlongCurve", part, "spec" -> Json.raw(spec), "curve" -> Json.raw(new String(curve, "UTF-8")))
     val batches = new BatchReader(sender.value.asLong, types)
     TaskContext.get().addTaskCompletionListener[Unit](_ => batches.close())
     Iterator.continually(batches.next()).takeWhile(_.nonEmpty).flatMap(_.get.rowIterator.asScala)

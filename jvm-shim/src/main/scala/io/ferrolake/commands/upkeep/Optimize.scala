@@ -10,6 +10,7 @@ import io.ferrolake.commands.{Change, Results, Statement, Target}
 import io.ferrolake.conf.Options
 import io.ferrolake.log.Transaction
 import io.ferrolake.read.FileQuery
+import io.ferrolake.storage.Location
 import io.ferrolake.write.Scope
 import org.apache.spark.sql.Row
 import org.apache.spark.sql.catalyst.expressions.{Expression, Literal}
@@ -28,7 +29,7 @@ final class Optimize(table: SparkSession => LakeTable, conditions: Seq[String], 
       if (parsed.isEmpty) FileQuery(transaction.base.get, Nil, Nil) else partitions(transaction, parsed)
     val metrics = Using.resource(query.open(transaction.settings, withStatistics = true))(
       new Optimization(transaction, goal).run(_, parsed.map(_.toString)))
-    Seq(Row(transaction.root, Results.row(metrics, Optimize.Metrics)))
+    Seq(Row(transaction.root.path, Results.row(metrics, Optimize.Metrics)))
   }
 
   private def partitions(transaction: Transaction, parsed: Seq[Expression]): FileQuery = {
@@ -76,7 +77,7 @@ private[commands] object Optimize {
   }
 
   /** Compacts the partitions that a write has changed. The write stands, whatever happens here. */
-  def afterWrite(spark: SparkSession, root: String, partitions: JsonNode): Unit =
+  def afterWrite(spark: SparkSession, root: Location, partitions: JsonNode): Unit =
     try
       Transaction.run(spark, root, Options.empty) { transaction =>
         Using.resource(FileQuery(transaction.base.get, Nil, Nil).open(transaction.settings,

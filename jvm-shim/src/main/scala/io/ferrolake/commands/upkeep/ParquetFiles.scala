@@ -2,9 +2,10 @@ package io.ferrolake.commands.upkeep
 
 import io.ferrolake.bridge.{Errors, Json}
 import io.ferrolake.bridge.Json.obj
-import io.ferrolake.catalog.{Locations, Names}
+import io.ferrolake.catalog.Names
 import io.ferrolake.commands.Redefine
 import io.ferrolake.log.{Definition, Redefinition, Transaction}
+import io.ferrolake.storage.Location
 import io.ferrolake.write.{Jobs, Rewrite}
 import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.catalyst.InternalRow
@@ -17,7 +18,7 @@ import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat
 import org.apache.spark.sql.types.{StringType, StructType}
 
 /** A plain Parquet table. Spark says which files and columns it has. */
-private[upkeep] final class ParquetFiles private (spark: SparkSession, val root: String,
+private[upkeep] final class ParquetFiles private (spark: SparkSession, val root: Location,
     val entry: Option[CatalogTable]) {
   private lazy val relation: HadoopFsRelation = entry match {
     // A query leaves out files at other depths, which VACUUM would then delete.
@@ -37,7 +38,8 @@ private[upkeep] final class ParquetFiles private (spark: SparkSession, val root:
   def partitionSchema: StructType = (if (entry.isEmpty) atRoot() else relation).partitionSchema
 
   private def atRoot(options: (String, String)*): HadoopFsRelation =
-    DataSource(spark, "parquet", Seq(root), options = options.toMap + (DataSource.GLOB_PATHS_KEY -> "false"))
+    DataSource(spark, "parquet", Seq(root.path),
+      options = options.toMap + (DataSource.GLOB_PATHS_KEY -> "false"))
       .resolveRelation()
       .asInstanceOf[HadoopFsRelation]
 
@@ -64,7 +66,7 @@ private[upkeep] final class ParquetFiles private (spark: SparkSession, val root:
           "modifiedMillis" -> file.getModificationTime,
           "folders" -> (if (entry.isEmpty) foldersAbove(file.getPath) else foldersOf(folder.values)))
     val perTask = (found.size / spark.sparkContext.defaultParallelism).max(1).min(1000)
-    new Tasks(spark, s"CONVERT $root")
+    new Tasks(spark, transaction.store, s"CONVERT $root")
       .run("reading footers", "describeFiles", found.grouped(perTask).map(Json.bytes).toSeq,
         "spec" -> new Jobs(transaction, skipsStatistics).rewriteSpec(Rewrite.OfNoRows))
       .foreach(transaction.adopt)
@@ -73,7 +75,7 @@ private[upkeep] final class ParquetFiles private (spark: SparkSession, val root:
   private def foldersAbove(file: Path): Seq[String] =
     Iterator
       .iterate(file.getParent)(_.getParent)
-      .take(file.depth - 1 - new Path(root).depth)
+      .take(file.depth - 1 - root.hadoopPath.depth)
       .map(_.getName)
       .toSeq
       .reverse
@@ -93,12 +95,12 @@ private[upkeep] object ParquetFiles {
   def named(spark: SparkSession, name: Seq[String], command: String): Option[ParquetFiles] = name match {
     case Seq(format, path) if path.contains('/') && !Names.isDelta(Some(format)) =>
       if (!format.equalsIgnoreCase("parquet")) throw notParquet(name.mkString("."))
-      Some(new ParquetFiles(spark, Locations.qualify(spark, path), None))
+      Some(new ParquetFiles(spark, Location.of(spark, path), None))
     case _ =>
       SparkInternals
         .catalogEntry(Names.table(spark, name, command))
         .map(entry =>
-          new ParquetFiles(spark, Locations.qualify(spark, new Path(entry.location).toString), Some(entry)))
+          new ParquetFiles(spark, Location.of(spark, new Path(entry.location).toString), Some(entry)))
   }
 
   private def notParquet(name: String): Throwable =

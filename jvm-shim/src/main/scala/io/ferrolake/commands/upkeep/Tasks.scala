@@ -1,11 +1,12 @@
 package io.ferrolake.commands.upkeep
 
 import io.ferrolake.bridge.{Core, Json}
+import io.ferrolake.storage.Store
 import org.apache.spark.TaskContext
 import org.apache.spark.sql.classic.SparkSession
 
 /** Spark jobs whose tasks are each one call into Rust. */
-private[upkeep] final class Tasks(spark: SparkSession, title: String) {
+private[upkeep] final class Tasks(spark: SparkSession, store: Store, title: String) {
   private val context = spark.sparkContext
 
   /** Returns each task's output. */
@@ -13,10 +14,11 @@ private[upkeep] final class Tasks(spark: SparkSession, title: String) {
     if (shares.isEmpty) Nil
     else
       named(step) {
-        val json = Json.text(fields.toMap)
+        val (store, json) = (this.store, Json.text(fields.toMap))
         context
           .parallelize(shares, shares.size)
           .map(Core
+              .on(store)
               .task(request, _, Json.merged(json, "task" -> TaskContext.getPartitionId()).toSeq: _*)
               .attachments
               .head)

@@ -6,9 +6,10 @@ import scala.util.{Try, Using}
 import com.fasterxml.jackson.databind.JsonNode
 import io.ferrolake.bridge.{Errors, Handle, Json}
 import io.ferrolake.bridge.Json.{obj, Node}
-import io.ferrolake.catalog.{LakeTable, Locations}
+import io.ferrolake.catalog.LakeTable
 import io.ferrolake.commands.{Change, Statement}
 import io.ferrolake.conf.Settings
+import io.ferrolake.log.Snapshot
 import org.apache.spark.sql.Row
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
 import org.apache.spark.sql.classic.SparkSession
@@ -24,33 +25,34 @@ final case class Vacuum(table: SparkSession => LakeTable, retainedHours: Option[
   override def run(spark: SparkSession): Seq[Row] = {
     val (lake, settings) = (table(spark), new Settings(spark))
     val (tasks, shares) =
-      (new Tasks(spark, s"VACUUM ${lake.root}"), "tasks" -> spark.sparkContext.defaultParallelism)
+      (new Tasks(spark, lake.root.store, s"VACUUM ${lake.root}"),
+        "tasks" -> spark.sparkContext.defaultParallelism)
     // Not a number must not count as zero, which would delete the most.
     val millis = retainedHours.map(hours => if (hours >= 0) (hours * 3600e3).ceil.toLong else -1)
     Using.resource(
-      Locations.latest(spark, lake.writableRoot).vacuum(settings.vacuum + ("retainedMillis" -> millis))) {
-      vacuum =>
-        inventory match {
-          case Some(plan) => tasks.named("reading the inventory")(readInventory(spark, plan, vacuum))
-          case None if isLite.getOrElse(settings.vacuumsLite) => vacuum.ask("searchLog")
-          case None =>
-            Iterator
-              .continually(vacuum.fetch("nextFolders", shares))
-              .takeWhile(_.nonEmpty)
-              .flatMap(tasks.run("listing files", "listFolders", _))
-              .foreach(vacuum.send("acceptListing", _))
-        }
-        if (isDryRun) vacuum.ask("doomedPaths").strings.map(Row(_))
-        else {
-          def record(report: JsonNode): Unit = Change.of(lake)(_.record(report))
-          val start = vacuum.send("start", Array.empty, shares)
-          record(start.value)
-          val deleted =
-            Try(tasks.run("deleting files", "deleteEntries", start.attachments).map(Json.parse(_).asLong).sum)
-          val recorded = Try(record(vacuum.ask("end", "deleted" -> deleted.toOption)))
-          deleted.flatMap(_ => recorded).get
-          Seq(Row(lake.root))
-        }
+      Snapshot.required(lake.writableRoot).vacuum(settings.vacuum + ("retainedMillis" -> millis))) { vacuum =>
+      inventory match {
+        case Some(plan) => tasks.named("reading the inventory")(readInventory(spark, plan, vacuum))
+        case None if isLite.getOrElse(settings.vacuumsLite) => vacuum.ask("searchLog")
+        case None =>
+          Iterator
+            .continually(vacuum.fetch("nextFolders", shares))
+            .takeWhile(_.nonEmpty)
+            .flatMap(tasks.run("listing files", "listFolders", _))
+            .foreach(vacuum.send("acceptListing", _))
+      }
+      if (isDryRun) vacuum.ask("doomedPaths").strings.map(Row(_))
+      else {
+        def record(report: JsonNode): Unit =
+          if (settings.recordsVacuum(lake.root.hadoopPath.toUri.getScheme)) Change.of(lake)(_.record(report))
+        val start = vacuum.send("start", Array.empty, shares)
+        record(start.value)
+        val deleted =
+          Try(tasks.run("deleting files", "deleteEntries", start.attachments).map(Json.parse(_).asLong).sum)
+        val recorded = Try(record(vacuum.ask("end", "deleted" -> deleted.toOption)))
+        deleted.flatMap(_ => recorded).get
+        Seq(Row(lake.root.path))
+      }
     }
   }
 

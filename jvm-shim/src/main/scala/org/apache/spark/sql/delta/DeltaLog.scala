@@ -5,8 +5,9 @@ import java.io.File
 import scala.annotation.unused
 
 import io.ferrolake.bridge.Core
-import io.ferrolake.catalog.{Locations, Names}
+import io.ferrolake.catalog.Names
 import io.ferrolake.log
+import io.ferrolake.storage.Location
 import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.{classic, SparkSession}
 import org.apache.spark.sql.catalyst.TableIdentifier
@@ -14,9 +15,9 @@ import org.apache.spark.sql.catalyst.catalog.CatalogTable
 import org.apache.spark.sql.types.StructType
 
 /** The few calls into delta-spark's internals that programs commonly make. */
-class DeltaLog private (root: String) {
-  def dataPath: Path = new Path(root)
-  def logPath: Path = new Path(root, "_delta_log")
+class DeltaLog private (root: Location) {
+  def dataPath: Path = root.hadoopPath
+  def logPath: Path = new Path(dataPath, "_delta_log")
   def tableExists: Boolean = update().version >= 0
   def snapshot: Snapshot = update()
   def unsafeVolatileSnapshot: Snapshot = update()
@@ -34,7 +35,7 @@ class DeltaLog private (root: String) {
 
 object DeltaLog {
   def forTable(spark: SparkSession, dataPath: String): DeltaLog =
-    new DeltaLog(Locations.qualify(spark.asInstanceOf[classic.SparkSession], dataPath))
+    new DeltaLog(Location.of(spark.asInstanceOf[classic.SparkSession], dataPath))
   def forTable(spark: SparkSession, dataPath: Path): DeltaLog = forTable(spark, dataPath.toString)
   def forTable(spark: SparkSession, dataPath: File): DeltaLog = forTable(spark, dataPath.getAbsolutePath)
 

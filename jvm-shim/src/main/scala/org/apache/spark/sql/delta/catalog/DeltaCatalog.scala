@@ -1,10 +1,11 @@
 package org.apache.spark.sql.delta.catalog
 
 import io.ferrolake.bridge.Errors
-import io.ferrolake.catalog.{LakeTable, Locations, Names, StagedLakeTable, StagedOtherTable, TableSpec, TimeTravel}
+import io.ferrolake.catalog.{LakeTable, Names, StagedLakeTable, StagedOtherTable, TableSpec, TimeTravel}
 import io.ferrolake.commands.{CreateTable, Interception}
 import io.ferrolake.commands.alter.AlterTable
 import io.ferrolake.log.Snapshot
+import io.ferrolake.storage.Location
 import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.connector.catalog._
 import org.apache.spark.sql.connector.expressions.Transform
@@ -37,7 +38,7 @@ class DeltaCatalog extends DelegatingCatalogExtension with StagingTableCatalog {
   override def tableExists(identifier: Identifier): Boolean =
     Names
       .path(identifier)
-      .fold(super.tableExists(identifier))(path => Snapshot.latest(Locations.qualify(spark, path)).nonEmpty)
+      .fold(super.tableExists(identifier))(path => Snapshot.latest(Location.of(spark, path)).nonEmpty)
 
   override def createTable(identifier: Identifier, columns: Array[Column], partitions: Array[Transform],
       properties: java.util.Map[String, String]): Table =

@@ -3,10 +3,11 @@ package org.apache.spark.sql.delta.sources
 import scala.util.Try
 
 import io.ferrolake.bridge.Errors
-import io.ferrolake.catalog.{LakeTable, Locations, TimeTravel}
+import io.ferrolake.catalog.{LakeTable, TimeTravel}
 import io.ferrolake.commands.{Interception, Save}
 import io.ferrolake.conf.Options
 import io.ferrolake.read.ChangeFeed
+import io.ferrolake.storage.Location
 import io.ferrolake.streaming.{LakeSink, StreamSource}
 import org.apache.spark.sql.{DataFrame, SQLContext, SaveMode}
 import org.apache.spark.sql.classic.SparkSession
@@ -34,7 +35,7 @@ class DeltaDataSource
   override def getTable(schema: StructType, partitioning: Array[Transform],
       properties: java.util.Map[String, String]): Table = {
     val (spark, options) = (SparkSession.active, Options(new CaseInsensitiveStringMap(properties)))
-    val table = LakeTable.atPath(spark, path(options)).at(TimeTravel.fromOptions(spark, options))
+    val table = LakeTable.atPath(spark, path(options), options).at(TimeTravel.fromOptions(spark, options))
     // Spark does not say whether it wants a batch or a stream, which allows more ways to start.
     if (!StreamSource.needsOwnTable(options)) table
     else if (StreamSource.tracksSchema(options)) StreamSource.table(table, options)
@@ -50,8 +51,8 @@ class DeltaDataSource
       parameters: Map[String, String]): (String, StructType) = {
     val options = new Options(parameters)
     (shortName(),
-      new StreamSource(LakeTable.atPath(context.sparkSession.asInstanceOf[SparkSession], path(options)),
-        options).schema)
+      new StreamSource(LakeTable.atPath(context.sparkSession.asInstanceOf[SparkSession], path(options),
+        options), options).schema)
   }
 
   override def createSource(context: SQLContext, metadataPath: String, schema: Option[StructType],
@@ -63,8 +64,8 @@ class DeltaDataSource
   override def createSink(context: SQLContext, parameters: Map[String, String], partitionBy: Seq[String],
       mode: OutputMode): Sink = {
     val options = new Options(parameters)
-    new LakeSink(Locations.qualify(context.sparkSession.asInstanceOf[SparkSession], path(options)), options,
-      partitionBy, mode)
+    new LakeSink(Location.of(context.sparkSession.asInstanceOf[SparkSession], path(options), options),
+      options, partitionBy, mode)
   }
 
   override def createRelation(context: SQLContext, mode: SaveMode, parameters: Map[String, String],

@@ -1,0 +1,46 @@
+package io.ferrolake.storage
+
+import com.fasterxml.jackson.annotation.JsonValue
+import io.ferrolake.bridge.{Core, Errors}
+import io.ferrolake.conf.Options
+import org.apache.hadoop.fs.Path
+import org.apache.spark.sql.classic.SparkSession
+import org.apache.spark.sql.delta.SparkInternals
+
+/** A table's path as Hadoop spells it, and the Hadoop options that came with it. */
+final case class Location private (path: String)(spark: SparkSession, val options: Map[String, String]) {
+
+  /** With the session's settings as they are now. */
+  def store: Store = Store(spark, options)
+
+  def hadoopPath: Path = new Path(path)
+  def parent: Location = new Location(hadoopPath.getParent.toString)(spark, options)
+  def updated(more: Options): Location = new Location(path)(spark, options ++ more.hadoop)
+
+  def exists: Boolean = Core.on(store).table("exists", "root" -> path).asBoolean
+
+  /** Empty folders, as a failed write leaves them, do not count. */
+  def hasFiles: Boolean = Core.on(store).table("hasFiles", "root" -> path).asBoolean
+
+  def missing: Throwable =
+    if (exists) Errors("DELTA_TABLE_NOT_FOUND", s"$path is not a Delta table: it has no transaction log.")
+    else SparkInternals.sparkError("PATH_NOT_FOUND", "path" -> path)
+
+  @JsonValue override def toString: String = path
+}
+
+object Location {
+  def of(spark: SparkSession, path: String, options: Options = Options.empty): Location = {
+    val parsed = new Path(path)
+    val uri = parsed.toUri
+    if (uri.getAuthority != null && uri.getAuthority.takeWhile(_ != '@').contains(':') && uri.getAuthority
+        .contains('@'))
+      throw Errors.unsupported("A password in a table's path")
+    // A whole URI needs no file system, whose start may take seconds.
+    val qualified =
+      if (uri.getScheme != null && uri.getAuthority != null && uri.getScheme != "file" && parsed.isUriPathAbsolute)
+        parsed
+      else parsed.getFileSystem(Store(spark, options.hadoop).configuration).makeQualified(parsed)
+    new Location(qualified.toString)(spark, options.hadoop)
+  }
+}

@@ -1,0 +1,81 @@
+package io.ferrolake.storage
+
+import scala.jdk.CollectionConverters._
+
+import io.ferrolake.bridge.Json
+import org.apache.hadoop.conf.Configuration
+import org.apache.spark.sql.classic.SparkSession
+
+/** How one statement reaches files: the caller's Hadoop settings. It travels to tasks, and Rust calls it.
+  *
+  * @param settings all but Hadoop's defaults, which are a thousand and which every JVM has
+  */
+final class Store private (settings: Map[String, String]) extends Serializable {
+  @transient lazy val configuration: Configuration = {
+    val built = new Configuration(Store.defaults)
+    Option(Thread.currentThread.getContextClassLoader).foreach(built.setClassLoader)
+    settings.foreach { case (key, value) => built.set(key, value) }
+    built
+  }
+
+  @transient private[storage] lazy val files: HadoopFiles = new HadoopFiles(this)
+
+  /** The requests are in `native/bridge/src/stores`. */
+  def answer(request: Array[Byte], payload: Array[Byte]): Array[Byte] =
+    try files.answer(Json.parse(request), payload)
+    catch {
+      case error: Throwable =>
+        Store.lastFailure.set(error)
+        throw error
+    }
+
+  /** Whether Hadoop has counted the bytes that were read. */
+  def readsThroughHadoop: Boolean = files.hasRead
+
+  private[storage] def logStore(scheme: String): Option[String] =
+    Seq(s"spark.delta.logStore.$scheme.impl", s"delta.logStore.$scheme.impl", "spark.delta.logStore.class",
+      "delta.logStore.class").flatMap(settings.get).headOption.map(_.trim)
+
+  /** All that bears on S3, also what only the JVM's own client would follow. */
+  private[storage] def s3Settings(scheme: String): Map[String, String] = {
+    val keys = settings.keys.filter(key =>
+      key.startsWith(
+        "fs.s3a.") || key == s"fs.$scheme.impl" || key == "hadoop.security.credential.provider.path")
+    keys
+      .map(key => key -> configuration.get(key, ""))
+      .toMap ++ Store.NetworkProperties.filter(sys.props.contains).map(_ -> "")
+  }
+
+  /** Settings hold credentials. */
+  override def toString: String = "store"
+}
+
+object Store {
+  private val NetworkProperties =
+    Seq("javax.net.ssl.trustStore", "javax.net.ssl.keyStore", "http.proxyHost", "https.proxyHost")
+  private val lastFailure = new ThreadLocal[Throwable]
+
+  private lazy val defaults = {
+    val loaded = new Configuration
+    // Parses the files once, and not in each copy.
+    loaded.size
+    loaded
+  }
+
+  def apply(spark: SparkSession, options: Map[String, String]): Store = {
+    val hadoop = spark.sparkContext.hadoopConfiguration
+    def isDefault(key: String) =
+      Option(hadoop.getPropertySources(key)).exists(_.forall(_.endsWith("-default.xml")))
+    val chosen = hadoop.iterator.asScala.collect {
+      case entry if !isDefault(entry.getKey) => entry.getKey -> entry.getValue
+    }
+    new Store((chosen.toMap ++ spark.sessionState.conf.getAllConfs ++ options).filter(_._2 != null))
+  }
+
+  /** The exception of this thread's last call that Rust reports with this message. */
+  def takeFailure(message: String): Option[Throwable] = {
+    val failure = Option(lastFailure.get)
+    lastFailure.remove()
+    failure.filter(error => message.endsWith(error.toString))
+  }
+}

@@ -1,0 +1,169 @@
+//! Reads a file on a store where each request costs far more than its bytes.
+//!
+//! Expected ranges that lie close together are merged, cut into blocks, and requested ahead of their use.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use arrow_buffer::Buffer;
+
+use super::Source;
+use crate::error::corrupt;
+use crate::{Condition, Result};
+
+/// What one open file may hold, requested or received.
+const BUDGET: u64 = 32 << 20;
+const MAX_BLOCK: u64 = 4 << 20;
+const MIN_BLOCK: u64 = 64 << 10;
+/// Reading this much more costs less than another request.
+const CHEAP_BYTES: u64 = 256 << 10;
+/// A reader of pages looks a little past the last one.
+const OVERSHOOT: u64 = 1 << 10;
+
+/// Waits for the bytes of a request. Dropping it gives the request up.
+pub type Pending = Box<dyn FnOnce() -> Result<Buffer> + Send>;
+
+pub trait Ranges: Send + Sync {
+    /// Starts the request if the store can work in the background.
+    fn request(&self, range: Range<u64>) -> Pending;
+}
+
+pub struct RemoteSource<R> {
+    ranges: R,
+    size: u64,
+    blocks: Mutex<Blocks>,
+}
+
+#[derive(Default)]
+struct Blocks {
+    expected: Vec<Vec<Range<u64>>>,
+    /// Whether all that is expected fits the budget at once.
+    fits: bool,
+    /// The one that was used longest ago comes first.
+    held: VecDeque<(Range<u64>, Content)>,
+}
+
+enum Content {
+    Requested(Pending),
+    Received(Buffer),
+}
+
+impl<R: Ranges> RemoteSource<R> {
+    /// What to fetch of the end of a file when opening it: a footer, or the whole of a small file.
+    pub const TAIL_BYTES: u64 = CHEAP_BYTES;
+
+    /// `tail` is the end of the file, as far as the store has sent it already.
+    pub fn new(ranges: R, size: u64, tail: Buffer) -> Self {
+        let held = [(size.saturating_sub(tail.len() as u64)..size, Content::Received(tail))].into();
+        Self { ranges, size, blocks: Mutex::new(Blocks { held, ..Blocks::default() }) }
+    }
+
+    fn blocks(&self) -> MutexGuard<'_, Blocks> {
+        self.blocks.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn request(&self, blocks: &mut Blocks, range: Range<u64>) {
+        if let Some(at) =
+            blocks.held.iter().position(|(held, _)| held.start <= range.start && range.end <= held.end)
+        {
+            let block = blocks.held.remove(at);
+            return blocks.held.extend(block);
+        }
+        let mut bytes = total(blocks.held.iter().map(|(held, _)| held).chain([&range]));
+        while bytes > BUDGET
+            && let Some((oldest, _)) = blocks.held.pop_front()
+        {
+            bytes -= oldest.end - oldest.start;
+        }
+        blocks.held.push_back((range.clone(), Content::Requested(self.ranges.request(range))));
+    }
+
+    /// The bytes from `offset` to the end of its block.
+    fn bytes_from(&self, offset: u64, wanted: u64) -> Result<Buffer> {
+        let blocks = &mut *self.blocks();
+        let find = |blocks: &Blocks| blocks.held.iter().rposition(|(held, _)| held.contains(&offset));
+        let expected = blocks
+            .expected
+            .iter()
+            .find_map(|batch| Some((batch, batch.iter().position(|block| block.contains(&offset))?)));
+        let due = match (find(blocks).map(|at| &blocks.held[at].1), expected) {
+            (Some(Content::Received(_)), _) | (Some(_), None) => Vec::new(),
+            // The block itself comes once more, in case the others have pushed it out.
+            (None, Some((batch, at))) if blocks.fits => [&batch[..], &batch[at..=at]].concat(),
+            (_, Some((batch, at))) => batch[at..].iter().take(2).cloned().collect(),
+            (None, None) => {
+                let start = offset.min(self.size.saturating_sub(CHEAP_BYTES));
+                std::iter::once(start..self.size.min(offset + wanted.clamp(CHEAP_BYTES, MAX_BLOCK))).collect()
+            }
+        };
+        due.into_iter().for_each(|range| self.request(blocks, range));
+        let (range, content) =
+            find(blocks).and_then(|at| blocks.held.remove(at)).expect("what is due fits the budget");
+        let bytes = match content {
+            Content::Requested(pending) => pending()?,
+            Content::Received(bytes) => bytes,
+        };
+        if bytes.len() as u64 != range.end - range.start {
+            return Err(
+                Condition::Storage.error("The store sent another number of bytes than were asked for.")
+            );
+        }
+        let rest = bytes.slice((offset - range.start) as usize);
+        blocks.held.push_back((range, Content::Received(bytes)));
+        Ok(rest)
+    }
+}
+
+impl<R: Ranges> Source for RemoteSource<R> {
+    fn size(&self) -> u64 {
+        self.size
+    }
+
+    fn expect(&self, batches: &[Vec<Range<u64>>]) {
+        let merged: Vec<_> = batches.iter().map(|ranges| merge(ranges, self.size)).collect();
+        let fits = total(merged.iter().flatten()) <= BUDGET;
+        // Otherwise, each range is read in turns with the others, and holds two blocks.
+        let share = BUDGET / (4 * batches.iter().map(Vec::len).sum::<usize>().max(1) as u64);
+        let block = if fits { MAX_BLOCK } else { share.clamp(MIN_BLOCK, MAX_BLOCK) };
+        let cut = |range: &Range<u64>| {
+            let end = range.end;
+            range.clone().step_by(block as usize).map(move |start| start..end.min(start + block))
+        };
+        let mut blocks = self.blocks();
+        blocks.expected = merged.iter().map(|ranges| ranges.iter().flat_map(cut).collect()).collect();
+        blocks.fits = fits;
+    }
+
+    fn read_at(&self, mut offset: u64, mut buffer: &mut [u8]) -> Result<()> {
+        if offset.saturating_add(buffer.len() as u64) > self.size {
+            return Err(corrupt("a read goes past the file's end"));
+        }
+        while !buffer.is_empty() {
+            let bytes = self.bytes_from(offset, buffer.len() as u64)?;
+            let (filled, rest) = buffer.split_at_mut(bytes.len().min(buffer.len()));
+            filled.copy_from_slice(&bytes[..filled.len()]);
+            (offset, buffer) = (offset + filled.len() as u64, rest);
+        }
+        Ok(())
+    }
+}
+
+fn total<'a>(ranges: impl Iterator<Item = &'a Range<u64>>) -> u64 {
+    ranges.map(|range| range.end - range.start).sum()
+}
+
+/// The ranges may come from a damaged footer.
+fn merge(ranges: &[Range<u64>], size: u64) -> Vec<Range<u64>> {
+    let clipped = ranges.iter().map(|range| range.start..range.end.saturating_add(OVERSHOOT).min(size));
+    let mut ranges: Vec<_> = clipped.filter(|range| !range.is_empty()).collect();
+    ranges.sort_unstable_by_key(|range| range.start);
+    ranges.dedup_by(|next, merged| {
+        let is_near = next.start <= merged.end + CHEAP_BYTES;
+        if is_near {
+            merged.end = merged.end.max(next.end);
+        }
+        is_near
+    });
+    ranges
+}
