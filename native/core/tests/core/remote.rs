@@ -1,0 +1,85 @@
+//! Reading through a store that charges for each request.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use arrow_buffer::Buffer;
+use fastrand::Rng;
+use ferrolake_core::storage::{Pending, Ranges, RemoteSource, Source};
+
+const MIB: u64 = 1 << 20;
+
+#[derive(Clone, Default)]
+struct Counted(Arc<Mutex<Vec<Range<u64>>>>);
+
+fn byte_at(offset: u64) -> u8 {
+    (offset % 251) as u8
+}
+
+impl Ranges for Counted {
+    fn request(&self, range: Range<u64>) -> Pending {
+        self.0.lock().unwrap().push(range.clone());
+        Box::new(move || {
+            let cycle: Vec<_> = (range.start..range.start + 251).map(byte_at).collect();
+            let length = (range.end - range.start) as usize;
+            Ok(Buffer::from_vec(cycle.repeat(length / 251 + 1)).slice_with_length(0, length))
+        })
+    }
+}
+
+impl Counted {
+    fn source(&self, size: u64) -> Arc<dyn Source> {
+        Arc::new(RemoteSource::new(self.clone(), size, Buffer::default()))
+    }
+
+    fn requests_and_bytes(&self) -> (usize, u64) {
+        let requests = self.0.lock().unwrap();
+        (requests.len(), requests.iter().map(|range| range.end - range.start).sum())
+    }
+}
+
+#[test]
+fn any_read_gives_the_right_bytes_whatever_was_expected() {
+    for seed in 0..40 {
+        let rng = &mut Rng::with_seed(seed);
+        let size = 1 << rng.u32(0..28);
+        let source = Counted::default().source(size);
+        for _ in 0..30 {
+            let range = |rng: &mut Rng| (rng.u64(0..size * 2), rng.u64(0..size / 4 + 2));
+            let mut batch =
+                || (0..5).map(|_| range(rng)).map(|(start, length)| start..start + length).collect();
+            source.expect(&[batch(), batch()]);
+            let offset = rng.u64(0..size);
+            let bytes = source.read_range(offset, rng.u64(0..=(size - offset).min(MIB))).unwrap();
+            let mut probes = (0..bytes.len()).step_by(997).chain(bytes.len().checked_sub(1));
+            assert!(probes.all(|at| bytes[at] == byte_at(offset + at as u64)), "seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn near_ranges_share_a_request_and_a_batch_waits_for_its_first_read() {
+    let store = Counted::default();
+    let source = store.source(100 * MIB);
+    source.expect(&[
+        vec![0..1000, 5000..MIB, 10 * MIB..11 * MIB],
+        vec![50 * MIB..51 * MIB, 60 * MIB..61 * MIB],
+    ]);
+    source.read_range(10, 10).unwrap();
+    assert_eq!(store.requests_and_bytes().0, 2);
+    source.read_range(5000, MIB - 5000).unwrap();
+    source.read_range(10 * MIB, MIB).unwrap();
+    assert_eq!(store.requests_and_bytes().0, 2);
+}
+
+#[test]
+fn columns_larger_than_the_budget_are_read_in_turns_and_about_once() {
+    let (store, column) = (Counted::default(), 12 * MIB);
+    let source = store.source(16 * column);
+    source.expect(&[(0..16).map(|at| at * column..(at + 1) * column).collect()]);
+    for page in (0..column).step_by(1 << 17) {
+        (0..16).for_each(|at| drop(source.read_range(at * column + page, 1 << 17).unwrap()));
+        assert!(store.requests_and_bytes().1 <= 16 * page + 32 * MIB);
+    }
+    assert!(store.requests_and_bytes().1 <= 17 * column);
+}

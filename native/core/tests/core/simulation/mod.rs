@@ -1,0 +1,199 @@
+//! Several writers on a store that fails, stalls, loses replies and crashes them, all from one seed.
+//!
+//! `FERROLAKE_SEEDS=FIRST..END` chooses other seeds.
+
+mod killed;
+mod statements;
+mod world;
+
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use fastrand::Rng;
+use ferrolake_core::log::Snapshot;
+use ferrolake_core::{Condition, Environment, Result};
+
+use self::statements::{Rows, Statement, rows_of};
+use self::world::{View, World, Writer};
+
+const ROOT: &str = "sim:/table";
+const STATEMENTS: i64 = 5;
+
+#[derive(Debug, PartialEq)]
+enum Outcome {
+    Committed(i64),
+    /// Refused, or with nothing to do.
+    NotCommitted(Option<Condition>),
+    Unknown,
+}
+
+type Verdict<T> = std::result::Result<T, String>;
+
+#[derive(Debug, PartialEq)]
+struct Run {
+    outcomes: Vec<(Statement, Outcome)>,
+    deleted_commits: usize,
+    deleted_data_files: usize,
+}
+
+/// With nothing cached, as after a start.
+fn process(world: &Arc<World>, writer: Option<usize>) -> Environment {
+    let view = Arc::new(View(world.clone(), writer));
+    Environment { storage: view.clone(), host: view, cache: Arc::default() }
+}
+
+fn latest(environment: &Environment) -> Result<Arc<Snapshot>> {
+    Ok(Snapshot::latest(environment, ROOT)?.expect("the table exists"))
+}
+
+fn compare(world: &World, version: i64, rows: &Rows) -> Verdict<()> {
+    let mut model = Rows::new();
+    world.lock().history[..=version as usize]
+        .iter()
+        .flatten()
+        .for_each(|statement| statement.on_model(&mut model));
+    if *rows == model {
+        Ok(())
+    } else {
+        Err(format!("version {version} has {rows:?}, and the model {model:?}"))
+    }
+}
+
+/// The newest version opens, has all its files, and equals the model.
+fn audit_table(world: &Arc<World>) -> Verdict<()> {
+    let auditor = process(world, None);
+    let table = latest(&auditor).map_err(|error| format!("the table does not open: {error}"))?;
+    if table.version as usize + 1 != world.lock().history.len() {
+        return Err(format!("version {} is not the last that was written", table.version));
+    }
+    compare(
+        world,
+        table.version,
+        &rows_of(&auditor, table).map_err(|error| format!("the table cannot be read: {error}"))?,
+    )
+}
+
+fn audit_outcome(world: &World, statement: &Statement, outcome: &Outcome) -> Verdict<()> {
+    let history = &world.lock().history;
+    let versions: Vec<_> = (0..)
+        .zip(history)
+        .filter(|(_, by)| by.as_ref() == Some(statement))
+        .map(|(version, _)| version)
+        .collect();
+    let is_true = match outcome {
+        Outcome::Committed(version) => versions == [*version],
+        Outcome::NotCommitted(_) => versions.is_empty(),
+        Outcome::Unknown => versions.len() <= 1,
+    };
+    if is_true {
+        Ok(())
+    } else {
+        Err(format!("{statement:?} ended as {outcome:?}, and is in the versions {versions:?}"))
+    }
+}
+
+fn write(world: &Arc<World>, writer: usize) -> Verdict<Vec<(Statement, Outcome)>> {
+    let (mut environment, mut outcomes) = (process(world, Some(writer)), Vec::new());
+    for number in 0..STATEMENTS {
+        let (statement, horizon, reads) = {
+            let mut state = world.lock();
+            let statement = Statement::random(&mut state.rng, writer as i64 * STATEMENTS + number);
+            state.writers[writer].running = Some((statement.clone(), state.now));
+            (statement, state.horizon(), state.rng.u8(..4) == 0)
+        };
+        let base = latest(&environment);
+        if let Some(base) = base.as_ref().ok().filter(|_| reads)
+            && let Ok(rows) = rows_of(&environment, base.clone())
+        {
+            compare(world, base.version, &rows)?;
+        }
+        let result = base.and_then(|base| statement.run(&environment, base, horizon));
+        let has_crashed = std::mem::take(&mut world.lock().writers[writer]).has_crashed;
+        let outcome = match result.map_err(|error| (error.condition, error)) {
+            Err((Condition::Internal | Condition::Corrupt, error)) => {
+                return Err(format!("{statement:?}: {error}"));
+            }
+            Err((Condition::CommitUnknown, _)) => Outcome::Unknown,
+            _ if has_crashed => Outcome::Unknown,
+            Ok(version) => version.map_or(Outcome::NotCommitted(None), Outcome::Committed),
+            Err((condition, _)) => Outcome::NotCommitted(Some(condition)),
+        };
+        if has_crashed {
+            environment = process(world, Some(writer));
+        }
+        outcomes.push((statement, outcome));
+        audit_table(world)?;
+    }
+    Ok(outcomes)
+}
+
+fn simulate(seed: u64, ignores_conditions: bool) -> Verdict<Run> {
+    let (world, mut rng) = (Arc::new(World::default()), Rng::with_seed(seed));
+    world.lock().rng = rng.fork();
+    world.lock().now = 1 << 40;
+    statements::create(&process(&world, None), ROOT, &mut rng).unwrap();
+    let writers = rng.usize(2..=4);
+    {
+        let mut state = world.lock();
+        (state.writers, state.faults, state.ignores_conditions) =
+            (vec![Writer::default(); writers], [0, 5, 15, 40][rng.usize(..4)], ignores_conditions);
+    }
+    let outcomes = std::thread::scope(|scope| {
+        let world = &world;
+        let start = |writer| {
+            scope.spawn(move || {
+                drop(world.await_turn(writer));
+                let outcomes = catch_unwind(AssertUnwindSafe(|| write(world, writer)));
+                world.lock().writers[writer].is_done = true;
+                world.pass_turn(world.lock());
+                outcomes.unwrap_or_else(|_| Err("a writer panicked".into()))
+            })
+        };
+        let threads: Vec<_> = (0..writers).map(start).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap()).collect::<Verdict<Vec<_>>>()
+    })?;
+    world.lock().deliver_late_writes(i64::MAX);
+    audit_table(&world)?;
+    let outcomes: Vec<_> = outcomes.into_iter().flatten().collect();
+    outcomes.iter().try_for_each(|(statement, outcome)| audit_outcome(&world, statement, outcome))?;
+    let state = world.lock();
+    Ok(Run { outcomes, deleted_commits: state.deleted_commits, deleted_data_files: state.deleted_data_files })
+}
+
+#[test]
+fn no_fault_loses_a_commit_or_a_row() {
+    let seeds = std::env::var("FERROLAKE_SEEDS").unwrap_or("0..200".into());
+    let (first, end) = seeds.split_once("..").expect("FERROLAKE_SEEDS is FIRST..END");
+    let mut counts = BTreeMap::<String, usize>::new();
+    for seed in first.parse().unwrap()..end.parse().unwrap() {
+        let run = simulate(seed, false).unwrap_or_else(|fault| panic!("seed {seed}: {fault}"));
+        let mut count = |what: &str, number| *counts.entry(what.to_owned()).or_default() += number;
+        count("deleted commits", run.deleted_commits);
+        count("deleted data files", run.deleted_data_files);
+        for (_, outcome) in run.outcomes {
+            let name = match outcome {
+                Outcome::Committed(_) => "committed",
+                Outcome::NotCommitted(condition) => condition.map_or("nothing to commit", Condition::name),
+                Outcome::Unknown => "unknown",
+            };
+            count(name, 1);
+        }
+    }
+    println!("{counts:#?}");
+    for wanted in
+        ["committed", "unknown", "deleted commits", "deleted data files", Condition::ConcurrentWrite.name()]
+    {
+        assert!(counts.get(wanted) > Some(&0), "the seeds never met: {wanted}");
+    }
+}
+
+#[test]
+fn a_seed_gives_the_same_run_again() {
+    (0..10).for_each(|seed| assert_eq!(simulate(seed, false), simulate(seed, false)));
+}
+
+#[test]
+fn the_auditor_notices_a_store_that_overwrites_commits() {
+    assert!((0..20).any(|seed| simulate(seed, true).is_err()));
+}
