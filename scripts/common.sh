@@ -19,11 +19,11 @@ use_python() {
   unset SPARK_HOME SPARK_CONF_DIR PYSPARK_PYTHON PYSPARK_DRIVER_PYTHON
 }
 
-# Puts a MySQL server on PATH: conda-forge's, unless the machine has its own.
-use_mysql() {
-  local home=$tools/mysql
-  command -v mysqld >/dev/null && return
-  [[ -x $home/bin/mysqld ]] || micromamba create --yes --quiet --prefix "$home" --channel conda-forge mysql-server >&2
+# Puts the program $1 on PATH: from conda-forge's package $2, unless the machine has its own.
+use_server() {
+  local home=$tools/$2
+  command -v "$1" >/dev/null && return
+  [[ -x $home/bin/$1 ]] || micromamba create --yes --quiet --prefix "$home" --channel conda-forge "$2" >&2
   export PATH=$PATH:$home/bin
 }
 
