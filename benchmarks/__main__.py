@@ -2,7 +2,7 @@
 
 import argparse
 import shutil
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from benchmarks import clustering, long_stream, many_files
@@ -11,9 +11,12 @@ from benchmarks.measure import Bench
 from benchmarks.report import HEADER
 from benchmarks.workloads import WORKLOADS
 from harness.engines import REPOSITORY, delta_spark, ferrolake
+from harness.s3_proxy import s3_proxy
 from harness.selection import select
+from harness.servers import BUCKET, minio, s3_settings
 from harness.spark_process import CallError, SparkProcess
 
+S3_LATENCY = 0.02
 NAMES = [*WORKLOADS, clustering.NAME, many_files.NAME, long_stream.NAME]
 
 
@@ -47,12 +50,17 @@ def _compare(
     settings: dict[str, str],
     arguments: argparse.Namespace,
 ) -> bool:
-    with (
-        closing(SparkProcess(ferrolake(), scratch, settings)) as ours,
-        closing(SparkProcess(delta_spark(), scratch, settings)) as peer,
-    ):
+    with ExitStack() as stack:
+        tables = str(scratch)
+        if arguments.s3:
+            proxy = stack.enter_context(s3_proxy(stack.enter_context(minio(scratch / "s3")), S3_LATENCY))
+            tables, settings = f"s3a://{BUCKET}", settings | s3_settings(proxy.server_port)
+        ours, peer = (
+            stack.enter_context(closing(SparkProcess(engine, scratch, settings)))
+            for engine in (ferrolake(), delta_spark())
+        )
         inputs.make_sources(peer)
-        bench = Bench(ours, peer, inputs, scratch, arguments.warmups, arguments.runs)
+        bench = Bench(ours, peer, inputs, tables, arguments.warmups, arguments.runs)
         print(f"Scale {inputs.scale:g}, {settings['spark.master']}, median (range) of {bench.runs} runs")
         print(HEADER, flush=True)
         agreed = [_report(bench, name) for name in workloads if name in WORKLOADS]
@@ -83,6 +91,9 @@ def _parse_arguments() -> argparse.Namespace:
     parser.add_argument("--runs", type=int, default=3, help="timed runs per engine")
     parser.add_argument("--warmups", type=int, default=1, help="untimed runs before those")
     parser.add_argument("--cores", type=int, default=2, help="Spark's task threads")
+    parser.add_argument(
+        "--s3", action="store_true", help="keep the tables on an S3 server that is 20 ms away"
+    )
     parser.add_argument("--memory", default="4g", help="each JVM's heap")
     parser.add_argument(
         "--data", type=Path, default=REPOSITORY / "build/benchmark", help="where data is kept"

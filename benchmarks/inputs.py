@@ -31,7 +31,7 @@ class Inputs:
     folder: Path
     scale: float
 
-    def expand(self, sql: str, table: Path | None = None) -> str:
+    def expand(self, sql: str, table: Path | str | None = None) -> str:
         sources = {name: f"parquet.`{self.folder / name}`" for name in ("lineitem", *_DERIVED_SOURCES)}
         return sql.format(table=f"delta.`{table}`", **sources)
 

@@ -26,6 +26,8 @@ WORKLOADS = {
           sum(octet_length(l_returnflag)), sum(octet_length(l_linestatus)), sum(octet_length(l_shipinstruct)),
           sum(octet_length(l_shipmode)), sum(octet_length(l_comment))
         FROM {table}"""),
+    "lookup": Workload("SELECT * FROM {table} WHERE l_orderkey = 7"),
+    "append": Workload("INSERT INTO {table} SELECT * FROM {changes} WHERE l_orderkey BETWEEN 1 AND 1000"),
     "write": Workload("CREATE TABLE {table} USING delta AS SELECT * FROM {lineitem}", start=None),
     "merge": Workload("""
         MERGE INTO {table} t USING {changes} s
