@@ -22,6 +22,7 @@ pub fn clean_up(environment: &Environment, latest: &Arc<Snapshot>) -> Result<()>
 /// Keeps what the versions from the time `cutoff` on need.
 pub fn clean_up_until(environment: &Environment, latest: &Arc<Snapshot>, cutoff: i64) -> Result<()> {
     let (storage, root, metadata) = (&environment.storage, latest.root(), &latest.definition.metadata);
+    let day_before_listing = environment.host.now_millis() - DAY_MILLIS;
     let timeline = Timeline::read(environment, latest.clone())?;
     let Some(last_expired) = timeline.last_until(cutoff, 0)? else { return Ok(()) };
     let checkpoints = &timeline.listing.checkpoints;
@@ -50,8 +51,11 @@ pub fn clean_up_until(environment: &Environment, latest: &Arc<Snapshot>, cutoff:
         }
     }
     let mut sidecars = storage.list_from(&names::sidecars(root), "")?;
-    // A young sidecar may belong to a checkpoint that is still being written.
-    sidecars.retain(|file| file.modified_millis < environment.host.now_millis() - DAY_MILLIS);
+    // A sidecar may belong to a checkpoint that the listing lacks, because it was still being written. If its name
+    // has no version, only its age speaks against that.
+    sidecars.retain(|file| {
+        file.modified_millis < day_before_listing && names::leading_version(file.name()) < Some(kept.version)
+    });
     let mut used = HashSet::default();
     for checkpoint in
         checkpoints.iter().filter(|checkpoint| checkpoint.version >= kept.version && !sidecars.is_empty())

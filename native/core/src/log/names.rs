@@ -77,6 +77,15 @@ pub fn first_version(name: &str) -> Option<i64> {
     number(version, VERSION_DIGITS).filter(|_| suffix == "crc" || LogFile::named(name).is_some())
 }
 
+pub fn leading_version(name: &str) -> Option<i64> {
+    number(name.split_once('.')?.0, VERSION_DIGITS)
+}
+
+/// Its version tells log clean-up that it may still be needed.
+pub fn sidecar(root: &str, version: i64, part: usize, parts: usize, id: uuid::Uuid) -> String {
+    format!("{}/{}.checkpoint.{part:010}.{parts:010}.{id}.parquet", sidecars(root), prefix(version))
+}
+
 pub fn last_checkpoint(root: &str) -> String {
     paths::join(&folder(root), "_last_checkpoint")
 }

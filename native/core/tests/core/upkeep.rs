@@ -86,6 +86,21 @@ fn clean_up_keeps_all_that_versions_within_the_retention_need() {
 }
 
 #[test]
+fn clean_up_spares_an_old_sidecar_whose_checkpoint_may_yet_appear() {
+    let table = Table::of_ids();
+    (1..=19).for_each(|id| _ = table.append(&[longs([id])]));
+    backdate(&table, 0..=14);
+    fs::create_dir(table.path("_delta_log/_sidecars")).unwrap();
+    let sidecars = [9, 18]
+        .map(|version| table.path(&format!("_delta_log/_sidecars/{version:020}.checkpoint.a.parquet")));
+    sidecars
+        .iter()
+        .for_each(|path| fs::File::create(path).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap());
+    table.append(&[longs([20])]);
+    assert_eq!(sidecars.map(|path| path.exists()), [false, true]);
+}
+
+#[test]
 fn a_loser_takes_row_ids_and_a_time_after_the_winners() {
     let table = Table::of_ids();
     let mut loser = table.staged(&[longs([1, 2])]);

@@ -47,7 +47,7 @@ pub fn write_checkpoint(
         .map_or(Ok(1), |size| count_file_actions(environment, snapshot).map(|n| n.div_ceil(size)))?
         .clamp(1, MAX_PARTS);
     let name = |part| match count {
-        _ if is_v2 => format!("{}/{}.parquet", names::sidecars(root), environment.host.new_id()),
+        _ if is_v2 => names::sidecar(root, version, part, count, environment.host.new_id()),
         1 => names::checkpoint(root, version),
         _ => names::checkpoint_part(root, version, part, count),
     };
