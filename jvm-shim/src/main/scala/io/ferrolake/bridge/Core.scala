@@ -9,8 +9,6 @@ import io.ferrolake.storage.Store
 sealed class Core private (store: Option[Store]) {
   import Core.Answer
 
-  def process(request: String): JsonNode = call("process", Map(request -> Map.empty)).value
-
   def table(request: String, fields: (String, Any)*): JsonNode =
     call("table", Map(request -> fields.toMap)).value
 
@@ -31,6 +29,8 @@ object Core extends Core(None) {
   final case class Answer(value: JsonNode, attachments: Seq[Array[Byte]])
 
   def on(store: Store): Core = new Core(Some(store))
+
+  def process(request: String): JsonNode = call("process", Map(request -> Map.empty)).value
 
   private[bridge] def translating[T](body: => T): T =
     try body
