@@ -129,6 +129,17 @@ def test_a_store_that_ignores_conditions_is_refused_for_writing(lake: Lake, clie
     assert lake.peer.call(files_below, f"{S3}/careless") == []
 
 
+def test_a_bucket_that_redirects_is_left_to_hadoop(lake: Lake) -> None:
+    with s3_proxy(lake.proxy.target_port) as elsewhere:
+        elsewhere.alter = lambda request, status: 301 if request == f"HEAD /{BUCKET}/_delta_log" else status
+        endpoint = {"fs.s3a.endpoint": f"http://127.0.0.1:{elsewhere.server_port}"}
+        lake.spark.call(
+            save, "SELECT 1 id", f"{S3}/moved", **endpoint, **{"fs.s3a.impl.disable.cache": "true"}
+        )
+    assert "because of the endpoint's answer" in (lake.folder / "ferrolake.log").read_text()
+    assert lake.peer.call(run, f"SELECT * FROM delta.`{S3}/moved`") == [(1,)]
+
+
 def test_a_commit_whose_reply_was_lost_is_made_once(lake: Lake) -> None:
     lake.proxy.alter = lambda request, status: (
         500 if request.startswith("PUT") and request.endswith(".json") and status == 200 else status

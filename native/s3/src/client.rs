@@ -29,6 +29,7 @@ pub struct Client {
     settings: Settings,
     runtime: &'static Runtime,
     pub host: Arc<dyn Host>,
+    pub has_answered: AtomicBool,
     pub has_safe_commits: AtomicBool,
 }
 
@@ -63,7 +64,14 @@ impl Client {
         let store = settings.token.iter().fold(builder, AmazonS3Builder::with_token).build();
         let store = store.map_err(|error| Condition::Storage.error(settings.redact(error.to_string())))?;
         let runtime = RUNTIME.as_ref().map_err(internal)?;
-        Ok(Self { store, settings, runtime, host, has_safe_commits: AtomicBool::new(false) })
+        Ok(Self {
+            store,
+            settings,
+            runtime,
+            host,
+            has_answered: false.into(),
+            has_safe_commits: false.into(),
+        })
     }
 
     /// Starts a request about the object at `path`.

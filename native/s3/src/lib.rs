@@ -45,6 +45,17 @@ impl S3Storage {
         Ok(Self(client))
     }
 
+    /// False if the endpoint does not serve the bucket, as when it is in another region. Hadoop can find it then.
+    pub fn is_reachable(&self) -> Result<bool> {
+        if !self.0.has_answered.load(Ordering::Relaxed) {
+            let request = self.0.start("/_delta_log", |store, key| async move {
+                Ok(!matches!(store.head(&key).await, Err(object_store::Error::Generic { .. })))
+            });
+            self.0.has_answered.fetch_or(request.wait()?, Ordering::Relaxed);
+        }
+        Ok(self.0.has_answered.load(Ordering::Relaxed))
+    }
+
     /// The objects and the folders right below `folder`, or the first of them.
     fn list(&self, folder: &str, after: &str, limit: Option<usize>) -> Result<(Vec<FileInfo>, Vec<String>)> {
         let after = after.to_owned();

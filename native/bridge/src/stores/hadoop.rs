@@ -1,6 +1,6 @@
 //! Any Hadoop file system, through `io.ferrolake.storage.HadoopFiles`.
 //!
-//! Every call runs on the thread that asked, and so with its user and class loader.
+//! Every call arrives on the thread that asked, and so with its user and class loader.
 
 use std::collections::BTreeSet;
 use std::ops::Range;

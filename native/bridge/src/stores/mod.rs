@@ -56,15 +56,19 @@ impl Stores {
     fn route(&self, origin: &str) -> Result<Route> {
         let hadoop = self.hadoop.as_ref().ok_or_else(|| internal("The request came without a store."))?;
         let configuration: Configuration = hadoop.ask("configuration", &format!("{origin}/"), json!({}))?;
+        let by_hadoop = |cause: &str| {
+            self.warn_once(format!(
+                "Ferrolake reaches {origin} through Hadoop, not its own S3 client, because of {cause}."
+            ));
+            Arc::new(hadoop.clone())
+        };
         let data: Arc<dyn Storage> = match configuration.s3.map(|settings| Settings::read(origin, &settings))
         {
-            Some(Ok(settings)) => Arc::new(S3Storage::new(settings, &self.host)?),
-            Some(Err(setting)) => {
-                self.warn_once(format!(
-                    "Ferrolake reaches {origin} through Hadoop, not its own S3 client, because of {setting}."
-                ));
-                Arc::new(hadoop.clone())
-            }
+            Some(Ok(settings)) => match S3Storage::new(settings, &self.host)? {
+                own if own.is_reachable()? => Arc::new(own),
+                _ => by_hadoop("the endpoint's answer"),
+            },
+            Some(Err(setting)) => by_hadoop(&setting),
             None if origin == "file:" => Arc::new(LocalStorage),
             None => Arc::new(hadoop.clone()),
         };

@@ -16,6 +16,8 @@ use serde::{Deserialize, Serialize};
 use crate::Result;
 use crate::error::unsupported;
 
+const PROBE: &str = ".probe.";
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct FileInfo {
     pub path: String,
@@ -132,17 +134,18 @@ impl dyn Storage + '_ {
         })
     }
 
-    /// Empty folders do not count.
+    /// Empty folders and leftover probes do not count.
     pub fn has_files(&self, folder: &str) -> Result<bool> {
         let entries = self.entries(folder)?;
-        entries.iter().try_fold(entries.iter().any(|entry| !entry.is_folder), |found, entry| {
-            Ok(found || self.has_files(&entry.path)?)
+        let is_file = |entry: &Entry| !entry.is_folder && !paths::name(&entry.path).starts_with(PROBE);
+        entries.iter().try_fold(entries.iter().any(is_file), |found, entry| {
+            Ok(found || entry.is_folder && self.has_files(&entry.path)?)
         })
     }
 
     /// Finds out by trying, because some stores accept a conditional write and ignore its condition.
     pub fn probe_commits(&self, folder: &str) -> Result<()> {
-        let probe = paths::join(folder, &format!(".probe.{}.tmp", uuid::Uuid::new_v4()));
+        let probe = paths::join(folder, &format!("{PROBE}{}.tmp", uuid::Uuid::new_v4()));
         let put = || self.put(&probe, CreateMode::IfAbsent, b"probe");
         let second = put().and_then(|_| put());
         // A writer may lack the right to delete, and no reader looks at this name.

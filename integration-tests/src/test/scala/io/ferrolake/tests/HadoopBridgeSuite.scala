@@ -13,6 +13,7 @@ import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs._
 import org.apache.hadoop.security.UserGroupInformation
 import org.apache.spark.SparkThrowable
+import org.apache.spark.sql.catalyst.TableIdentifier
 
 /** File systems and LogStores from the user's jars. */
 class HadoopBridgeSuite extends SparkSuite {
@@ -43,6 +44,7 @@ class HadoopBridgeSuite extends SparkSuite {
       .execute()
     table.optimize().executeCompaction()
     table.vacuum()
+    assertEquals(table.clone(s"$path-clone", true).toDF.count(), 11L)
     val query = spark.readStream
       .format("delta")
       .options(options)
@@ -59,13 +61,15 @@ class HadoopBridgeSuite extends SparkSuite {
     assertEquals(refusal.getMessage, "no password")
   }
 
-  test("a table in the catalog keeps its options, and its log does not") {
+  test("the options of CREATE TABLE serve that statement, and stay out of the catalog and the log") {
     val local = newPath()
     val listed = options.map { case (key, value) => s"'$key' = '$value'" }.mkString(", ")
     spark.sql(
       s"CREATE TABLE guarded USING delta OPTIONS ($listed) LOCATION 'guarded://host$local' AS FROM range(2)")
-    spark.sql("UPDATE guarded SET id = id + 5")
+    withSettings(options.toSeq: _*)(spark.sql("UPDATE guarded SET id = id + 5"))
     assertEquals(ids(local), Seq(5L, 6L))
+    assertEquals(
+      spark.sessionState.catalog.getTableMetadata(TableIdentifier("guarded")).storage.properties.size, 0)
     assertEquals(spark.read.text(s"$local/_delta_log/*.json").where("value LIKE '%sesame%'").count(), 0L)
   }
 

@@ -128,9 +128,12 @@ class DeltaTable private (@transient private val rows: Dataset[Row]) extends Ser
       if (isPath) Seq("delta", target)
       else columns.spark.sessionState.sqlParser.parseMultipartIdentifier(target)
     val verb = if (replace) CreateTable.CreateOrReplace else CreateTable.Create
-    run(new Clone(_ => Clone.of(Target.of(plan).at(point)), name,
-        TableSpec(properties = Option(properties).getOrElse(Map.empty)), verb, ifNotExists = false))
-    if (isPath) DeltaTable.forPath(columns.spark, target) else DeltaTable.forName(columns.spark, target)
+    val source = Target.of(plan).at(point)
+    val spec = TableSpec(properties = Option(properties).getOrElse(Map.empty),
+      hadoop = new Options(source.root.options))
+    run(new Clone(_ => Clone.of(source), name, spec, verb, ifNotExists = false))
+    if (isPath) DeltaTable.forPath(columns.spark, target, source.root.options)
+    else DeltaTable.forName(columns.spark, target)
   }
 
   private def toScala(properties: java.util.Map[String, String]) =

@@ -79,7 +79,7 @@ final class StagedLakeTable(spark: SparkSession, identifier: Identifier, spec: T
     val result = create(root, kind == CatalogTableType.MANAGED)
     if (existing.isEmpty) {
       val storage = CatalogStorageFormat.empty
-        .copy(locationUri = Some(root.hadoopPath.toUri), properties = spec.hadoop.hadoop)
+        .copy(locationUri = Some(root.hadoopPath.toUri))
       catalog.createTable(CatalogTable(name, kind, storage, new StructType, Some("delta"),
         tracksPartitionsInCatalog = true, comment = spec.description), ignoreIfExists = false,
         validateLocation = false)

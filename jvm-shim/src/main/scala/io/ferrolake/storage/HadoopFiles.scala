@@ -15,7 +15,6 @@ import org.apache.hadoop.util.functional.FutureIO
 /** Answers Rust's requests with Hadoop's file systems. Rust knows an open file by a number. */
 private[storage] final class HadoopFiles(store: Store) {
   private val systems = TrieMap.empty[(String, String), FileSystem]
-  private val logStores = TrieMap.empty[String, UserLogStore]
   private val streams = TrieMap.empty[Long, Closeable]
   private val lastId = new AtomicLong
 
@@ -34,7 +33,7 @@ private[storage] final class HadoopFiles(store: Store) {
         stream[Output].write(payload)
         Array.empty
       case "finish" =>
-        Json.bytes(Option.when(stream[Output].finish())(describe(system(path).getFileStatus(path))))
+        Json.bytes(Option.when(stream[Output].finish())(describe(status(path))))
       case "close" =>
         streams.remove(request.long("id")).foreach(_.close())
         Array.empty
@@ -47,7 +46,7 @@ private[storage] final class HadoopFiles(store: Store) {
       val scheme = path.toUri.getScheme
       obj("hasLogStore" -> UserLogStore.className(store, scheme).nonEmpty,
         "s3" -> Option.when(Publisher.isS3(scheme))(store.s3Settings(scheme)))
-    case "status" => unlessMissing(system(path).getFileStatus(path)).map(describe)
+    case "status" => unlessMissing(status(path)).map(describe)
     case "list" => list(path, request.get("first").asText).map(describe)
     case "open" =>
       val (input, size) = logStore(path).filter(_ => UserLogStore.holds(path)).fold(open(path))(_.open(path))
@@ -64,6 +63,17 @@ private[storage] final class HadoopFiles(store: Store) {
       unlessMissing(system(path).listStatus(path)).exists(_.isEmpty) && (try system(path).delete(path, false)
       catch { case _: PathIsNotEmptyDirectoryException => false })
   }
+
+  /** A LogStore may hold a commit that it puts into the file system only when it lists. */
+  private def status(path: Path): FileStatus =
+    logStore(path).filter(_ => UserLogStore.holds(path) && path.getName.endsWith(".json")) match {
+      case None => system(path).getFileStatus(path)
+      case Some(logStore) =>
+        logStore
+          .listFrom(path)
+          .find(_.getPath.getName == path.getName)
+          .getOrElse(throw new FileNotFoundException(path.toString))
+    }
 
   private def list(folder: Path, first: String): Seq[FileStatus] = unlessMissing {
     logStore(folder).filter(_ => folder.getName == "_delta_log") match {
@@ -94,7 +104,7 @@ private[storage] final class HadoopFiles(store: Store) {
 
   private def logStore(path: Path): Option[UserLogStore] = UserLogStore
     .className(store, path.toUri.getScheme)
-    .map(name => logStores.getOrElseUpdate(name, new UserLogStore(name, store.configuration)))
+    .map(name => new UserLogStore(name, store))
 
   /** Hadoop's own cache may be switched off. */
   private def system(path: Path): FileSystem =

@@ -23,12 +23,18 @@ private[storage] object Publisher {
 
   def isS3(scheme: String): Boolean = Set("s3", "s3a", "s3n")(scheme)
 
+  /** Some stores look first and rename then. This makes that safe within one JVM. */
+  def exclusively[T](path: Path)(work: => T): T = locks(path.hashCode & locks.length - 1).synchronized(work)
+
   def apply(system: FileSystem, path: Path, store: Store): Publisher = (system, path.toUri.getScheme) match {
     case (hdfs: DistributedFileSystem, _) => byRename(system)(hdfs.rename(_, _, _))
     case (_, scheme) if isS3(scheme) =>
-      if (!system.hasPathCapability(path, IfAbsent))
-        throw Errors.unsupported(s"Writing through ${system.getClass.getName}, which has no conditional PUT,")
-      byCondition(system)(system.createFile(_).recursive().must(IfAbsent, true).build())
+      byCondition(system) { file =>
+        if (!system.hasPathCapability(file, IfAbsent))
+          throw Errors.unsupported(
+            s"Writing through ${system.getClass.getName}, which has no conditional PUT,")
+        system.createFile(file).recursive().must(IfAbsent, true).build()
+      }
     case (_, "gs") => byCondition(system)(system.create(_, false))
     case (_, scheme)
         if Azure(scheme) || store.logStore(scheme).exists(_.matches(".*(Azure|Local)LogStore")) =>
@@ -57,8 +63,7 @@ private[storage] object Publisher {
   private def byRename(system: FileSystem)(rename: (Path, Path, Rename) => Unit): Publisher = (path,
       mayReplace) =>
     Output.renamed(system, path) { staged =>
-      // Some file systems look first and rename then. The lock makes that safe within one JVM.
-      locks(path.hashCode & locks.length - 1).synchronized {
+      exclusively(path) {
         try {
           rename(staged, path, if (mayReplace) Rename.OVERWRITE else Rename.NONE)
           true

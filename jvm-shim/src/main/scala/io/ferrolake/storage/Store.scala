@@ -36,14 +36,18 @@ final class Store private (settings: Map[String, String]) extends Serializable {
     Seq(s"spark.delta.logStore.$scheme.impl", s"delta.logStore.$scheme.impl", "spark.delta.logStore.class",
       "delta.logStore.class").flatMap(settings.get).headOption.map(_.trim)
 
+  /** Without those that change from one statement to the next. */
+  private[storage] def storageSettings: Map[String, String] =
+    settings.filterNot(setting => Seq("spark.sql.", "spark.databricks.").exists(setting._1.startsWith))
+
   /** All that bears on S3, also what only the JVM's own client would follow. */
   private[storage] def s3Settings(scheme: String): Map[String, String] = {
-    val keys = settings.keys.filter(key =>
-      key.startsWith(
-        "fs.s3a.") || key == s"fs.$scheme.impl" || key == "hadoop.security.credential.provider.path")
-    keys
-      .map(key => key -> configuration.get(key, ""))
-      .toMap ++ Store.NetworkProperties.filter(sys.props.contains).map(_ -> "")
+    val others = Set(s"fs.$scheme.impl", "hadoop.security.credential.provider.path")
+    val chosen = settings.collect {
+      case (key, value) if (key.startsWith("fs.s3a.") || others(key)) && value != Store.builtIn.getRaw(key) =>
+        key -> configuration.get(key, "")
+    }
+    chosen ++ Store.NetworkProperties.filter(sys.props.contains).map(_ -> "")
   }
 
   /** Settings hold credentials. */
@@ -59,6 +63,13 @@ object Store {
     val loaded = new Configuration
     // Parses the files once, and not in each copy.
     loaded.size
+    loaded
+  }
+
+  /** YARN hands a driver every default as if it had been set. */
+  private lazy val builtIn = {
+    val loaded = new Configuration(false)
+    loaded.addResource("core-default.xml")
     loaded
   }
 

@@ -4,6 +4,7 @@ import java.io.{BufferedReader, Closeable, InputStreamReader}
 import java.lang.reflect.InvocationTargetException
 import java.nio.charset.StandardCharsets.UTF_8
 import java.nio.file.Files
+import java.util.concurrent.ConcurrentHashMap
 
 import scala.jdk.CollectionConverters._
 import scala.util.Using
@@ -13,14 +14,16 @@ import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.{FSDataInputStream, FileAlreadyExistsException, FileStatus, FileSystem, Path}
 
 /** An `io.delta.storage.LogStore` from the user's jars. That class is theirs too, so the calls are reflective. */
-private[storage] final class UserLogStore(className: String, configuration: Configuration) {
+private[storage] final class UserLogStore(className: String, store: Store) {
+  private val configuration = store.configuration
+
+  /** Shared, because it may hold locks and connections. */
   private val instance =
-    try
-      configuration
-        .getClassByName(className)
-        .getConstructor(classOf[Configuration])
-        .newInstance(configuration)
-    catch {
+    try {
+      val loaded = configuration.getClassByName(className)
+      UserLogStore.instances.computeIfAbsent((loaded, store.storageSettings),
+        _ => loaded.getConstructor(classOf[Configuration]).newInstance(configuration).asInstanceOf[AnyRef])
+    } catch {
       case error: InvocationTargetException => throw error.getCause
       case error @ (_: ReflectiveOperationException | _: LinkageError) =>
         throw Errors("FERROLAKE_LOG_STORE",
@@ -45,8 +48,8 @@ private[storage] final class UserLogStore(className: String, configuration: Conf
     val lines = new BufferedReader(new InputStreamReader(content, UTF_8)).lines.iterator
     path.getFileSystem(configuration).mkdirs(path.getParent)
     try {
-      call[Any]("write", classOf[Path] -> path, classOf[java.util.Iterator[_]] -> lines,
-        classOf[java.lang.Boolean] -> Boolean.box(mayReplace))
+      Publisher.exclusively(path)(call[Any]("write", classOf[Path] -> path,
+        classOf[java.util.Iterator[_]] -> lines, classOf[java.lang.Boolean] -> Boolean.box(mayReplace)))
       true
     } catch {
       case _: java.nio.file.FileAlreadyExistsException | _: FileAlreadyExistsException if !mayReplace => false
@@ -61,6 +64,7 @@ private[storage] final class UserLogStore(className: String, configuration: Conf
 }
 
 private[storage] object UserLogStore {
+  private val instances = new ConcurrentHashMap[(Class[_], Map[String, String]), AnyRef]
   private val BuiltIn =
     """(io\.delta|org\.apache\.spark\.sql\.delta)\.storage\.(Azure|Delegating|GCS|HDFS|Local|S3SingleDriver)LogStore"""
 
