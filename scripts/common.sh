@@ -34,6 +34,7 @@ run_gradle() {
 
 # Builds the jar, unless FERROLAKE_JARS names others to run in its place, and the given tasks.
 build_jar_and() {
+  [[ -z ${is_all_built:-} ]] || return 0
   if [[ -z ${FERROLAKE_JARS:-} ]]; then
     set -- :jvm-shim:jar "$@"
   fi
