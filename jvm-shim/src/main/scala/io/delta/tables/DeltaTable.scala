@@ -122,7 +122,7 @@ class DeltaTable private (@transient private val rows: Dataset[Row]) extends Ser
 
   private def cloneAt(point: Option[TimeTravel], target: String, isShallow: Boolean, replace: Boolean,
       properties: Map[String, String]): DeltaTable = {
-    if (!isShallow) throw Errors.unsupported("A deep clone")
+    if (!isShallow) throw Errors("DELTA_UNSUPPORTED_DEEP_CLONE", "Only shallow clones are supported.")
     val isPath = !target.contains('`') && target.contains('/') && new Path(target).isAbsolute
     val name =
       if (isPath) Seq("delta", target)
