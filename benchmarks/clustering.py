@@ -2,8 +2,9 @@
 
 import shutil
 from pathlib import Path
+from typing import Any
 
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 
 from benchmarks.inputs import Inputs
 from harness.spark_process import SparkProcess
@@ -34,7 +35,8 @@ def report(ours: SparkProcess, peer: SparkProcess, inputs: Inputs, scratch: Path
             digest, sizes = peer.call(_probe, table)
             digests.add(digest)
             figures = ", ".join(f"{name} {size / 1e6:.2f}" for name, size in sizes.items())
-            print(f"  {way:10} by {engine.name:11}: {figures}", flush=True)
+            read = ", ".join(f"{name} {ours.call(_bytes_read, table, name) / 1e6:.2f}" for name in COLUMNS)
+            print(f"  {way:10} by {engine.name:11}: {figures}; Ferrolake's scan reads {read}", flush=True)
     print("  Same rows." if len(digests) == 1 else "  WRONG rows.")
     return len(digests) == 1
 
@@ -43,6 +45,28 @@ def _run(spark: SparkSession, statements: list[str]) -> None:
     session = spark.newSession()
     for statement in statements:
         session.sql(statement)
+
+
+def _probes(rows: DataFrame, column: str) -> list[Any]:
+    values = sorted(row[0] for row in rows.select(column).distinct().collect())
+    return [values[(2 * at + 1) * len(values) // (2 * PROBES)] for at in range(PROBES)]
+
+
+def _bytes_read(spark: SparkSession, table: Path, column: str) -> float:
+    """After skipping row groups and pages too."""
+    rows = spark.read.format("delta").load(str(table))
+    probes = _probes(rows, column)
+    before = _all_bytes_read(spark)
+    for value in probes:
+        rows.where(rows[column] == value).collect()
+    return (_all_bytes_read(spark) - before) / PROBES
+
+
+def _all_bytes_read(spark: SparkSession) -> float:
+    jvm: Any = spark._jvm
+    return float(
+        sum(counter.getBytesRead() for counter in jvm.org.apache.hadoop.fs.FileSystem.getAllStatistics())
+    )
 
 
 def _probe(spark: SparkSession, table: Path) -> tuple[int, dict[str, float]]:
@@ -54,8 +78,7 @@ def _probe(spark: SparkSession, table: Path) -> tuple[int, dict[str, float]]:
     ).collect()
     sizes = {"all": float(sum(file.file_size for file in files))}
     for name in COLUMNS:
-        values = sorted(row[0] for row in rows.select(name).distinct().collect())
-        probes = [values[(2 * at + 1) * len(values) // (2 * PROBES)] for at in range(PROBES)]
+        probes = _probes(rows, name)
         needed = (
             file.file_size for value in probes for file in files if file[name].low <= value <= file[name].high
         )
