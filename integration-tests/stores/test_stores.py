@@ -116,6 +116,34 @@ def test_s3_requests_are_few(lake: Lake) -> None:
     assert len(requests(f"SELECT * FROM {table} WHERE id = 7")) <= 10
 
 
+def test_reading_ahead_asks_for_nothing_twice_and_loses_nothing_to_a_missing_file(lake: Lake) -> None:
+    table, files, rows = f"delta.`{S3}/ahead`", 6, 10_000
+    source = f"SELECT id, unhex(sha2(string(id), 512)) noise FROM range(0, {files * rows}, 1, {files})"
+    lake.spark.call(run, f"CREATE TABLE {table} USING delta AS {source}")
+    per_file = (
+        "SELECT _metadata.file_name, count_if(noise = unhex(sha2(string(id), 512))), min(id) "
+        f"FROM {table} GROUP BY 1"
+    )
+    one_task = "SET spark.sql.files.minPartitionNum = 1"
+    try:
+        lake.proxy.requests.clear()
+        found = lake.spark.call(run, one_task, per_file)
+        assert sorted(row[1:] for row in found) == [(rows, file * rows) for file in range(files)]
+        for name, *_ in found:
+            # Its end, and the rest.
+            assert sum(name in request for request in lake.proxy.requests) == 2
+        for lost, *_ in found:
+            lake.proxy.alter = lambda request, status, lost=lost: 404 if lost in request else status
+            with pytest.raises(CallError, match="FILE_NOT_EXIST"):
+                lake.spark.call(run, "SET spark.sql.files.ignoreMissingFiles = false", per_file)
+            rest = lake.spark.call(run, "SET spark.sql.files.ignoreMissingFiles = true", per_file)
+            assert rest == [row for row in found if row[0] != lost]
+    finally:
+        lake.spark.call(
+            run, "RESET spark.sql.files.minPartitionNum", "RESET spark.sql.files.ignoreMissingFiles"
+        )
+
+
 @pytest.mark.parametrize("client", ["spark", "other"])
 def test_a_store_that_ignores_conditions_is_refused_for_writing(lake: Lake, client: str) -> None:
     with s3_proxy(lake.proxy.target_port) as careless:

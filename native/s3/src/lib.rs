@@ -12,7 +12,7 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use arrow_buffer::Buffer;
 use ferrolake_core::storage::{
-    CreateMode, Entry, FileInfo, Pending, Ranges, RemoteSource, Sink, Source, Storage, paths,
+    CreateMode, Entry, FileInfo, Opening, Pending, Ranges, RemoteSource, Sink, Source, Storage, paths,
 };
 use ferrolake_core::{Host, Result};
 use object_store::list::{PaginatedListOptions, PaginatedListStore};
@@ -54,6 +54,23 @@ impl S3Storage {
             self.0.has_answered.fetch_or(request.wait()?, Ordering::Relaxed);
         }
         Ok(self.0.has_answered.load(Ordering::Relaxed))
+    }
+
+    fn opening(&self, path: &str) -> Opening {
+        let request = self.0.start(path, |store, key| async move {
+            let range = Some(GetRange::Suffix(RemoteSource::<Object>::TAIL_BYTES));
+            match store.get_opts(&key, GetOptions { range, ..Default::default() }).await {
+                Ok(found) => Ok((found.meta.clone(), Buffer::from(found.bytes().await?))),
+                Err(missing @ object_store::Error::NotFound { .. }) => Err(missing),
+                // An empty object has no last bytes, and some stores want the range to lie inside the object.
+                Err(_) => Ok((store.head(&key).await?, Buffer::default())),
+            }
+        });
+        let (client, path) = (self.0.clone(), path.to_owned());
+        Box::new(|| {
+            let (found, tail) = request.wait()?;
+            Ok(Arc::new(RemoteSource::new(Object { client, path, tag: found.e_tag }, found.size, tail)))
+        })
     }
 
     /// The objects and the folders right below `folder`, or the first of them.
@@ -143,18 +160,11 @@ impl Storage for S3Storage {
     }
 
     fn open(&self, path: &str) -> Result<Arc<dyn Source>> {
-        let request = self.0.start(path, |store, key| async move {
-            let range = Some(GetRange::Suffix(RemoteSource::<Object>::TAIL_BYTES));
-            match store.get_opts(&key, GetOptions { range, ..Default::default() }).await {
-                Ok(found) => Ok((found.meta.clone(), Buffer::from(found.bytes().await?))),
-                Err(missing @ object_store::Error::NotFound { .. }) => Err(missing),
-                // An empty object has no last bytes, and some stores want the range to lie inside the object.
-                Err(_) => Ok((store.head(&key).await?, Buffer::default())),
-            }
-        });
-        let (found, tail) = request.wait()?;
-        let object = Object { client: self.0.clone(), path: path.to_owned(), tag: found.e_tag };
-        Ok(Arc::new(RemoteSource::new(object, found.size, tail)))
+        self.opening(path)()
+    }
+
+    fn start_opening(&self, path: &str) -> Result<Option<Opening>> {
+        Ok(Some(self.opening(path)))
     }
 
     fn create(&self, path: &str, mode: CreateMode) -> Result<Box<dyn Sink>> {

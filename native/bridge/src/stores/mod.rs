@@ -6,7 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use ferrolake_core::error::internal;
-use ferrolake_core::storage::{CreateMode, Entry, FileInfo, LocalStorage, Sink, Source, Storage, paths};
+use ferrolake_core::storage::{
+    CreateMode, Entry, FileInfo, LocalStorage, Opening, Sink, Source, Storage, paths,
+};
 use ferrolake_core::{Host, Result};
 use ferrolake_s3::{S3Storage, Settings};
 use jni::objects::GlobalRef;
@@ -102,6 +104,7 @@ impl Storage for Stores {
         exists() -> bool;
         info() -> Option<FileInfo>;
         open() -> Arc<dyn Source>;
+        start_opening() -> Option<Opening>;
         create(mode: CreateMode) -> Box<dyn Sink>;
         sync_folder() -> ();
         check_commits() -> ();

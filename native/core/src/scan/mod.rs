@@ -5,12 +5,14 @@ mod columns;
 mod packing;
 mod reader;
 mod selection;
+mod task;
 mod unit;
 
 pub use changes::plan_changes;
 pub(crate) use changes::{CommitChanges, fits};
 pub use columns::{CHANGE_TYPE, ROW_ID, ROW_VERSION};
 pub use packing::Packing;
-pub use reader::{OpenUnit, Scan, ScanSpec, TaskReader, UnitReader};
+pub use reader::{OpenUnit, Scan, UnitReader};
 pub use selection::{Selection, SelectionSpec, Summary};
+pub use task::{ScanSpec, TaskReader};
 pub use unit::{Change, Unit};

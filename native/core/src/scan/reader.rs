@@ -1,45 +1,28 @@
-//! Reads the units of one task.
+//! Opens units and reads their rows.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
 use roaring::RoaringTreemap;
-use serde::Deserialize;
 
 use super::Unit;
 use super::columns::{Column, Columns, Place};
-use crate::parquet::{Batch, ParquetFile, ReadMetrics, ReadRequest, ReadSettings, Reader};
-use crate::predicate::{Filter, Predicate, Test};
+use crate::parquet::{Batch, ParquetFile, ReadRequest, ReadSettings, Reader};
+use crate::predicate::{Predicate, Test};
 use crate::protocol::actions::DeletionVector;
 use crate::protocol::definition::ColumnMapping;
 use crate::protocol::partition::PartitionParser;
-use crate::protocol::{Definition, Field, schema};
-use crate::storage::paths;
+use crate::protocol::{Definition, Field};
+use crate::storage::{Opening, paths};
 use crate::{Condition, Environment, Error, Result, deletion_vector};
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct ScanSpec {
-    pub table: Definition,
-    /// A schema with logical names, which may be pruned and may have virtual columns.
-    pub columns: String,
-    #[serde(default)]
-    pub filter: Filter,
-    pub zone: String,
-    pub settings: ReadSettings,
-    #[serde(default)]
-    pub ignore_missing_files: bool,
-    #[serde(default)]
-    pub ignore_corrupt_files: bool,
-}
 
 /// Opens units, all with the same columns.
 pub struct Scan {
-    environment: Environment,
+    pub(super) environment: Environment,
     table: Arc<Definition>,
     columns: Vec<Column>,
-    predicate: Predicate,
+    pub(super) predicate: Predicate,
     zone: String,
     settings: ReadSettings,
     /// Whether every batch says where its rows lie in the file.
@@ -71,8 +54,13 @@ impl Scan {
         self.columns.len()
     }
 
-    fn open(&self, unit: &Unit, id: i64) -> Result<UnitReader> {
-        let source = self.open_file(unit, id)?;
+    /// An error is left for the opening itself to meet.
+    pub(super) fn start_opening(&self, unit: &Unit) -> Option<Opening> {
+        self.environment.storage.start_opening(&paths::resolve(&self.table.location, &unit.file.path)).ok()?
+    }
+
+    pub(super) fn open(&self, unit: &Unit, id: i64, started: Option<Opening>) -> Result<UnitReader> {
+        let source = self.finish_opening(unit, id, started)?;
         let only = unit.change.as_ref().map_or(Ok(None), |change| self.load(&change.only))?;
         self.read(&source, &Vec::from_iter(0..self.width()), source.rows(), only)
     }
@@ -83,11 +71,13 @@ impl Scan {
     }
 
     pub fn open_file(&self, unit: &Unit, id: i64) -> Result<OpenUnit> {
+        self.finish_opening(unit, id, None)
+    }
+
+    fn finish_opening(&self, unit: &Unit, id: i64, started: Option<Opening>) -> Result<OpenUnit> {
         let path = paths::resolve(&self.table.location, &unit.file.path);
-        let file = self
-            .environment
-            .storage
-            .open(&path)
+        let file = started
+            .map_or_else(|| self.environment.storage.open(&path), |opening| opening())
             .and_then(ParquetFile::open)
             .map_err(|error| in_data_file(error, &path))?;
         Ok(OpenUnit { unit: unit.clone(), id, deleted: self.load(&unit.file.deletion_vector)?, path, file })
@@ -167,87 +157,14 @@ fn in_data_file(mut error: Error, path: &str) -> Error {
 }
 
 pub struct UnitReader {
-    reader: Reader,
+    pub(super) reader: Reader,
     columns: Columns,
-    path: String,
+    pub(super) path: String,
 }
 
 impl UnitReader {
     pub fn next_batch(&mut self) -> Result<Option<Batch>> {
         let batch = self.reader.next().transpose().map_err(|error| in_data_file(error, &self.path))?;
         batch.map(|batch| Ok(Batch { columns: self.columns.assemble(&batch)?, ..batch })).transpose()
-    }
-}
-
-pub struct TaskReader {
-    scan: Scan,
-    task: u32,
-    units: Vec<Unit>,
-    next_unit: usize,
-    current: Option<UnitReader>,
-    ignored: Vec<Condition>,
-    metrics: ReadMetrics,
-}
-
-impl TaskReader {
-    pub fn new(environment: &Environment, spec: ScanSpec, task: u32, units: Vec<Unit>) -> Result<Self> {
-        let predicate = spec.filter.bind(&spec.table);
-        let fields = schema::parse(&spec.columns)?;
-        let scan = Scan {
-            predicate,
-            ..Scan::new(environment, spec.table.into(), &fields, &spec.zone, spec.settings)?
-        };
-        let ignored = [
-            spec.ignore_missing_files.then_some(Condition::DataFileMissing),
-            spec.ignore_corrupt_files.then_some(Condition::DataFileUnreadable),
-        ];
-        let ignored = ignored.into_iter().flatten().collect();
-        Ok(Self { scan, task, units, next_unit: 0, current: None, ignored, metrics: ReadMetrics::default() })
-    }
-
-    pub fn next_batch(&mut self) -> Result<Option<Batch>> {
-        while self.current.is_some() || self.next_unit < self.units.len() {
-            match self.read_on() {
-                Ok(Some(batch)) => return Ok(Some(batch)),
-                Ok(None) => {}
-                Err(error) if self.ignored.contains(&error.condition) => {
-                    self.scan.environment.host.warn(&format!("Skipped the rest of a file. {error}"));
-                }
-                Err(error) => return Err(error),
-            }
-            self.metrics = self.metrics();
-            self.current = None;
-        }
-        Ok(None)
-    }
-
-    fn read_on(&mut self) -> Result<Option<Batch>> {
-        match &mut self.current {
-            Some(current) => current.next_batch(),
-            None => {
-                self.scan.environment.check_cancelled()?;
-                let index = self.next_unit;
-                self.next_unit += 1;
-                self.current
-                    .insert(self.scan.open(&self.units[index], Unit::id(self.task, index))?)
-                    .next_batch()
-            }
-        }
-    }
-
-    /// The position in the task of the unit that gave the last batch.
-    pub fn unit_index(&self) -> usize {
-        self.next_unit.saturating_sub(1)
-    }
-
-    /// The path and the unit of the last batch.
-    pub fn current(&self) -> Option<(&str, &Unit)> {
-        self.current.as_ref().map(|current| (current.path.as_str(), &self.units[self.unit_index()]))
-    }
-
-    pub fn metrics(&self) -> ReadMetrics {
-        let mut metrics = self.metrics;
-        metrics += self.current.as_ref().map(|current| current.reader.metrics()).unwrap_or_default();
-        metrics
     }
 }

@@ -58,6 +58,9 @@ pub struct Entry {
     pub is_folder: bool,
 }
 
+/// Waits for a file to open. Dropping it gives the request up.
+pub type Opening = Box<dyn FnOnce() -> Result<Arc<dyn Source>> + Send>;
+
 /// Errors name the file, and a missing one is [`crate::Condition::FileNotFound`].
 pub trait Storage: Send + Sync {
     /// The files in `folder` whose names sort at or after `first`, in order. Empty if it is missing.
@@ -77,6 +80,11 @@ pub trait Storage: Send + Sync {
     fn info(&self, path: &str) -> Result<Option<FileInfo>>;
 
     fn open(&self, path: &str) -> Result<Arc<dyn Source>>;
+
+    /// `None` if the store cannot work in the background, or has no need to.
+    fn start_opening(&self, _path: &str) -> Result<Option<Opening>> {
+        Ok(None)
+    }
 
     /// Starts a file and any folders above it. Dropping the sink unfinished leaves no file.
     fn create(&self, path: &str, mode: CreateMode) -> Result<Box<dyn Sink>>;
@@ -113,6 +121,9 @@ pub trait Source: Send + Sync {
 
     /// Says what may be read next. Once one range of a batch is read, most of that batch will be.
     fn expect(&self, _batches: &[Vec<Range<u64>>]) {}
+
+    /// Asks for all that is expected now, if there is room for it.
+    fn prefetch(&self) {}
 
     /// Fills all of `buffer`, or fails.
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()>;

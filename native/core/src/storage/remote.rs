@@ -13,7 +13,9 @@ use crate::error::corrupt;
 use crate::{Condition, Result};
 
 /// What one open file may hold, requested or received.
-const BUDGET: u64 = 32 << 20;
+const BUDGET: u64 = 64 << 20;
+/// The same, before its turn has come.
+const PREFETCH_BUDGET: u64 = 16 << 20;
 const MAX_BLOCK: u64 = 4 << 20;
 const MIN_BLOCK: u64 = 64 << 10;
 /// Reading this much more costs less than another request.
@@ -37,11 +39,42 @@ pub struct RemoteSource<R> {
 
 #[derive(Default)]
 struct Blocks {
-    expected: Vec<Vec<Range<u64>>>,
-    /// Whether all that is expected fits the budget at once.
-    fits: bool,
+    expected: Vec<Batch>,
     /// The one that was used longest ago comes first.
     held: VecDeque<(Range<u64>, Content)>,
+}
+
+struct Batch {
+    blocks: Vec<Range<u64>>,
+    /// The blocks to request together when the first one is missed.
+    openers: Vec<Range<u64>>,
+}
+
+impl Batch {
+    fn whole(merged: &[Range<u64>]) -> Self {
+        let blocks: Vec<_> = merged.iter().flat_map(|range| cut(range, MAX_BLOCK)).collect();
+        Self { openers: blocks.clone(), blocks }
+    }
+
+    /// Columns are read side by side, so each is cut into about as many blocks, however long it is.
+    fn in_rounds(ranges: &[Range<u64>], rounds: u64) -> Self {
+        let blocks = |range: &Range<u64>| {
+            cut(range, (range.end - range.start).div_ceil(rounds).clamp(MIN_BLOCK, MAX_BLOCK))
+        };
+        let firsts: Vec<_> = ranges.iter().flat_map(|range| blocks(range).next()).collect();
+        let openers = if total(firsts.iter()) <= BUDGET / 2 { firsts } else { Vec::new() };
+        Self { blocks: ranges.iter().flat_map(blocks).collect(), openers }
+    }
+
+    /// The block that holds `offset`, and the next of the same range.
+    fn blocks_at(&self, offset: u64) -> Vec<Range<u64>> {
+        // A range overshoots into the next, to which those bytes belong.
+        let Some(at) = self.blocks.iter().rposition(|block| block.contains(&offset)) else {
+            return Vec::new();
+        };
+        let next = self.blocks.get(at + 1).filter(|next| next.start == self.blocks[at].end);
+        [&self.blocks[at]].into_iter().chain(next).cloned().collect()
+    }
 }
 
 enum Content {
@@ -83,19 +116,21 @@ impl<R: Ranges> RemoteSource<R> {
     fn bytes_from(&self, offset: u64, wanted: u64) -> Result<Buffer> {
         let blocks = &mut *self.blocks();
         let find = |blocks: &Blocks| blocks.held.iter().rposition(|(held, _)| held.contains(&offset));
-        let expected = blocks
-            .expected
-            .iter()
-            .find_map(|batch| Some((batch, batch.iter().position(|block| block.contains(&offset))?)));
-        let due = match (find(blocks).map(|at| &blocks.held[at].1), expected) {
-            (Some(Content::Received(_)), _) | (Some(_), None) => Vec::new(),
-            // The block itself comes once more, in case the others have pushed it out.
-            (None, Some((batch, at))) if blocks.fits => [&batch[..], &batch[at..=at]].concat(),
-            (_, Some((batch, at))) => batch[at..].iter().take(2).cloned().collect(),
-            (None, None) => {
-                let start = offset.min(self.size.saturating_sub(CHEAP_BYTES));
-                std::iter::once(start..self.size.min(offset + wanted.clamp(CHEAP_BYTES, MAX_BLOCK))).collect()
-            }
+        let content = find(blocks).map(|at| &blocks.held[at].1);
+        let mut expected = blocks.expected.iter_mut().map(|batch| (batch.blocks_at(offset), batch));
+        let due = match content {
+            Some(Content::Received(_)) => Vec::new(),
+            _ => match (content, expected.find(|(due, _)| !due.is_empty())) {
+                // The block itself comes last, in case the others have pushed it out.
+                (None, Some((due, batch))) => [std::mem::take(&mut batch.openers), due].concat(),
+                (Some(_), Some((due, _))) => due,
+                (Some(_), None) => Vec::new(),
+                (None, None) => {
+                    let start = offset.min(self.size.saturating_sub(CHEAP_BYTES));
+                    let end = self.size.min(offset + wanted.clamp(CHEAP_BYTES, MAX_BLOCK));
+                    std::iter::once(start..end).collect()
+                }
+            },
         };
         due.into_iter().for_each(|range| self.request(blocks, range));
         let (range, content) =
@@ -121,18 +156,23 @@ impl<R: Ranges> Source for RemoteSource<R> {
     }
 
     fn expect(&self, batches: &[Vec<Range<u64>>]) {
-        let merged: Vec<_> = batches.iter().map(|ranges| merge(ranges, self.size)).collect();
-        let fits = total(merged.iter().flatten()) <= BUDGET;
-        // Otherwise, each range is read in turns with the others, and holds two blocks.
-        let share = BUDGET / (4 * batches.iter().map(Vec::len).sum::<usize>().max(1) as u64);
-        let block = if fits { MAX_BLOCK } else { share.clamp(MIN_BLOCK, MAX_BLOCK) };
-        let cut = |range: &Range<u64>| {
-            let end = range.end;
-            range.clone().step_by(block as usize).map(move |start| start..end.min(start + block))
+        let batches: Vec<_> = batches.iter().map(|ranges| clip(ranges, self.size)).collect();
+        let merged: Vec<_> = batches.iter().cloned().map(merge).collect();
+        let bytes = total(merged.iter().flatten());
+        self.blocks().expected = if bytes <= BUDGET {
+            merged.iter().map(|ranges| Batch::whole(ranges)).collect()
+        } else {
+            // A range holds the block that is read, the next, and the last until that is pushed out.
+            batches.iter().map(|ranges| Batch::in_rounds(ranges, bytes.div_ceil(BUDGET / 3))).collect()
         };
-        let mut blocks = self.blocks();
-        blocks.expected = merged.iter().map(|ranges| ranges.iter().flat_map(cut).collect()).collect();
-        blocks.fits = fits;
+    }
+
+    fn prefetch(&self) {
+        let blocks = &mut *self.blocks();
+        let all: Vec<_> = blocks.expected.iter().flat_map(|batch| batch.blocks.clone()).collect();
+        if total(all.iter()) <= PREFETCH_BUDGET {
+            all.into_iter().for_each(|range| self.request(blocks, range));
+        }
     }
 
     fn read_at(&self, mut offset: u64, mut buffer: &mut [u8]) -> Result<()> {
@@ -153,11 +193,20 @@ fn total<'a>(ranges: impl Iterator<Item = &'a Range<u64>>) -> u64 {
     ranges.map(|range| range.end - range.start).sum()
 }
 
-/// The ranges may come from a damaged footer.
-fn merge(ranges: &[Range<u64>], size: u64) -> Vec<Range<u64>> {
+fn cut(range: &Range<u64>, block: u64) -> impl Iterator<Item = Range<u64>> + use<> {
+    let end = range.end;
+    range.clone().step_by(block as usize).map(move |start| start..end.min(start + block))
+}
+
+/// Sorts the ranges too. They may come from a damaged footer.
+fn clip(ranges: &[Range<u64>], size: u64) -> Vec<Range<u64>> {
     let clipped = ranges.iter().map(|range| range.start..range.end.saturating_add(OVERSHOOT).min(size));
     let mut ranges: Vec<_> = clipped.filter(|range| !range.is_empty()).collect();
     ranges.sort_unstable_by_key(|range| range.start);
+    ranges
+}
+
+fn merge(mut ranges: Vec<Range<u64>>) -> Vec<Range<u64>> {
     ranges.dedup_by(|next, merged| {
         let is_near = next.start <= merged.end + CHEAP_BYTES;
         if is_near {

@@ -73,13 +73,41 @@ fn near_ranges_share_a_request_and_a_batch_waits_for_its_first_read() {
 }
 
 #[test]
-fn columns_larger_than_the_budget_are_read_in_turns_and_about_once() {
-    let (store, column) = (Counted::default(), 12 * MIB);
-    let source = store.source(16 * column);
-    source.expect(&[(0..16).map(|at| at * column..(at + 1) * column).collect()]);
-    for page in (0..column).step_by(1 << 17) {
-        (0..16).for_each(|at| drop(source.read_range(at * column + page, 1 << 17).unwrap()));
-        assert!(store.requests_and_bytes().1 <= 16 * page + 32 * MIB);
+fn a_prefetch_asks_for_everything_once_unless_it_would_not_fit() {
+    let store = Counted::default();
+    let source = store.source(100 * MIB);
+    source.expect(&[vec![0..MIB, 10 * MIB..50 * MIB]]);
+    source.prefetch();
+    assert_eq!(store.requests_and_bytes().0, 0);
+    let batches = [vec![0..MIB, 10 * MIB..11 * MIB], vec![50 * MIB..51 * MIB, 60 * MIB..61 * MIB]];
+    source.expect(&batches);
+    source.prefetch();
+    assert_eq!(store.requests_and_bytes().0, 4);
+    source.expect(&batches);
+    batches.iter().flatten().for_each(|range| drop(source.read_range(range.start, MIB).unwrap()));
+    assert_eq!(store.requests_and_bytes().0, 4);
+}
+
+#[test]
+fn columns_larger_than_the_budget_are_read_in_turns_about_once_and_in_few_requests() {
+    let uneven = [10, 20, 24, 1, 3, 1, 1, 26, 2, 2, 9, 9, 9, 1, 1, 75];
+    for mebibytes in [&[12; 16][..], &uneven, &[1; 200]] {
+        let place = |end: &mut u64, size: &u64| Some(std::mem::replace(end, *end + size * MIB)..*end);
+        let columns: Vec<_> = mebibytes.iter().scan(0, place).collect();
+        let (store, size, pages) = (Counted::default(), columns.last().unwrap().end, 128);
+        let source = store.source(size + MIB);
+        source.expect(std::slice::from_ref(&columns));
+        for page in 0..pages {
+            for column in &columns {
+                let length = (column.end - column.start) / pages;
+                // A page is read with the header of the next.
+                source.read_range(column.start + page * length, length + 256).unwrap();
+                assert!(store.requests_and_bytes().0 >= columns.len(), "all columns start at once");
+            }
+            assert!(store.requests_and_bytes().1 <= size * (page + 1) / pages + 64 * MIB);
+        }
+        let (requests, bytes) = store.requests_and_bytes();
+        assert!(bytes <= size + MIB, "{bytes} of {size}");
+        assert!(requests <= 11 * columns.len(), "{requests}");
     }
-    assert!(store.requests_and_bytes().1 <= 17 * column);
 }

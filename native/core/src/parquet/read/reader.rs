@@ -101,9 +101,22 @@ impl Reader {
         plans.iter().map(|plan| plan.leaves.iter().map(reader).collect()).collect()
     }
 
-    fn open_group(&mut self, index: usize, first_row: u64) -> Result<()> {
-        self.metrics = self.metrics();
-        let (group, predicate) = (&self.file.footer.row_groups[index], &self.request.predicate.root);
+    pub fn is_in_last_group(&self) -> bool {
+        self.groups.is_empty()
+    }
+
+    /// Lets a remote store start on the first row group.
+    pub fn prefetch(&self) {
+        let Some((index, _)) = self.groups.front() else { return };
+        let group = &self.file.footer.row_groups[*index];
+        let pruner = Pruner::new(&self.file, group, &self.tested, &self.calendar, &*self.host);
+        if pruner.statistics_may_match(&self.request.predicate.root) {
+            self.expect(group);
+            self.file.source.prefetch();
+        }
+    }
+
+    fn expect(&self, group: &RowGroup) {
         let columns = |plans: &[Plan]| -> BTreeSet<_> {
             plans.iter().flat_map(|plan| &plan.leaves).map(|leaf| leaf.0).collect()
         };
@@ -112,6 +125,12 @@ impl Reader {
         self.file
             .source
             .expect(&[first.iter().map(bytes).collect(), rest.difference(&first).map(bytes).collect()]);
+    }
+
+    fn open_group(&mut self, index: usize, first_row: u64) -> Result<()> {
+        self.metrics = self.metrics();
+        let (group, predicate) = (&self.file.footer.row_groups[index], &self.request.predicate.root);
+        self.expect(group);
         let pruner = Pruner::new(&self.file, group, &self.tested, &self.calendar, &*self.host);
         let mut tested = self.readers(&self.tested, group)?;
         let mut unread =

@@ -1,0 +1,147 @@
+//! Reads the units of one task in turn, while a remote store works on those to come.
+
+use std::collections::VecDeque;
+
+use serde::Deserialize;
+
+use super::{Scan, Unit, UnitReader};
+use crate::parquet::{Batch, ReadMetrics, ReadSettings};
+use crate::predicate::Filter;
+use crate::protocol::{Definition, schema};
+use crate::storage::Opening;
+use crate::{Condition, Environment, Result};
+
+/// Each of these files holds no more than its footer, or all of itself if it is small.
+const MAX_OPENINGS: usize = 16;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ScanSpec {
+    pub table: Definition,
+    /// A schema with logical names, which may be pruned and may have virtual columns.
+    pub columns: String,
+    #[serde(default)]
+    pub filter: Filter,
+    pub zone: String,
+    pub settings: ReadSettings,
+    #[serde(default)]
+    pub ignore_missing_files: bool,
+    #[serde(default)]
+    pub ignore_corrupt_files: bool,
+}
+
+enum Upcoming {
+    Unopened(Option<Opening>),
+    /// An error waits for its turn, so that the rows before it are not lost.
+    Open(Result<Box<UnitReader>>),
+}
+
+pub struct TaskReader {
+    scan: Scan,
+    task: u32,
+    units: Vec<Unit>,
+    next_unit: usize,
+    current: Option<UnitReader>,
+    batches_of_current: usize,
+    /// The units from `next_unit` on, as far as they were thought of.
+    upcoming: VecDeque<Upcoming>,
+    ignored: Vec<Condition>,
+    metrics: ReadMetrics,
+}
+
+impl TaskReader {
+    pub fn new(environment: &Environment, spec: ScanSpec, task: u32, units: Vec<Unit>) -> Result<Self> {
+        let predicate = spec.filter.bind(&spec.table);
+        let fields = schema::parse(&spec.columns)?;
+        let mut scan = Scan::new(environment, spec.table.into(), &fields, &spec.zone, spec.settings)?;
+        scan.predicate = predicate;
+        let ignored = [
+            spec.ignore_missing_files.then_some(Condition::DataFileMissing),
+            spec.ignore_corrupt_files.then_some(Condition::DataFileUnreadable),
+        ];
+        let ignored = ignored.into_iter().flatten().collect();
+        Ok(Self {
+            scan,
+            task,
+            units,
+            next_unit: 0,
+            current: None,
+            batches_of_current: 0,
+            upcoming: VecDeque::new(),
+            ignored,
+            metrics: ReadMetrics::default(),
+        })
+    }
+
+    pub fn next_batch(&mut self) -> Result<Option<Batch>> {
+        while self.current.is_some() || self.next_unit < self.units.len() {
+            match self.read_on() {
+                Ok(Some(batch)) => {
+                    self.batches_of_current += 1;
+                    self.prefetch_next();
+                    return Ok(Some(batch));
+                }
+                Ok(None) => {}
+                Err(error) if self.ignored.contains(&error.condition) => {
+                    self.scan.environment.host.warn(&format!("Skipped the rest of a file. {error}"));
+                }
+                Err(error) => return Err(error),
+            }
+            self.metrics = self.metrics();
+            self.current = None;
+        }
+        Ok(None)
+    }
+
+    fn read_on(&mut self) -> Result<Option<Batch>> {
+        match &mut self.current {
+            Some(current) => current.next_batch(),
+            None => {
+                self.scan.environment.check_cancelled()?;
+                let index = self.next_unit;
+                // The look ahead grows slowly, because a LIMIT may end the task at once.
+                let end = self.units.len().min(index + 1 + (index + 1).min(MAX_OPENINGS));
+                let unasked = self.units[index..end].iter().skip(self.upcoming.len());
+                self.upcoming.extend(unasked.map(|unit| Upcoming::Unopened(self.scan.start_opening(unit))));
+                let reader = self.take_next();
+                (self.next_unit, self.batches_of_current) = (index + 1, 0);
+                self.current.insert(reader?).next_batch()
+            }
+        }
+    }
+
+    fn take_next(&mut self) -> Result<UnitReader> {
+        let (unit, id) = (&self.units[self.next_unit], Unit::id(self.task, self.next_unit));
+        match self.upcoming.pop_front().unwrap_or(Upcoming::Unopened(None)) {
+            Upcoming::Unopened(started) => self.scan.open(unit, id, started),
+            Upcoming::Open(reader) => reader.map(|reader| *reader),
+        }
+    }
+
+    /// A file that gives several batches suggests that most of the next one is needed too.
+    fn prefetch_next(&mut self) {
+        if self.batches_of_current > 1
+            && matches!(self.upcoming.front(), Some(Upcoming::Unopened(Some(_))))
+            && self.current.as_ref().is_some_and(|current| current.reader.is_in_last_group())
+        {
+            let next = self.take_next().inspect(|next| next.reader.prefetch());
+            self.upcoming.push_front(Upcoming::Open(next.map(Box::new)));
+        }
+    }
+
+    /// The position in the task of the unit that gave the last batch.
+    pub fn unit_index(&self) -> usize {
+        self.next_unit.saturating_sub(1)
+    }
+
+    /// The path and the unit of the last batch.
+    pub fn current(&self) -> Option<(&str, &Unit)> {
+        self.current.as_ref().map(|current| (current.path.as_str(), &self.units[self.unit_index()]))
+    }
+
+    pub fn metrics(&self) -> ReadMetrics {
+        let mut metrics = self.metrics;
+        metrics += self.current.as_ref().map(|current| current.reader.metrics()).unwrap_or_default();
+        metrics
+    }
+}
