@@ -31,17 +31,13 @@ class Cluster:
         return [int(child) for file in lists for child in file.read_text().split()]
 
     def run_with_a_kill(self, statement: str, table: Path) -> list[tuple[object, ...]]:
-        """Kills an executor that has a new file open, once some others are written."""
+        """Kills an executor that has a file of the table open, once some new ones are written."""
         old, writers = set(table.glob("*.parquet")), []
 
         def has_writer() -> bool:
-            new = set(table.glob("*.parquet")) - old
-            writers[:] = [
-                id
-                for id in self.executors()
-                if new & set(map(Path.resolve, Path(f"/proc/{id}/fd").iterdir()))
-            ]
-            return len(new) > 2 and bool(writers)
+            if len(set(table.glob("*.parquet")) - old) > 2:
+                writers[:] = [id for id in self.executors() if has_file_open(id, table)]
+            return bool(writers)
 
         with ThreadPoolExecutor(1) as pool:
             result = pool.submit(self.spark.call, run, statement)
@@ -49,6 +45,10 @@ class Cluster:
             assert not result.done(), result.result()
             os.kill(writers[0], signal.SIGKILL)
             return result.result()
+
+
+def has_file_open(process_id: int, folder: Path) -> bool:
+    return any(link.readlink().is_relative_to(folder) for link in Path(f"/proc/{process_id}/fd").iterdir())
 
 
 def quietly(look: Callable[[], bool]) -> bool:

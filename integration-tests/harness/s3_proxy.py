@@ -1,6 +1,8 @@
 """Stands before an S3 server, to note its requests, delay them, or answer them wrongly."""
 
+import sys
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
@@ -18,6 +20,11 @@ class S3Proxy(ThreadingHTTPServer):
         self.requests: list[str] = []
         # Given a request and the server's status, says which status the client gets.
         self.alter: Callable[[str, int], int] = lambda _, status: status
+
+    def handle_error(self, request: object, client_address: object) -> None:
+        # Clients hang up on answers that they no longer need.
+        if not isinstance(sys.exc_info()[1], ConnectionError):
+            traceback.print_exc()
 
 
 @contextmanager
