@@ -1,6 +1,5 @@
 """Each way to bring the jar to a cluster."""
 
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +8,7 @@ import pytest
 
 from harness.engines import DELTA_SETTINGS, REPOSITORY, ferrolake
 from harness.servers import SPARK_HOME, free_port, serving
+from installs.test_installs import PUBLISHED, ivy_settings
 from launchers.test_quickstart import QUICK_OPTIONS, expected_tables, tables_in
 
 QUICKSTART = [
@@ -36,20 +36,9 @@ def submit(master: str, *arguments: str) -> list[str]:
 
 
 def from_repository(folder: Path) -> list[str]:
-    [jar], release = ferrolake().jars, folder / "repository/io/ferrolake/ferrolake-spark/1"
-    release.mkdir(parents=True)
-    shutil.copy(jar, release / "ferrolake-spark-1.jar")
-    (release / "ferrolake-spark-1.pom").write_text(
-        "<project><modelVersion>4.0.0</modelVersion><groupId>io.ferrolake</groupId>"
-        "<artifactId>ferrolake-spark</artifactId><version>1</version></project>"
-    )
-    # With settings of its own, Ivy asks no other repository.
-    (folder / "ivy.xml").write_text(
-        '<ivysettings><settings defaultResolver="only"/><resolvers>'
-        f'<ibiblio name="only" m2compatible="true" root="file://{folder}/repository"/></resolvers></ivysettings>'
-    )
-    ivy = [f"--conf=spark.jars.ivySettings={folder}/ivy.xml", f"--conf=spark.jars.ivy={folder}/ivy"]
-    return [*ivy, "--packages=io.ferrolake:ferrolake-spark:1"]
+    artifact, version = ferrolake().jars[0].stem.rsplit("-", 1)
+    ivy = [f"--conf={setting}" for setting in ivy_settings(folder)]
+    return [*ivy, f"--repositories={PUBLISHED.as_uri()}", f"--packages=io.ferrolake:{artifact}:{version}"]
 
 
 @pytest.fixture(autouse=True)

@@ -3,6 +3,7 @@ package io.delta.sql
 import io.ferrolake.commands.Interception
 import io.ferrolake.parser.DeltaParser
 import io.ferrolake.read.{ChangeFeedRelations, InputFiles}
+import io.ferrolake.startup.ClassPathCheck
 import org.apache.spark.sql.SparkSessionExtensions
 import org.apache.spark.sql.catalyst.FunctionIdentifier
 import org.apache.spark.sql.catalyst.expressions.ExpressionInfo
@@ -10,6 +11,7 @@ import org.apache.spark.sql.catalyst.expressions.ExpressionInfo
 /** The value of `spark.sql.extensions`. */
 class DeltaSparkSessionExtension extends (SparkSessionExtensions => Unit) {
   override def apply(extensions: SparkSessionExtensions): Unit = {
+    ClassPathCheck.run()
     extensions.injectParser((_, spark) => new DeltaParser(spark))
     extensions.injectResolutionRule(_ => ChangeFeedRelations)
     extensions.injectPostHocResolutionRule(_ => Interception)

@@ -1,8 +1,7 @@
 package io.ferrolake.bridge
 
-import java.nio.charset.StandardCharsets.UTF_8
 import java.nio.file.{Files, Paths, StandardCopyOption}
-import java.util.Locale
+import java.util.{Locale, ResourceBundle}
 import java.util.concurrent.{CompletableFuture, CompletionException}
 import java.util.concurrent.locks.LockSupport
 
@@ -12,9 +11,7 @@ import scala.util.Using
 object Library {
   private val DirectoryProperty = "ferrolake.native.directory"
 
-  lazy val version: String =
-    Using.resource(getClass.getResourceAsStream("/io/ferrolake/version.txt"))(in =>
-      new String(in.readAllBytes(), UTF_8))
+  lazy val version: String = ResourceBundle.getBundle("io.ferrolake.build").getString("version")
 
   /** A failure is not kept, so every use reports its cause. */
   private lazy val loaded: Unit = {
