@@ -1,4 +1,4 @@
-"""Each way to install, from a folder outside the checkout, with the snippets of docs/installing.md."""
+"""Each way to install, from a folder outside the checkout, with the snippets of the docs."""
 
 import os
 import re
@@ -30,6 +30,19 @@ ferrolake.configure_spark_with_delta_pip(builder, extra_packages=["a:b:1"])
 for key, value in sorted(ferrolake.configure(ferrolake.configure(builder))._options.items()):
     print(key, value)
 """
+BEFORE_UPSERT = """
+import os
+source, path, checkpoint = map(os.path.abspath, ["source", "table", "checkpoint"])
+columns = "id int, time int, name string"
+spark.createDataFrame([(1, 1, "old"), (2, 1, "kept")], columns).write.format("delta").save(path)
+changes = [(1, 3, "last"), (1, 2, "early"), (3, 1, "new")]
+spark.createDataFrame(changes, columns).write.format("delta").save(source)
+rows = spark.readStream.format("delta").load(source)
+"""
+AFTER_UPSERT = """
+spark.streams.active[0].processAllAvailable()
+print(*(row.name for row in spark.read.format("delta").load(path).sort("id").collect()))
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -45,7 +58,7 @@ def outside(monkeypatch: pytest.MonkeyPatch, tmp_path: Path) -> None:
 @pytest.fixture(scope="module")
 def site(tmp_path_factory: pytest.TempPathFactory) -> Path:
     """A folder in which a built wheel is installed."""
-    wheels, site = tmp_path_factory.mktemp("wheels"), tmp_path_factory.mktemp("site") / "a b,c"
+    wheels, site = tmp_path_factory.mktemp("wheels"), tmp_path_factory.mktemp("site") / "a b%c"
     jar = {"FERROLAKE_JARS": ferrolake().jars_option}
     run("pip", "wheel", "--no-index", "--no-build-isolation", f"--wheel-dir={wheels}", REPOSITORY, **jar)
     run("pip", "install", "--no-index", f"--target={site}", *wheels.iterdir())
@@ -122,10 +135,25 @@ def test_the_wheel_configures_a_session_in_one_call(site: Path, launcher: list[s
     assert tables_in(output) == expected_tables()
 
 
+def test_the_documented_upsert_runs_from_the_wheel(site: Path) -> None:
+    program = snippet("python") + BEFORE_UPSERT + snippet("python", "docs/streaming.md") + AFTER_UPSERT
+    assert run(sys.executable, "-c", program, PYTHONPATH=str(site), **quick_defaults()) == "last kept new\n"
+
+
 def test_a_program_for_delta_spark_changes_one_import(site: Path) -> None:
     Path("program.py").write_text(SWAPPED_IMPORT + PYTHON_PROGRAM, encoding="utf-8")
     settings = quick_defaults(*(option.removeprefix("--conf=") for option in DELTA_OPTIONS))
     assert tables_in(run(sys.executable, "program.py", PYTHONPATH=str(site), **settings)) == expected_tables()
+
+
+@pytest.mark.parametrize("character", ",[{")
+def test_a_folder_that_spark_would_misread_is_named(site: Path, character: str, tmp_path: Path) -> None:
+    (tmp_path / character).symlink_to(site)
+    variables = os.environ | {"PYTHONPATH": str(tmp_path / character)}
+    finished = subprocess.run(
+        [sys.executable, "-c", snippet("python")], stderr=subprocess.PIPE, env=variables
+    )
+    assert f"where the path has no '{character}'" in finished.stderr.decode()
 
 
 def test_configuring_keeps_the_builders_own_settings(site: Path) -> None:

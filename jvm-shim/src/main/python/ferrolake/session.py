@@ -32,6 +32,11 @@ def configure_spark_with_delta_pip(
         )
     if SparkContext._gateway or "PYSPARK_GATEWAY_PORT" in os.environ:
         _add_to_running_driver()
+    elif unusable := set(_JAR.as_posix()) & set(",[]{}*?\\"):
+        # Spark's launcher takes the path for a list of patterns, and skips what it does not find.
+        raise ValueError(
+            f"Spark cannot load {_JAR}: install Ferrolake where the path has no '{min(unusable)}'."
+        )
     _extend(spark_session_builder, "spark.jars", [_JAR.as_uri()])
     if extra_packages:
         _extend(spark_session_builder, "spark.jars.packages", extra_packages)
