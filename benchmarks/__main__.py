@@ -1,14 +1,15 @@
-"""Times Ferrolake against delta-spark on TPC-H lineitem, and checks that they give the same answers."""
+"""Times Ferrolake against delta-spark on generated tables, and checks that they give the same answers."""
 
 import argparse
 import shutil
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 
-from benchmarks import clustering, long_stream, many_files
+from benchmarks import chart, clustering, growth, long_stream, many_files
 from benchmarks.inputs import Inputs
 from benchmarks.measure import Bench
-from benchmarks.report import HEADER
+from benchmarks.report import HEADER, Comparison
 from benchmarks.workloads import WORKLOADS
 from harness.engines import REPOSITORY, delta_spark, ferrolake
 from harness.s3_proxy import s3_proxy
@@ -17,14 +18,15 @@ from harness.servers import BUCKET, minio, s3_settings
 from harness.spark_process import CallError, SparkProcess
 
 S3_LATENCY = 0.02
-NAMES = [*WORKLOADS, clustering.NAME, many_files.NAME, long_stream.NAME]
+FLOOR_JAR = REPOSITORY / "benchmarks/build/libs/floor.jar"
+NAMES = [*WORKLOADS, clustering.NAME, growth.NAME, many_files.NAME, long_stream.NAME]
 
 
 def main() -> int:
     arguments = _parse_arguments()
     chosen = select(dict.fromkeys(NAMES), arguments.patterns)
-    inputs = Inputs(arguments.data.resolve() / f"scale-{arguments.scale:g}", arguments.scale)
-    scratch = inputs.folder / "last-run"
+    data = arguments.data.resolve()
+    scratch = data / "last-run"
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir(parents=True)
     settings = {
@@ -35,9 +37,11 @@ def main() -> int:
         "spark.databricks.delta.snapshotPartitions": str(arguments.cores),
     }
     workloads = [name for name in chosen if name in (*WORKLOADS, clustering.NAME)]
-    agreed = not workloads or _compare(workloads, inputs, scratch, settings, arguments)
+    agreed = not workloads or _compare(workloads, data, scratch, settings, arguments)
+    if growth.NAME in chosen:
+        growth.report(data, scratch, settings, arguments.runs)
     if many_files.NAME in chosen:
-        agreed &= many_files.report(inputs.folder.parent, scratch, settings, arguments.runs)
+        agreed &= many_files.report(data, scratch, settings, arguments.runs)
     if long_stream.NAME in chosen:
         agreed &= long_stream.report(scratch, settings)
     return 0 if agreed else 1
@@ -45,7 +49,7 @@ def main() -> int:
 
 def _compare(
     workloads: list[str],
-    inputs: Inputs,
+    data: Path,
     scratch: Path,
     settings: dict[str, str],
     arguments: argparse.Namespace,
@@ -57,26 +61,30 @@ def _compare(
             tables, settings = f"s3a://{BUCKET}", settings | s3_settings(proxy.server_port)
         ours, peer = (
             stack.enter_context(closing(SparkProcess(engine, scratch, settings)))
-            for engine in (ferrolake(), delta_spark())
+            for engine in (replace(ferrolake(), jars=(*ferrolake().jars, FLOOR_JAR)), delta_spark())
         )
-        inputs.make_sources(peer)
+        inputs = Inputs(data, arguments.scale, peer)
         bench = Bench(ours, peer, inputs, tables, arguments.warmups, arguments.runs)
         print(f"Scale {inputs.scale:g}, {settings['spark.master']}, median (range) of {bench.runs} runs")
         print(HEADER, flush=True)
-        agreed = [_report(bench, name) for name in workloads if name in WORKLOADS]
+        comparisons = [_report(bench, name) for name in workloads if name in WORKLOADS]
+        if arguments.chart:
+            arguments.chart.write_text(chart.draw([each for each in comparisons if each]))
+        agreed = [each is not None for each in comparisons]
         if clustering.NAME in workloads:
             agreed.append(clustering.report(ours, peer, inputs, scratch))
     return all(agreed)
 
 
-def _report(bench: Bench, name: str) -> bool:
+def _report(bench: Bench, name: str) -> Comparison | None:
+    """None if the workload failed, or if the engines disagreed."""
     try:
         comparison = bench.compare(name, WORKLOADS[name])
     except CallError as error:
         print(f"{name} FAILED\n{error}", flush=True)
-        return False
+        return None
     print(comparison.line(), flush=True)
-    return comparison.disagreement() is None
+    return None if comparison.disagreement() else comparison
 
 
 def _parse_arguments() -> argparse.Namespace:
@@ -94,6 +102,7 @@ def _parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--s3", action="store_true", help="keep the tables on an S3 server that is 20 ms away"
     )
+    parser.add_argument("--chart", type=Path, help="draw the ratios in this SVG file")
     parser.add_argument("--memory", default="4g", help="each JVM's heap")
     parser.add_argument(
         "--data", type=Path, default=REPOSITORY / "build/benchmark", help="where data is kept"

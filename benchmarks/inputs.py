@@ -7,53 +7,65 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from string import Formatter
 
 from pyspark.sql import SparkSession
 
-from benchmarks.workloads import STARTING_TABLES
+from benchmarks.shapes import SHAPES
+from benchmarks.workloads import STARTING_TABLES, TPCH_TABLES
 from harness.spark_process import SparkProcess
 
-_LINEITEM_FILES = 8
+_SOURCE_FILES = 8
 
-# Parquet sources made from lineitem.
-_DERIVED_SOURCES = {
-    # 3% of the rows, spread over every file. Two in three are updates, and the third gets a new key.
-    "changes": """
-        SELECT if(bucket = 0, -l_orderkey, l_orderkey) AS l_orderkey,
-          * EXCEPT (l_orderkey, l_comment, bucket), concat('changed ', l_comment) AS l_comment
-        FROM (SELECT *, pmod(xxhash64(l_orderkey, l_linenumber), 100) AS bucket FROM {lineitem})
-        WHERE bucket < 3""",
-}
+# 3% of the rows, spread over every file. Two in three are updates, and the third gets a new key.
+_CHANGES = """
+    SELECT if(bucket = 0, -l_orderkey, l_orderkey) AS l_orderkey,
+      * EXCEPT (l_orderkey, l_comment, bucket), concat('changed ', l_comment) AS l_comment
+    FROM (SELECT *, pmod(xxhash64(l_orderkey, l_linenumber), 100) AS bucket FROM {lineitem})
+    WHERE bucket < 3"""
 
 
 @dataclass(frozen=True)
 class Inputs:
-    folder: Path
+    data: Path
     scale: float
+    # delta-spark, which makes what is missing.
+    peer: SparkProcess
 
     def expand(self, sql: str, table: Path | str | None = None) -> str:
-        sources = {name: f"parquet.`{self.folder / name}`" for name in ("lineitem", *_DERIVED_SOURCES)}
+        """Fills in `{table}`, and the Parquet sources that the statement names."""
+        names = {name for _, name, _, _ in Formatter().parse(sql) if name and name != "table"}
+        sources = {name: f"parquet.`{self._source(name)}`" for name in names}
         return sql.format(table=f"delta.`{table}`", **sources)
 
-    def make_sources(self, peer: SparkProcess) -> None:
-        _make_once(self.folder / "lineitem", self._generate_lineitem)
-        for name, query in _DERIVED_SOURCES.items():
-            _make_once(self.folder / name, partial(self._derive, query, peer))
+    def starting_table(self, name: str) -> Path:
+        return _make_once(
+            self._folder / "tables" / name,
+            lambda to: self.peer.call(_run, self.expand(STARTING_TABLES[name], to)),
+        )
 
-    def starting_table(self, name: str, peer: SparkProcess) -> Path:
-        sql = STARTING_TABLES[name]
-        return _make_once(self.folder / "tables" / name, lambda to: peer.call(_run, self.expand(sql, to)))
+    @property
+    def _folder(self) -> Path:
+        return self.data / f"scale-{self.scale:g}"
 
-    def _derive(self, query: str, peer: SparkProcess, to: Path) -> None:
-        peer.call(_write_parquet, self.expand(query), to)
+    def _source(self, name: str) -> Path:
+        make = self._generate if name in TPCH_TABLES else self._derive
+        return _make_once(self._folder / name, partial(make, name))
 
-    def _generate_lineitem(self, to: Path) -> None:
-        options = [f"--scale-factor={self.scale}", "--tables=lineitem", f"--parts={_LINEITEM_FILES}"]
+    def _derive(self, name: str, to: Path) -> None:
+        queries = {"changes": _CHANGES}
+        for shape_name, shape in SHAPES.items():
+            queries[shape_name] = shape.rows(self.scale, _SOURCE_FILES)
+            queries[f"{shape_name}_changes"] = shape.changes(self.scale)
+        self.peer.call(_write_parquet, self.expand(queries[name]), to)
+
+    def _generate(self, name: str, to: Path) -> None:
+        options = [f"--scale-factor={self.scale}", f"--tables={name}", f"--parts={_SOURCE_FILES}"]
         generator = Path(sys.executable).with_name("tpchgen-cli")
         subprocess.run([generator, "parquet", *options, f"--output-dir={to}"], check=True)
-        for part in list((to / "lineitem").iterdir()):
+        for part in list((to / name).iterdir()):
             part.rename(to / part.name)
-        (to / "lineitem").rmdir()
+        (to / name).rmdir()
 
 
 def _make_once(target: Path, make: Callable[[Path], None]) -> Path:

@@ -4,12 +4,14 @@ import os
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 from typing import Any
+from uuid import uuid4
 
 from pyspark.sql import SparkSession
 
 from benchmarks.inputs import Inputs
-from benchmarks.report import Comparison, Run
+from benchmarks.report import Comparison, Files, Run
 from benchmarks.workloads import Workload
 from harness.spark_process import SparkProcess
 
@@ -25,23 +27,49 @@ class Bench:
     runs: int
 
     def compare(self, name: str, workload: Workload) -> Comparison:
+        run = self._change if workload.kind == "change" else self._query
         ours, theirs = [], []
-        for number in range(self.warmups + self.runs):
-            # A path per run, so that no engine finds the table in a cache.
-            theirs.append(self._run(self.peer, workload, f"{self.scratch}/{name}-{number}-theirs"))
-            ours.append(self._run(self.ours, workload, f"{self.scratch}/{name}-{number}-ours"))
-        return Comparison(name, ours[self.warmups :], theirs[self.warmups :])
+        for _ in range(self.warmups + self.runs):
+            theirs.append(run(self.peer, workload))
+            ours.append(run(self.ours, workload))
+        return Comparison(name, ours[self.warmups :], theirs[self.warmups :], self._floor(workload))
 
-    def _run(self, engine: SparkProcess, workload: Workload, table: str) -> Run:
+    def _change(self, engine: SparkProcess, workload: Workload) -> Run:
+        # A path per run, so that no engine finds the table in a cache.
+        table = f"{self.scratch}/{uuid4()}"
+        sql = self.inputs.expand(workload.sql, table)
         if workload.start:
-            self.peer.call(_copy, self.inputs.starting_table(workload.start, self.peer), table)
+            self.peer.call(_copy, self.inputs.starting_table(workload.start), table)
             engine.call(_open, table)
         # Otherwise an engine that syncs its files would also wait for the copy and for the other's writes.
         os.sync()
-        seconds, result = engine.call(_time, self.inputs.expand(workload.sql, table))
-        run = Run(seconds, result, self.peer.call(_fingerprint, table))
+        seconds, result = engine.call(timed_rows, sql)
+        fingerprint = self.peer.call(_fingerprint, table)
+        files = None if workload.start else self.peer.call(_files, table)
         self.peer.call(_delete, table)
-        return run
+        return Run(seconds, result, fingerprint, files)
+
+    def _query(self, engine: SparkProcess, workload: Workload) -> Run:
+        table = workload.start and self._shared(workload.start)
+        for view in workload.views:
+            engine.call(_name, view, self._shared(view))
+        if workload.kind == "cold query":
+            engine.close()
+        return Run(*engine.call(timed_rows, self.inputs.expand(workload.sql, table)))
+
+    def _shared(self, start: str) -> str:
+        """The one copy of a starting table that all queries read."""
+        table = f"{self.scratch}/{start}"
+        self.peer.call(_copy, self.inputs.starting_table(start), table)
+        return table
+
+    def _floor(self, workload: Workload) -> float | None:
+        if not workload.floor:
+            return None
+        if workload.start:
+            self.ours.call(_repeat_first_batch, self._shared(workload.start), "repeated")
+        sql = self.inputs.expand(workload.floor.replace("{table}", "repeated"))
+        return median([self.ours.call(_drain, sql) for _ in range(self.warmups + self.runs)][self.warmups :])
 
 
 def _hadoop(spark: SparkSession, name: str) -> tuple[Any, Any]:
@@ -53,7 +81,8 @@ def _hadoop(spark: SparkSession, name: str) -> tuple[Any, Any]:
 
 def _copy(spark: SparkSession, start: Path, table: str) -> None:
     system, path = _hadoop(spark, table)
-    system.copyFromLocalFile(_hadoop(spark, str(start))[1], path)
+    if not system.exists(path):
+        system.copyFromLocalFile(_hadoop(spark, str(start))[1], path)
 
 
 def _delete(spark: SparkSession, table: str) -> None:
@@ -66,7 +95,28 @@ def _open(spark: SparkSession, table: str) -> None:
     spark.read.format("delta").load(table).head()
 
 
-def _time(spark: SparkSession, sql: str) -> tuple[float, tuple[str, ...]]:
+def _name(spark: SparkSession, view: str, table: str) -> None:
+    spark.read.format("delta").load(table).createOrReplaceTempView(view)
+
+
+def _repeat_first_batch(spark: SparkSession, table: str, view: str) -> None:
+    _name(spark, "sample", table)
+    source = spark.read.format("org.apache.spark.sql.execution.RepeatedBatch")
+    source.load(sample="sample", rows=spark.table("sample").count()).createOrReplaceTempView(view)
+
+
+def _drain(spark: SparkSession, sql: str) -> float:
+    started = time.perf_counter()
+    spark.sql(sql).write.format("noop").mode("append").save()
+    return time.perf_counter() - started
+
+
+def _files(spark: SparkSession, table: str) -> Files:
+    size = spark.sql(f"DESCRIBE DETAIL delta.`{table}`").collect()[0].sizeInBytes
+    return Files(size, _drain(spark, f"SELECT * FROM delta.`{table}`"))
+
+
+def timed_rows(spark: SparkSession, sql: str) -> tuple[float, tuple[str, ...]]:
     started = time.perf_counter()
     rows = spark.sql(sql).collect()
     return time.perf_counter() - started, tuple(sorted(map(repr, rows)))
@@ -75,5 +125,11 @@ def _time(spark: SparkSession, sql: str) -> tuple[float, tuple[str, ...]]:
 def _fingerprint(spark: SparkSession, table: str) -> str:
     """The table's schema, and a digest of its rows that ignores their order."""
     frame = spark.read.format("delta").load(table)
-    rows, digest = frame.selectExpr("count(*)", "sum(CAST(xxhash64(*) AS DECIMAL(38, 0)))").collect()[0]
+    # Spark does not hash maps.
+    values = ", ".join(
+        f"map_entries({name})" if kind.startswith("map") else name for name, kind in frame.dtypes
+    )
+    rows, digest = frame.selectExpr("count(*)", f"sum(CAST(xxhash64({values}) AS DECIMAL(38, 0)))").collect()[
+        0
+    ]
     return f"{rows} rows with digest {digest} of {frame.schema.simpleString()}"

@@ -4,7 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 
-HEADER = f"{'workload':<24}{'delta-spark':>24}{'ferrolake':>24}{'ratio':>9}"
+HEADER = f"{'workload':<24}{'delta-spark':>24}{'ferrolake':>24}{'ratio':>9}{'floor':>10}"
+
+
+@dataclass(frozen=True)
+class Files:
+    """Those of a new table."""
+
+    size: int
+    # What Spark's own reader takes for them.
+    read_seconds: float
 
 
 @dataclass(frozen=True)
@@ -12,7 +21,8 @@ class Run:
     seconds: float
     result: tuple[str, ...]
     # A fingerprint of the table afterwards, as delta-spark reads it.
-    table: str
+    table: str | None = None
+    files: Files | None = None
 
 
 @dataclass(frozen=True)
@@ -20,6 +30,12 @@ class Comparison:
     workload: str
     ours: Sequence[Run]
     theirs: Sequence[Run]
+    # The seconds that Spark takes with the work of Delta left out.
+    floor: float | None = None
+
+    @property
+    def ratio(self) -> float:
+        return _median(self.theirs) / _median(self.ours)
 
     def disagreement(self) -> str | None:
         for our, their in zip(self.ours, self.theirs, strict=True):
@@ -34,7 +50,16 @@ class Comparison:
         times = f"{self.workload:<24}{_seconds(self.theirs):>24}{_seconds(self.ours):>24}"
         if problem := self.disagreement():
             return f"{times}{'WRONG':>9}\n  {problem}"
-        return f"{times}{_median(self.theirs) / _median(self.ours):>8.2f}x"
+        line = f"{times}{self.ratio:>8.2f}x" + (f"{self.floor:>8.2f} s" if self.floor else "")
+        if self.ours[0].files:
+            line += f"\n  files: delta-spark's {_files(self.theirs)}; ferrolake's {_files(self.ours)}"
+        return line
+
+
+def _files(runs: Sequence[Run]) -> str:
+    files = [run.files for run in runs if run.files]
+    seconds = median(each.read_seconds for each in files)
+    return f"{files[0].size / 1e6:.1f} MB, read by Spark in {seconds:.2f} s"
 
 
 def _median(runs: Sequence[Run]) -> float:
