@@ -2,13 +2,12 @@
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
 use super::hadoop_checksum::{self, ChecksumWriter};
-use super::{CreateMode, Entry, FileInfo, Sink, Source, Storage, paths};
+use super::{CreateMode, Entry, FileInfo, Sink, Source, Storage, paths, system};
 use crate::error::unsupported;
 use crate::{Error, Result};
 
@@ -30,6 +29,11 @@ fn for_system(path: &str, is_windows: bool) -> &str {
     }
 }
 
+/// The way back, for a canonical path. Those of Windows start with `\\?\`.
+fn from_system(real: &str) -> String {
+    real.strip_prefix(r"\\?").map_or_else(|| real.to_owned(), |rest| rest.replace('\\', "/"))
+}
+
 fn named<T>(path: &str, result: io::Result<T>) -> Result<T> {
     result.map_err(|error| Error::from(error).in_file(path))
 }
@@ -48,9 +52,9 @@ fn describe(path: String, found: &Metadata) -> FileInfo {
     FileInfo {
         path,
         size: found.len(),
-        modified_millis: found.mtime() * 1000 + found.mtime_nsec() / 1_000_000,
-        tag: u128::from(found.ino()) << 64 | u128::from(born.unwrap_or_default().as_nanos() as u64),
-        touched: found.ctime().wrapping_mul(1_000_000_000).wrapping_add(found.ctime_nsec()),
+        modified_millis: system::modified_millis(found),
+        tag: u128::from(system::inode(found)) << 64 | u128::from(born.unwrap_or_default().as_nanos() as u64),
+        touched: system::touched(found),
     }
 }
 
@@ -83,7 +87,7 @@ impl Storage for LocalStorage {
 
     fn real_path(&self, path: &str) -> Result<Option<String>> {
         Ok(named(path, unless_missing(fs::canonicalize(local(path)?)))?
-            .map(|real| format!("file:{}", real.display())))
+            .map(|real| format!("file:{}", from_system(&real.to_string_lossy()))))
     }
 
     fn exists(&self, path: &str) -> Result<bool> {
@@ -159,7 +163,7 @@ impl Source for LocalSource {
     }
 
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
-        named(&self.path, self.file.read_exact_at(buffer, offset))
+        named(&self.path, system::read_at(&self.file, offset, buffer))
     }
 }
 
@@ -228,5 +232,11 @@ mod tests {
         assert_eq!(super::for_system("/D:/my lake/100%", true), "D:/my lake/100%");
         assert_eq!(super::for_system("/D:/my lake/100%", false), "/D:/my lake/100%");
         assert_eq!(super::for_system("/lake/D:", true), "/lake/D:");
+    }
+
+    #[test]
+    fn a_canonical_path_of_windows_is_spelled_as_hadoop_spells_it() {
+        assert_eq!(super::from_system(r"\\?\D:\my lake\100%"), "/D:/my lake/100%");
+        assert_eq!(super::from_system(r"/lake/a\b"), r"/lake/a\b");
     }
 }

@@ -4,6 +4,9 @@ mod hadoop_checksum;
 mod local;
 pub mod paths;
 mod remote;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
 
 use std::io::{self, BufRead, BufReader, Read};
 use std::ops::Range;

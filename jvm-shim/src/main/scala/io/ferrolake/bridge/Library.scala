@@ -15,7 +15,7 @@ object Library {
 
   /** A failure is not kept, so every use reports its cause. */
   private lazy val loaded: Unit = {
-    val os = sys.props("os.name").toLowerCase(Locale.ROOT).replace("mac os x", "macos")
+    val os = sys.props("os.name").toLowerCase(Locale.ROOT).replace("mac os x", "macos").takeWhile(_ != ' ')
     val platform = os + "-" + sys.props("os.arch").replace("amd64", "x86_64").replace("arm64", "aarch64")
     val name = System.mapLibraryName("ferrolake")
     val resource = Option(getClass.getResource(s"/io/ferrolake/native/$platform/$name"))
@@ -29,7 +29,7 @@ object Library {
       try {
         Using.resource(resource.openStream())(Files.copy(_, file, StandardCopyOption.REPLACE_EXISTING))
         onLastingThread(System.load(file.toString))
-      } finally Files.delete(file)
+      } finally file.toFile.delete() // Windows keeps a library that is loaded.
     } catch {
       case error @ (_: java.io.IOException | _: UnsatisfiedLinkError) =>
         throw Errors("FERROLAKE_NO_LIBRARY",
