@@ -7,12 +7,10 @@ from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 from statistics import median
-from typing import Any
-
-from pyspark.sql import SparkSession
 
 from benchmarks.inputs import Inputs
 from benchmarks.measure import timed_rows
+from benchmarks.native_memory import native_bytes
 from benchmarks.workloads import WORKLOADS, Workload
 from harness.engines import delta_spark, ferrolake
 from harness.spark_process import SparkProcess
@@ -38,7 +36,7 @@ def report(data: Path, scratch: Path, settings: Mapping[str, str], runs: int) ->
             ):
                 inputs = Inputs(data, scale, peer)
                 timed = [_run(ours, WORKLOADS[name], inputs, scratch) for _ in range(1 + runs)][1:]
-                native = ours.call(_native_peak) >> 20
+                native = ours.call(native_bytes, "peak") >> 20
             heap = max(map(int, re.findall(r"->(\d+)M", log.read_text())))
             figures = f"{median(timed):6.2f} s, heap {heap} MiB, native {native} MiB"
             print(f"  {name:5} at scale {scale} on local[{cores}]: {figures}", flush=True)
@@ -50,8 +48,3 @@ def _run(engine: SparkProcess, workload: Workload, inputs: Inputs, scratch: Path
     if workload.start:
         shutil.copytree(inputs.starting_table(workload.start), table, copy_function=os.link)
     return engine.call(timed_rows, inputs.expand(workload.sql, table))[0]
-
-
-def _native_peak(spark: SparkSession) -> int:
-    jvm: Any = spark._jvm
-    return int(jvm.io.ferrolake.bridge.Core.process("memory").get("peak").asLong())

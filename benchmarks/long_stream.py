@@ -9,6 +9,7 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
+from benchmarks.native_memory import native_bytes
 from harness.engines import ferrolake
 from harness.spark_process import SparkProcess
 
@@ -61,7 +62,7 @@ def _run(spark: SparkSession, table: Path) -> tuple[list[Sample], bool]:
             time.sleep(0.2)
         heap = jvm.java.lang.management.ManagementFactory.getMemoryPoolMXBeans()
         live = sum(usage.getUsed() for pool in heap if (usage := pool.getCollectionUsage()))
-        native = jvm.io.ferrolake.bridge.Core.process("memory").get("held").asLong()
+        native = native_bytes(spark, "held")
         samples.append(Sample(batch, (last.stat().st_mtime - first.stat().st_mtime) * 10, live, native))
     query.stop()
     ids = sorted(row.id for row in spark.read.format("delta").load(str(table)).collect())

@@ -13,6 +13,7 @@ from typing import Any
 
 from pyspark.sql import DataFrame, Row, SparkSession
 
+from benchmarks.native_memory import native_bytes
 from harness.engines import ferrolake
 from harness.spark_process import SparkProcess
 
@@ -70,8 +71,7 @@ def report(data: Path, scratch: Path, settings: Mapping[str, str], runs: int) ->
 
 def _open(spark: SparkSession, table: Path, condition: str) -> Opening:
     jvm: Any = spark._jvm
-    core = jvm.io.ferrolake.bridge.Core
-    core.process("clearCache")
+    jvm.io.ferrolake.bridge.Core.process("clearCache")
     group = str(time.time_ns())
     spark.sparkContext.setJobGroup(group, "planning")
     started = time.perf_counter()
@@ -80,12 +80,11 @@ def _open(spark: SparkSession, table: Path, condition: str) -> Opening:
     seconds = time.perf_counter() - started
     jobs = len(spark.sparkContext.statusTracker().getJobIdsForGroup(group))
     is_right = [tuple(row) for row in query.collect()] == [(WANTED,) * len(COLUMNS)]
-    return Opening(seconds, jobs, is_right, core.process("memory").get("peak").asLong())
+    return Opening(seconds, jobs, is_right, native_bytes(spark, "peak"))
 
 
 def _start_stream(spark: SparkSession, table: Path, checkpoint: Path) -> Opening:
     """The file that exists is the oldest, and so the first batch."""
-    jvm: Any = spark._jvm
     batches: Queue[list[Row]] = Queue()
 
     def take(batch: DataFrame, _: int) -> None:
@@ -101,7 +100,7 @@ def _start_stream(spark: SparkSession, table: Path, checkpoint: Path) -> Opening
     is_right = list(map(tuple, batches.get(timeout=600))) == [(WANTED,) * len(COLUMNS)]
     seconds = time.perf_counter() - started
     query.stop()
-    return Opening(seconds, 0, is_right, jvm.io.ferrolake.bridge.Core.process("memory").get("peak").asLong())
+    return Opening(seconds, 0, is_right, native_bytes(spark, "peak"))
 
 
 def _make(spark: SparkSession, table: Path, files: int) -> None:

@@ -1,0 +1,10 @@
+"""What the Rust library has allocated."""
+
+from typing import Any, Literal
+
+from pyspark.sql import SparkSession
+
+
+def native_bytes(spark: SparkSession, figure: Literal["held", "peak"]) -> int:
+    jvm: Any = spark._jvm
+    return int(jvm.io.ferrolake.bridge.Core.process("memory").get(figure).asLong())
