@@ -4,16 +4,21 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 tools=$PWD/.tools
 
-# Puts the pinned Python packages first on PATH. One of them, pyspark, holds Spark itself.
-use_python() {
-  local venv=$tools/venv
-  if ! cmp -s scripts/requirements.txt "$venv/requirements.txt"; then
-    echo "Installing Spark and the Python tools in .tools/venv" >&2
+# Puts .tools/$1 first on PATH: a Python environment with just the packages that the file $2 pins.
+use_venv() {
+  local venv=$tools/$1
+  if ! cmp -s "$2" "$venv/requirements.txt"; then
+    echo "Installing $2 in .tools/$1" >&2
     python3 -m venv --clear "$venv"
-    "$venv/bin/pip" install --quiet --disable-pip-version-check --no-deps -r scripts/requirements.txt
-    cp scripts/requirements.txt "$venv/"
+    "$venv/bin/pip" install --quiet --disable-pip-version-check --no-deps -r "$2"
+    cp "$2" "$venv/requirements.txt"
   fi
   export PATH=$venv/bin:$PATH
+}
+
+# Puts the pinned Python packages first on PATH. One of them, pyspark, holds Spark itself.
+use_python() {
+  use_venv venv scripts/requirements.txt
   export PYTHONPATH=$PWD:$PWD/integration-tests
   # Another Spark installed on the machine must not take the pinned one's place.
   unset SPARK_HOME SPARK_CONF_DIR PYSPARK_PYTHON PYSPARK_DRIVER_PYTHON
