@@ -2,7 +2,9 @@
 
 import os
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -27,14 +29,14 @@ class Bench:
     runs: int
 
     def compare(self, name: str, workload: Workload) -> Comparison:
-        run = self._change if workload.kind == "change" else self._query
+        run = partial(self._change, workload) if workload.kind == "change" else self._prepare_query(workload)
         ours, theirs = [], []
         for _ in range(self.warmups + self.runs):
-            theirs.append(run(self.peer, workload))
-            ours.append(run(self.ours, workload))
+            theirs.append(run(self.peer))
+            ours.append(run(self.ours))
         return Comparison(name, ours[self.warmups :], theirs[self.warmups :], self._floor(workload))
 
-    def _change(self, engine: SparkProcess, workload: Workload) -> Run:
+    def _change(self, workload: Workload, engine: SparkProcess) -> Run:
         # A path per run, so that no engine finds the table in a cache.
         table = f"{self.scratch}/{uuid4()}"
         sql = self.inputs.expand(workload.sql, table)
@@ -49,13 +51,21 @@ class Bench:
         self.peer.call(_delete, table)
         return Run(seconds, result, fingerprint, files)
 
-    def _query(self, engine: SparkProcess, workload: Workload) -> Run:
+    def _prepare_query(self, workload: Workload) -> Callable[[SparkProcess], Run]:
         table = workload.start and self._shared(workload.start)
-        for view in workload.views:
-            engine.call(_name, view, self._shared(view))
-        if workload.kind == "cold query":
-            engine.close()
-        return Run(*engine.call(timed_rows, self.inputs.expand(workload.sql, table)))
+        for engine in (self.peer, self.ours):
+            if table:
+                engine.call(_open, table)
+            for view in workload.views:
+                engine.call(_open_as, view, self._shared(view))
+        sql = self.inputs.expand(workload.sql, table)
+
+        def run(engine: SparkProcess) -> Run:
+            if workload.kind == "cold query":
+                engine.close()
+            return Run(*engine.call(timed_rows, sql))
+
+        return run
 
     def _shared(self, start: str) -> str:
         """The one copy of a starting table that all queries read."""
@@ -95,12 +105,14 @@ def _open(spark: SparkSession, table: str) -> None:
     spark.read.format("delta").load(table).head()
 
 
-def _name(spark: SparkSession, view: str, table: str) -> None:
-    spark.read.format("delta").load(table).createOrReplaceTempView(view)
+def _open_as(spark: SparkSession, view: str, table: str) -> None:
+    if not spark.catalog.tableExists(view):
+        _open(spark, table)
+        spark.read.format("delta").load(table).createTempView(view)
 
 
 def _repeat_first_batch(spark: SparkSession, table: str, view: str) -> None:
-    _name(spark, "sample", table)
+    spark.read.format("delta").load(table).createOrReplaceTempView("sample")
     source = spark.read.format("org.apache.spark.sql.execution.RepeatedBatch")
     source.load(sample="sample", rows=spark.table("sample").count()).createOrReplaceTempView(view)
 
@@ -129,7 +141,6 @@ def _fingerprint(spark: SparkSession, table: str) -> str:
     values = ", ".join(
         f"map_entries({name})" if kind.startswith("map") else name for name, kind in frame.dtypes
     )
-    rows, digest = frame.selectExpr("count(*)", f"sum(CAST(xxhash64({values}) AS DECIMAL(38, 0)))").collect()[
-        0
-    ]
+    totals = frame.selectExpr("count(*)", f"sum(CAST(xxhash64({values}) AS DECIMAL(38, 0)))")
+    [(rows, digest)] = totals.collect()
     return f"{rows} rows with digest {digest} of {frame.schema.simpleString()}"
