@@ -119,6 +119,26 @@ impl Decoder {
         Ok(())
     }
 
+    /// Appends one value after skipping each of the gaps.
+    pub fn pick(&mut self, gaps: &[usize], out: &mut Vec<u32>) -> Result<()> {
+        for &gap in gaps {
+            if gap < self.left {
+                self.advance(gap);
+            } else {
+                self.skip(gap)?;
+                self.start_run()?;
+            }
+            out.push(match self.run {
+                Run::Repeated(value) => value,
+                Run::Packed { offset, next } => {
+                    bits_at(&self.bytes, offset * 8 + next * self.width, self.width) as u32
+                }
+            });
+            self.advance(1);
+        }
+        Ok(())
+    }
+
     pub fn read_bytes(&mut self, count: usize) -> Result<Vec<u8>> {
         let (mut out, mut wide) = (Vec::new(), [0; 1024]);
         while out.len() < count {
@@ -190,7 +210,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn any_mix_of_reads_and_skips_sees_what_was_encoded() {
+    fn any_mix_of_reads_picks_and_skips_sees_what_was_encoded() {
         let mut random = fastrand::Rng::with_seed(1);
         for width in 0..=32 {
             let mut values = Vec::new();
@@ -205,6 +225,9 @@ mod tests {
                 let mut found = vec![0; expected.len()];
                 if random.bool() {
                     decoder.skip(found.len()).unwrap();
+                } else if random.bool() {
+                    decoder.pick(&[expected.len() - 1], &mut found).unwrap();
+                    assert_eq!(found.last(), expected.last(), "width {width}");
                 } else {
                     decoder.read(&mut found).unwrap();
                     assert_eq!(found, expected, "width {width}");

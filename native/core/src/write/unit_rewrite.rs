@@ -90,9 +90,11 @@ impl UnitRewrite {
             self.held.drain(..self.held.partition_point(|change| change.position < end)).collect();
         self.held_bytes -= due.iter().map(|change| change.bytes).sum::<usize>();
         let rows = std::mem::replace(&mut self.rest.start, end)..end;
-        if due.iter().any(|change| !rows.contains(&change.position) || !self.marked.insert(change.position)) {
+        let positions = positions_of(&due)?;
+        if due.iter().any(|change| !rows.contains(&change.position)) || !self.marked.is_disjoint(&positions) {
             return Err(no_such_row());
         }
+        self.marked |= positions;
         let stretch = |rows: Range<u64>| {
             let [first, last] =
                 [rows.start, rows.end].map(|edge| due.partition_point(|change| change.position < edge));
@@ -109,6 +111,11 @@ impl UnitRewrite {
         }
         Ok(())
     }
+}
+
+fn positions_of<'a>(changes: impl IntoIterator<Item = &'a RowChange>) -> Result<RoaringTreemap> {
+    RoaringTreemap::from_sorted_iter(changes.into_iter().map(|change| change.position))
+        .map_err(|_| no_such_row())
 }
 
 impl<'a> Stretch<'a> {
@@ -134,7 +141,7 @@ impl<'a> Stretch<'a> {
         if only.is_some_and(<[_]>::is_empty) {
             return Ok(());
         }
-        let positions = only.map(|changes| changes.iter().map(|change| change.position).collect());
+        let positions = only.map(|changes| positions_of(changes.iter().copied())).transpose()?;
         let mut reader = self.context.scan.read(self.source, columns, self.rows.clone(), positions)?;
         let mut changes = only.unwrap_or(&self.changes);
         while let Some(batch) = reader.next_batch()? {

@@ -115,7 +115,7 @@ fn any_choice_of_rows_reads_back_from_either_writer() {
         if seed % 3 > 0 {
             rewrite_elsewhere(rng, &sample.path);
         }
-        let percent = pick(rng, &[0, 2, 50, 98]);
+        let percent = pick(rng, &[0, 2, 50, 88, 88, 98]);
         let deleted: RoaringTreemap = (0..200).filter(|_| rng.u8(..100) < percent).collect();
         let expected: Vec<_> = (0..200)
             .filter(|row| !deleted.contains(*row))

@@ -31,6 +31,29 @@ pub struct Entries {
     pub values: Values,
 }
 
+#[derive(Clone, Copy)]
+pub enum Rows<'a> {
+    Runs(&'a [Range<usize>]),
+    /// Only for a column outside lists.
+    Scattered(&'a [usize]),
+}
+
+impl Rows<'_> {
+    fn first(self) -> usize {
+        match self {
+            Self::Runs(runs) => runs[0].start,
+            Self::Scattered(rows) => rows[0],
+        }
+    }
+
+    pub fn count(self) -> usize {
+        match self {
+            Self::Runs(runs) => runs.iter().map(Range::len).sum(),
+            Self::Scattered(rows) => rows.len(),
+        }
+    }
+}
+
 struct OpenPage {
     unread: Range<usize>,
     definitions: Vec<u8>,
@@ -63,20 +86,38 @@ impl ColumnReader {
         }
     }
 
-    /// Reads the rows of `runs`, which ascend from past the last row read.
-    pub fn read(&mut self, runs: &[Range<usize>]) -> Result<Entries> {
-        let mut out: Option<Entries> = None;
-        for run in runs {
-            self.advance(run.start, None)?;
-            if out.is_none() {
-                self.dictionary()?;
-                let values = Values::with_capacity(self.column.layout, runs.iter().map(Range::len).sum());
-                let values = values.using(self.dictionary.as_ref());
-                out = Some(Entries { count: 0, definitions: Vec::new(), repetitions: Vec::new(), values });
-            }
-            self.advance(run.end, out.as_mut())?;
+    /// The rows ascend from past the last row read, and there is at least one.
+    pub fn read(&mut self, rows: Rows) -> Result<Entries> {
+        self.advance(rows.first(), None)?;
+        self.dictionary()?;
+        let values = Values::with_capacity(self.column.layout, rows.count()).using(self.dictionary.as_ref());
+        let mut out = Entries { count: 0, definitions: Vec::new(), repetitions: Vec::new(), values };
+        match rows {
+            Rows::Runs(runs) => runs.iter().try_for_each(|run| self.read_run(run, &mut out))?,
+            Rows::Scattered(rows) => self.pick(rows, &mut out)?,
         }
-        Ok(out.expect("a batch has a row"))
+        Ok(out)
+    }
+
+    pub fn is_flat(&self) -> bool {
+        self.column.max_repetition == 0
+    }
+
+    fn read_run(&mut self, run: &Range<usize>, out: &mut Entries) -> Result<()> {
+        self.advance(run.start, None)?;
+        self.advance(run.end, Some(out))
+    }
+
+    fn pick(&mut self, mut rows: &[usize], out: &mut Entries) -> Result<()> {
+        while let Some((&first, rest)) = rows.split_first() {
+            self.read_run(&(first..first + 1), out)?;
+            let page = self.page.as_mut().expect("a row was just read from it");
+            let (here, later) = rest.split_at(rest.partition_point(|row| row - self.row < page.unread.len()));
+            page.pick(here, self.row, self.column.max_definition, self.dictionary.as_ref(), out)?;
+            self.row = here.last().map_or(self.row, |last| last + 1);
+            rows = later;
+        }
+        Ok(())
     }
 
     pub fn dictionary(&mut self) -> Result<Option<&Values>> {
@@ -95,7 +136,7 @@ impl ColumnReader {
 
     /// Moves to the start of row `end`, and keeps what it passes if there is an `out`.
     fn advance(&mut self, end: usize, mut out: Option<&mut Entries>) -> Result<()> {
-        let is_flat = self.column.max_repetition == 0;
+        let is_flat = self.is_flat();
         // In a list, a row is over only when the next one starts, which may be on the next page.
         while self.row < end || !is_flat {
             let Some(page) = self.page.as_mut().filter(|page| !page.unread.is_empty()) else {
@@ -178,6 +219,41 @@ impl OpenPage {
             }
         }
         (start..self.unread.start, started)
+    }
+
+    /// Reads rows of this page, whose first unread entry is the row `next`, and stops after the last.
+    fn pick(
+        &mut self,
+        rows: &[usize],
+        mut next: usize,
+        max_definition: u8,
+        dictionary: Option<&Values>,
+        out: &mut Entries,
+    ) -> Result<()> {
+        let (mut gaps, mut gap) = (Vec::with_capacity(rows.len()), 0);
+        let has_nulls = !self.definitions.is_empty();
+        if has_nulls {
+            out.definitions.resize(out.count, max_definition);
+        }
+        for row in rows {
+            let passed = self.unread.start..self.unread.start + row - next;
+            (self.unread.start, next) = (passed.end + 1, row + 1);
+            gap += passed.len();
+            if has_nulls {
+                gap -= count_other(&self.definitions[passed.clone()], max_definition);
+                out.definitions.push(self.definitions[passed.end]);
+                if self.definitions[passed.end] != max_definition {
+                    continue;
+                }
+            }
+            gaps.push(std::mem::take(&mut gap));
+        }
+        out.count += rows.len();
+        if !out.definitions.is_empty() {
+            out.definitions.resize(out.count, max_definition);
+        }
+        self.decoder.pick(&gaps, dictionary, &mut out.values)?;
+        self.decoder.skip(gap)
     }
 
     fn consume(

@@ -10,7 +10,7 @@ use arrow_select::filter::FilterBuilder;
 use roaring::RoaringTreemap;
 
 use super::assemble::Assembler;
-use super::column::ColumnReader;
+use super::column::{ColumnReader, Rows};
 use super::convert::Calendar;
 use super::pages::Pages;
 use super::plan::{Matching, Plan};
@@ -24,6 +24,8 @@ use crate::{Condition, Host, Result, arrays};
 const BATCH_BYTES: u64 = 32 << 20;
 /// With more breaks than one in this many rows, decoding every row and then filtering is quicker.
 const ROWS_PER_RUN: usize = 24;
+/// With fewer wanted rows than one in this many, reading them one by one beats filtering all.
+const ROWS_PER_PICK: usize = 6;
 /// A filter that passes most rows of a batch is not worth its time, and rests for this many.
 const RESTING_BATCHES: usize = 16;
 
@@ -202,13 +204,20 @@ impl Reader {
         let filter = std::cell::LazyCell::new(|| {
             FilterBuilder::new(&BooleanArray::new(wanted.clone(), None)).optimize().build()
         });
+        // Long runs are quicker as runs, however few their rows.
+        let is_scattered =
+            rows * ROWS_PER_PICK < window.len() && (runs.len() > most_runs || runs.len() * 2 > rows);
+        let scattered: Option<Vec<_>> =
+            is_scattered.then(|| wanted.set_indices().map(|row| window.start + row).collect());
         let mut columns = Vec::with_capacity(self.output.len());
         for ((plan, readers), shared) in self.output.iter().zip(&mut self.group.output).zip(&self.shared) {
-            let mut read = |runs: &[Range<usize>]| read(plan, readers, runs, &self.calendar, &*self.host);
-            columns.push(match shared.and_then(|index| tested.get(index)) {
-                Some(column) => filter.filter(column)?,
-                None if runs.len() <= most_runs => read(&runs)?,
-                None => filter.filter(&read(std::slice::from_ref(&window))?)?,
+            let scattered = scattered.as_deref().filter(|_| readers.iter().all(ColumnReader::is_flat));
+            let mut read = |rows| read(plan, readers, rows, &self.calendar, &*self.host);
+            columns.push(match (shared.and_then(|index| tested.get(index)), scattered) {
+                (Some(column), _) => filter.filter(column)?,
+                (_, Some(rows)) => read(Rows::Scattered(rows))?,
+                _ if runs.len() <= most_runs => read(Rows::Runs(&runs))?,
+                _ => filter.filter(&read(Rows::Runs(std::slice::from_ref(&window)))?)?,
             });
         }
         let positions = wanted.set_indices().map(|row| (first + row as u64) as i64);
@@ -224,7 +233,7 @@ impl Reader {
             return Ok(Vec::new());
         }
         let columns = self.tested.iter().zip(&mut self.group.tested).map(|(plan, readers)| {
-            read(plan, readers, std::slice::from_ref(window), &self.calendar, &*self.host)
+            read(plan, readers, Rows::Runs(std::slice::from_ref(window)), &self.calendar, &*self.host)
         });
         let columns = columns.collect::<Result<Vec<_>>>()?;
         let leaves = columns.iter().zip(&self.request.predicate.columns);
@@ -253,12 +262,12 @@ impl Iterator for Reader {
 fn read(
     plan: &Plan,
     readers: &mut [ColumnReader],
-    runs: &[Range<usize>],
+    rows: Rows,
     calendar: &Calendar,
     host: &dyn Host,
 ) -> Result<ArrayRef> {
-    let leaves = readers.iter_mut().map(|reader| reader.read(runs)).collect::<Result<_>>()?;
-    Assembler { plan, leaves, calendar, host }.build(runs.iter().map(Range::len).sum())
+    let leaves = readers.iter_mut().map(|reader| reader.read(rows)).collect::<Result<_>>()?;
+    Assembler { plan, leaves, calendar, host }.build(rows.count())
 }
 
 fn both(earlier: Option<BooleanBuffer>, next: BooleanBuffer) -> Option<BooleanBuffer> {

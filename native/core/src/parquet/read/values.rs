@@ -143,13 +143,25 @@ impl Decoder {
         match self {
             Self::Indices(indices, _) => indices.skip(count)?,
             Self::Plain { layout: Layout::Sized, bytes, offset } => {
+                let (page, mut at) = (bytes.as_slice(), *offset);
                 for _ in 0..count {
-                    *offset += 4 + sized_at(bytes, *offset)?.len();
+                    at += 4 + sized_at(page, at)?.len();
                 }
+                *offset = at;
             }
             Self::Plain { layout, offset, .. } => *offset += count * layout.width().unwrap_or(1),
         }
         Ok(())
+    }
+
+    /// Reads one value after skipping each of the gaps.
+    pub fn pick(&mut self, gaps: &[usize], dictionary: Option<&Values>, out: &mut Values) -> Result<()> {
+        if let Self::Indices(decoder, scratch) = self {
+            scratch.clear();
+            decoder.pick(gaps, scratch)?;
+            return look_up(scratch, dictionary, out);
+        }
+        gaps.iter().try_for_each(|gap| self.skip(*gap).and_then(|()| self.read(1, None, out)))
     }
 
     pub fn read(&mut self, count: usize, dictionary: Option<&Values>, out: &mut Values) -> Result<()> {
