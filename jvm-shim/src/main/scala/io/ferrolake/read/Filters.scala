@@ -7,6 +7,12 @@ import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.types._
 import org.apache.spark.unsafe.types.UTF8String
 
+/** An IN for a hint. Spark never evaluates it, so a long list need not become a set. */
+final case class Among(child: Expression, values: Iterable[Any])
+    extends UnaryExpression with Predicate with Unevaluable {
+  override protected def withNewChildInternal(newChild: Expression): Among = copy(child = newChild)
+}
+
 /** Translates Spark's conditions to the core's filters, which only ever rule rows out.
   *
   * A filter has SQL's three values and one more, "unknown", for what Rust cannot evaluate.
@@ -29,7 +35,8 @@ final class Filters(schema: StructType) {
     case EqualTo(column, Literal(value, _)) => in(column, Seq(value))
     case EqualTo(value: Literal, column) => in(column, Seq(value.value))
     case In(column, values) if values.forall(_.isInstanceOf[Literal]) => in(column, values.map(_.eval()))
-    case InSet(column, values) => in(column, values.toSeq)
+    case InSet(column, values) => in(column, values)
+    case Among(column, values) => in(column, values)
     case LessThan(left, right) => less(left, right)
     case GreaterThan(left, right) => less(right, left)
     case LessThanOrEqual(left, right) => not(less(right, left))
@@ -53,23 +60,24 @@ final class Filters(schema: StructType) {
       .zip(literal(value, column.dataType))
       .fold[Any](Unknown)(operands => obj(kind -> operands))
 
-  private def in(column: Expression, values: Seq[Any]): Any =
+  private def in(column: Expression, values: Iterable[Any]): Any =
     Column.unapply(column).fold[Any](Unknown) { names =>
-      val literals = values.filter(_ != null).map(literal(_, column.dataType))
-      val listed = obj("in" -> (names, literals.flatten))
-      if (literals.contains(None)) Unknown else listed
+      val dataType = column.dataType
+      val literals = values.iterator.filter(_ != null).map(literal(_, dataType).orNull).toArray
+      if (literals.contains(null)) Unknown else obj("in" -> (names, literals))
     }
 
-  private def literal(value: Any, dataType: DataType): Option[String] = Some((value, dataType)).collect {
-    case (flag: Boolean, BooleanType) => if (flag) "1" else "0"
-    case (number: Number, FloatType | DoubleType) => number.doubleValue.toString
-    case (number: Number,
-          ByteType | ShortType | IntegerType | LongType | DateType | TimestampType | TimestampNTZType) =>
-      number.toString
-    case (decimal: Decimal, column: DecimalType) if decimal.scale == column.scale =>
-      decimal.toJavaBigDecimal.unscaledValue.toString
-    case (text: UTF8String, StringType) => new String(text.getBytes, ISO_8859_1)
-    case (bytes: Array[Byte], BinaryType) => new String(bytes, ISO_8859_1)
+  private def literal(value: Any, dataType: DataType): Option[String] = (dataType, value) match {
+    case (LongType | IntegerType | ShortType | ByteType | DateType | TimestampType | TimestampNTZType,
+          number: Number) =>
+      Some(number.toString)
+    case (BooleanType, flag: Boolean) => Some(if (flag) "1" else "0")
+    case (FloatType | DoubleType, number: Number) => Some(number.doubleValue.toString)
+    case (column: DecimalType, decimal: Decimal) if decimal.scale == column.scale =>
+      Some(decimal.toJavaBigDecimal.unscaledValue.toString)
+    case (StringType, text: UTF8String) => Some(new String(text.getBytes, ISO_8859_1))
+    case (BinaryType, bytes: Array[Byte]) => Some(new String(bytes, ISO_8859_1))
+    case _ => None
   }
 
   /** The path of a column of the table, or of a field in it. */

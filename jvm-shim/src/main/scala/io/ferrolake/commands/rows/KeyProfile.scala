@@ -1,11 +1,10 @@
 package io.ferrolake.commands.rows
 
-import scala.collection.mutable
-
+import io.ferrolake.read.Among
+import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.util.TypeUtils
 import org.apache.spark.sql.types._
-import org.apache.spark.unsafe.types.UTF8String
 
 /** An expression of the target and one of the source that must be equal for a match. */
 private[commands] final case class JoinKey(target: Expression, source: Expression, matchesNull: Boolean)
@@ -16,24 +15,23 @@ private final class KeyProfile(dataType: DataType, limit: Int) extends Serializa
   private var min, max: Any = null
   private var hasNull = false
 
-  // Equal arrays, and the two zeros, are different objects.
-  private var values =
-    Option.unless(Seq(BinaryType, FloatType, DoubleType).contains(dataType))(mutable.HashSet.empty[Any])
+  private var distinct = Distinct.of(dataType, limit)
 
   def add(value: Any): Unit = if (value == null) hasNull = true
   else {
-    if (min == null || order.lt(value, min)) min = value
-    if (max == null || order.gt(value, max)) max = value
-    value match {
-      case text: UTF8String if text.numBytes > KeyProfile.MaxListedBytes => values = None
-      case _ => if (values.exists(_.addOne(value).size > limit)) values = None
-    }
+    widen(value)
+    if (distinct.nonEmpty && !distinct.get.add(value)) distinct = None
   }
 
   def addAll(other: KeyProfile): Unit = {
-    if (other.values.isEmpty) values = None
-    other.values.getOrElse(Seq(other.min, other.max).filter(_ != null)).foreach(add)
+    Seq(other.min, other.max).filter(_ != null).foreach(widen)
+    distinct = distinct.filter(own => other.distinct.exists(_.values.forall(own.add)))
     hasNull ||= other.hasNull
+  }
+
+  private def widen(value: Any): Unit = {
+    if (min == null || order.lt(value, min)) min = InternalRow.copyValue(value)
+    if (max == null || order.gt(value, max)) max = InternalRow.copyValue(value)
   }
 
   def range(key: JoinKey): Expression = orNull(key,
@@ -43,13 +41,14 @@ private final class KeyProfile(dataType: DataType, limit: Int) extends Serializa
         LessThanOrEqual(key.target, Literal(max, dataType))))
 
   /** None if it would say little more than the range. */
-  def list(key: JoinKey): Option[Expression] = values
+  def list(key: JoinKey): Option[Expression] = distinct
+    .map(_.values)
     .filterNot(values =>
       (min, max) match {
         case (min: Number, max: Number) => max.doubleValue - min.doubleValue < 2.0 * values.size
         case _ => false
       })
-    .map(values => orNull(key, InSet(key.target, values.toSet)))
+    .map(values => orNull(key, Among(key.target, values)))
 
   private def orNull(key: JoinKey, test: Expression) =
     if (key.matchesNull && hasNull) Or(IsNull(key.target), test) else test
@@ -57,7 +56,6 @@ private final class KeyProfile(dataType: DataType, limit: Int) extends Serializa
 
 private object KeyProfile {
   val MaxListed: Int = 1 << 18
-  private val MaxListedBytes = 64
 
   def suits(dataType: DataType): Boolean = dataType match {
     case _: NumericType | StringType | BinaryType | BooleanType | DateType | TimestampType |

@@ -25,26 +25,27 @@ private[commands] final class MergeSource(spark: SparkSession, source: LogicalPl
   private val execution = spark.sessionState.executePlan(Project(
       Scope.named(profiled.map(_.source)) ++ source.output.filter(needed.contains) :+ numbering, source))
 
-  private val (frozen, profile) = SQLExecution.withNewExecutionId(execution, Some("Ferrolake MERGE source")) {
-    val unsafe = execution.analyzed.output.map(_.dataType).toArray
-    val rows = execution.executedPlan
-      .execute()
-      .mapPartitions(copies(unsafe))
-      .persist(StorageLevel.MEMORY_AND_DISK)
-      .localCheckpoint()
-    val types = profiled.map(_.source.dataType)
-    val total = new Profile(types, KeyProfile.MaxListed)
-    // What all tasks together send to the driver is bounded.
-    val share = (4 * KeyProfile.MaxListed / rows.getNumPartitions.max(1)).min(KeyProfile.MaxListed)
-    try
-      spark.sparkContext.runJob(rows, profileOf(types, share), (_: Int, part: Profile) => total.addAll(part))
-    catch {
-      case error: Throwable =>
-        SparkInternals.drop(rows)
-        throw error
+  private val (blocks, frozen, profile) =
+    SQLExecution.withNewExecutionId(execution, Some("Ferrolake MERGE source")) {
+      val blocks = RowBlocks
+        .pack(execution.executedPlan.execute(), execution.analyzed.output.map(_.dataType))
+        .persist(StorageLevel.MEMORY_AND_DISK)
+        .localCheckpoint()
+      val rows = RowBlocks.unpack(blocks, execution.analyzed.output.size)
+      val types = profiled.map(_.source.dataType)
+      val total = new Profile(types, KeyProfile.MaxListed)
+      // What all tasks together send to the driver is bounded.
+      val share = (4 * KeyProfile.MaxListed / rows.getNumPartitions.max(1)).min(KeyProfile.MaxListed)
+      try
+        spark.sparkContext.runJob(rows, profileOf(types, share),
+          (_: Int, part: Profile) => total.addAll(part))
+      catch {
+        case error: Throwable =>
+          SparkInternals.drop(blocks)
+          throw error
+      }
+      (blocks, rows, total)
     }
-    (rows, total)
-  }
 
   def rows: Long = profile.rows
   def bytes: Long = profile.bytes
@@ -66,7 +67,7 @@ private[commands] final class MergeSource(spark: SparkSession, source: LogicalPl
   /** The same, but too long for Spark's optimizer. */
   def keyLists: Seq[Expression] = profile.keys.toSeq.lazyZip(profiled).flatMap(_.list(_))
 
-  override def close(): Unit = SparkInternals.drop(frozen)
+  override def close(): Unit = SparkInternals.drop(blocks)
 }
 
 private[commands] object MergeSource {
@@ -77,14 +78,6 @@ private[commands] object MergeSource {
     Project(source.output.map(column =>
         if (shared.contains(column)) Alias(column, column.name)(qualifier = column.qualifier) else column),
       source)
-  }
-
-  private def copies(types: Array[DataType]): Iterator[InternalRow] => Iterator[InternalRow] = { rows =>
-    lazy val toUnsafe = UnsafeProjection.create(types)
-    rows.map {
-      case row: UnsafeRow => row.copy()
-      case row => toUnsafe(row).copy()
-    }
   }
 
   private def isNotAmong(numbers: Roaring64NavigableMap): InternalRow => Boolean = row =>
