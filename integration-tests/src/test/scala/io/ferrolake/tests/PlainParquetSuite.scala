@@ -32,6 +32,24 @@ class PlainParquetSuite extends SparkSuite {
       assert(load(path).collect().sameElements(rows.collect()))
     }
 
+  test("a source that is too wide for Spark's generated code keeps its rows, in any format") {
+    val columns = (1 to 150).map(at => s"IF(id % $at = 1, null, string(id * $at)) AS c$at")
+    for (format <- Seq("parquet", "orc", "json")) {
+      val source = newPath()
+      spark
+        .range(300)
+        .selectExpr(columns :+ "id % 3 AS p": _*)
+        .write
+        .partitionBy("p")
+        .format(format)
+        .save(source)
+      val all = spark.read.format(format).load(source)
+      val rows = all.where("p > 0").selectExpr(all.columns.toSeq.reverse: _*)
+      assertEquals(load(saved(rows)).collect().sortBy(_.toString).toSeq,
+        rows.collect().sortBy(_.toString).toSeq)
+    }
+  }
+
   test("Hadoop reads data files and checkpoints, and notices a changed byte") {
     val path = saved(spark.range(0, 5000, 1, 1).toDF(), "delta.checkpointInterval" -> "1")
     spark.sql(s"INSERT INTO delta.`$path` VALUES (1)")

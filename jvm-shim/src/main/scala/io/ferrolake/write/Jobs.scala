@@ -10,11 +10,11 @@ import io.ferrolake.conf.{Options, Settings}
 import io.ferrolake.log.{Definition, Transaction}
 import org.apache.spark.{SparkThrowable, TaskContext}
 import org.apache.spark.rdd.RDD
-import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute, Literal}
+import org.apache.spark.sql.catalyst.expressions.Literal
 import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, Project}
 import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.delta.SparkInternals
-import org.apache.spark.sql.execution.{ColumnarToRowExec, InputAdapter, ProjectExec, SQLExecution, SparkPlan, WholeStageCodegenExec}
+import org.apache.spark.sql.execution.SQLExecution
 import org.apache.spark.sql.types.{DataType, LongType}
 import org.roaringbitmap.longlong.Roaring64NavigableMap
 
@@ -99,7 +99,7 @@ final class Jobs(transaction: Transaction, skipsStatistics: Boolean = false) {
     val (types, extra) = execution.analyzed.output.map(_.dataType).splitAt(width)
     val isNumbered = mayNumber && extra.nonEmpty
     SQLExecution.withNewExecutionId(execution, Some("Ferrolake write")) {
-      columnar(execution.executedPlan).filterNot(_ => isNumbered) match {
+      ColumnarSource.of(execution.executedPlan).filterNot(_ => isNumbered) match {
         case Some((source, picks)) =>
           run(source.executeColumnar(), accept)(drain(open, types,
             (writer, batch, _) => writer.write(picks.map(batch.column), batch.numRows)))
@@ -169,20 +169,4 @@ object Jobs {
         SparkInternals.recordOutput(task, output.value.long("rows"), output.value.long("bytes"))
         Result(output.attachments, seen.toArray)
       }
-
-  /** The columnar plan under one that only turns its batches to rows, and the columns that it takes. */
-  private def columnar(plan: SparkPlan): Option[(SparkPlan, Seq[Int])] = plan match {
-    case WholeStageCodegenExec(child) => columnar(child)
-    case ColumnarToRowExec(InputAdapter(source)) => Some((source, source.output.indices))
-    case ColumnarToRowExec(source) => Some((source, source.output.indices))
-    case ProjectExec(columns, child) =>
-      val picks = columns.map {
-        case Alias(column: Attribute, _) => child.output.indexWhere(_.exprId == column.exprId)
-        case column => child.output.indexWhere(_.exprId == column.exprId)
-      }
-      columnar(child).filterNot(_ => picks.contains(-1)).map { case (source, inner) =>
-        (source, picks.map(inner))
-      }
-    case _ => None
-  }
 }
