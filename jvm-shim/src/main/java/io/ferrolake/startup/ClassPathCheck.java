@@ -5,16 +5,21 @@ import java.util.Optional;
 import java.util.ResourceBundle;
 import org.apache.spark.sql.SparkSessionExtensions;
 import org.apache.spark.sql.SparkSessionExtensionsProvider;
+import org.apache.spark.sql.sources.DataSourceRegister;
 import scala.runtime.BoxedUnit;
 
 /**
  * Refuses a class path on which the jar cannot work. It is in Java, so that it runs on any Scala.
  *
- * <p>Spark finds it as a service, even if delta-spark's classes hide the others in this jar.
+ * <p>Spark finds it as a service, even if delta-spark's classes hide the others in this jar. PySpark 3
+ * loads no extensions as services, so it is also a data source, listed before the one that would not link.
  */
-public final class ClassPathCheck implements SparkSessionExtensionsProvider {
+public final class ClassPathCheck implements SparkSessionExtensionsProvider, DataSourceRegister {
   /** Only delta-spark has this class. */
   private static final String PEER_CLASS = "org/apache/spark/sql/delta/OptimisticTransaction.class";
+
+  private static final Optional<String> CAUSE = describe(org.apache.spark.package$.MODULE$.SPARK_VERSION(),
+      scala.util.Properties.versionNumberString(), ClassPathCheck.class.getClassLoader().getResource(PEER_CLASS));
 
   @Override
   public BoxedUnit apply(SparkSessionExtensions extensions) {
@@ -28,6 +33,12 @@ public final class ClassPathCheck implements SparkSessionExtensionsProvider {
     return BoxedUnit.UNIT;
   }
 
+  @Override
+  public String shortName() {
+    run();
+    return "ferrolake-class-path-check";
+  }
+
   public static void run() {
     fault().ifPresent(fault -> {
       throw fault;
@@ -35,10 +46,7 @@ public final class ClassPathCheck implements SparkSessionExtensionsProvider {
   }
 
   private static Optional<IllegalStateException> fault() {
-    String spark = org.apache.spark.package$.MODULE$.SPARK_VERSION();
-    URL peer = ClassPathCheck.class.getClassLoader().getResource(PEER_CLASS);
-    return describe(spark, scala.util.Properties.versionNumberString(), peer)
-        .map(text -> new IllegalStateException("[FERROLAKE_CLASS_PATH] " + text));
+    return CAUSE.map(text -> new IllegalStateException("[FERROLAKE_CLASS_PATH] " + text));
   }
 
   static Optional<String> describe(String spark, String scala, URL peer) {
