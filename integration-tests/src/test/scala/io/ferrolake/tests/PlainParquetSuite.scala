@@ -50,6 +50,17 @@ class PlainParquetSuite extends SparkSuite {
     }
   }
 
+  test("a wide source is read with the settings of the session that made it") {
+    val (source, other) = (newPath(), spark.newSession())
+    spark.range(1).selectExpr((1 to 150).map(at => s"id AS c$at"): _*).write.parquet(source)
+    other.conf.set("spark.sql.caseSensitive", true)
+    val schema = spark.read.parquet(source).schema.toDDL.toUpperCase
+    other.read.schema(schema).parquet(source).createGlobalTempView("wide")
+    val rows = spark.table("global_temp.wide")
+    assertEquals(load(saved(rows)).head(), rows.head())
+    assert(rows.head().isNullAt(0))
+  }
+
   test("Hadoop reads data files and checkpoints, and notices a changed byte") {
     val path = saved(spark.range(0, 5000, 1, 1).toDF(), "delta.checkpointInterval" -> "1")
     spark.sql(s"INSERT INTO delta.`$path` VALUES (1)")

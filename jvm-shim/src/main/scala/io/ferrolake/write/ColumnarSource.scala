@@ -1,6 +1,7 @@
 package io.ferrolake.write
 
 import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute}
+import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.delta.SparkInternals
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.internal.SQLConf
@@ -28,7 +29,7 @@ private object ColumnarSource {
 
   /** Spark turns wide batches to rows for the sake of its generated code, which a write does not run. */
   private def ofAnyWidth(scan: FileSourceScanExec): SparkPlan = {
-    val session = SparkInternals.copyOf(scan.session)
+    val session = SparkInternals.copyOf(scan.relation.sparkSession.asInstanceOf[SparkSession])
     session.conf.set(SQLConf.WHOLESTAGE_MAX_NUM_FIELDS.key, Int.MaxValue.toLong)
     scan.copy(relation = scan.relation.copy()(session))
   }
