@@ -24,6 +24,7 @@ object Json {
     mapper.readTree(json).fieldMap ++ fields
 
   def parse(json: Array[Byte]): JsonNode = mapper.readTree(json)
+  def parse(json: String): JsonNode = mapper.readTree(json)
 
   implicit final class Node(private val node: JsonNode) extends AnyVal {
     def present: Option[JsonNode] = Option.when(!node.isNull && !node.isMissingNode)(node)

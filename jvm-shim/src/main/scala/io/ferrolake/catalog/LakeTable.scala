@@ -4,7 +4,7 @@ import scala.jdk.CollectionConverters._
 
 import io.ferrolake.bridge.{Errors, Json}
 import io.ferrolake.conf.Options
-import io.ferrolake.log.{Definition, Snapshot}
+import io.ferrolake.log.{Definition, Snapshot, Transaction}
 import io.ferrolake.read.{LakeScanBuilder, MetadataColumns}
 import io.ferrolake.storage.Location
 import org.apache.hadoop.fs.Path
@@ -93,6 +93,8 @@ final case class LakeTable(root: Location, travel: Option[TimeTravel] = None,
 }
 
 object LakeTable {
+  def rowsOf(transaction: Transaction): DataSourceV2Relation =
+    LakeTable(transaction.root)(transaction.spark, None).relation
   def atPath(spark: SparkSession, path: String, options: Options = Options.empty): LakeTable = {
     val (bare, travel) = TimeTravel.fromSuffix(spark, path, options)
     val root = Location.of(spark, bare, options)

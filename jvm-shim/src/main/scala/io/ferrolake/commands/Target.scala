@@ -63,7 +63,7 @@ private[commands] final class Target(transaction: Transaction, plan: LogicalPlan
     def isUsable(condition: Expression) =
       condition.references.subsetOf(AttributeSet(oldColumns.intersect(logged)))
     val (usable, others) = conditions.partition(isUsable)
-    val relation = LakeTable(transaction.root)(spark, None).relation.copy(output = logged)
+    val relation = LakeTable.rowsOf(transaction).copy(output = logged)
     val optimized = spark.sessionState.optimizer.execute(
       Filter(usable.foldLeft[Expression](Literal.TrueLiteral)(And), relation))
     optimized.collectFirst { case DataSourceV2ScanRelation(_, scan: LakeScan, _, _, _) =>

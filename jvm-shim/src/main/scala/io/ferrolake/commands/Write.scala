@@ -90,7 +90,7 @@ private[commands] final class Write(transaction: Transaction, replaced: Replaced
       Seq(Literal.TrueLiteral -> duties))
   }
 
-  private def relation = LakeTable(transaction.root)(spark, None).relation
+  private def relation = LakeTable.rowsOf(transaction)
 
   /** Returns the number of rows deleted, if that is known. */
   private def replace(where: Replaced.Where, rows: LogicalPlan, jobs: Jobs): Option[Long] = {

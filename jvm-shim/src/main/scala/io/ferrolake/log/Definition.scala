@@ -55,7 +55,7 @@ final class Definition(json: JsonNode, val store: Store) {
   lazy val constraints: Seq[(String, String)] = {
     def invariants(fields: StructType): Seq[(String, String)] = fields.flatMap { field =>
       val own = Option.when(field.metadata.contains("delta.invariants"))(
-        Json.parse(field.metadata.getString("delta.invariants").getBytes("UTF-8")))
+        Json.parse(field.metadata.getString("delta.invariants")))
       own.map(json => field.name -> json.at("/expression/expression").asText) ++ Some(field.dataType)
         .collect { case inner: StructType => invariants(inner) }
         .toSeq
@@ -116,7 +116,7 @@ object Definition {
     StructType(schema.map { field =>
       val keys =
         if (field.metadata.isEmpty) Nil
-        else Json.parse(field.metadata.json.getBytes("UTF-8")).stringMap.keys.filter(isUnwanted)
+        else Json.parse(field.metadata.json).stringMap.keys.filter(isUnwanted)
       field.copy(dataType = within(field.dataType),
         metadata = keys.foldLeft(new MetadataBuilder().withMetadata(field.metadata))(_.remove(_)).build())
     })

@@ -1,7 +1,5 @@
 package io.ferrolake.streaming
 
-import java.nio.charset.StandardCharsets.UTF_8
-
 import scala.collection.immutable.ListMap
 
 import com.fasterxml.jackson.databind.JsonNode
@@ -31,7 +29,7 @@ private[streaming] object LakeOffset {
       "reservoirVersion" -> at.version, "index" -> at.index, "isStartingVersion" -> at.inSnapshot)))
 
   def parse(table: String, text: String): LakeOffset = {
-    val json = Json.parse(text.getBytes(UTF_8))
+    val json = Json.parse(text)
     if (!Set(1, 3)(json.path("sourceVersion").asInt))
       throw Errors("DELTA_INVALID_SOURCE_VERSION", s"The checkpoint has an offset of an unknown form: $text")
     if (json.path("reservoirId").asText != table) {

@@ -1,7 +1,5 @@
 package io.ferrolake.streaming
 
-import java.nio.charset.StandardCharsets.UTF_8
-
 import com.fasterxml.jackson.databind.JsonNode
 import io.ferrolake.bridge.{Core, Errors, Json}
 import io.ferrolake.bridge.Json.{obj, Node}
@@ -47,19 +45,19 @@ private[streaming] final class SchemaLog private (spark: SparkSession, table: De
     }
   }
 
-  private def parse(text: String): JsonNode = Json.parse(text.getBytes(UTF_8))
-  private def json(number: Long): JsonNode = parse(files.read(number).stripPrefix("v1"))
+  private def json(number: Long): JsonNode = Json.parse(files.read(number).stripPrefix("v1"))
 
   private def entry(number: Long): Entry = {
     val stored = json(number)
     val metadata = obj("id" -> table.id, "schemaString" -> stored.get("dataSchemaJson").asText,
-      "partitionColumns" -> parse(stored.get("partitionSchemaJson").asText)
+      "partitionColumns" -> Json
+        .parse(stored.get("partitionSchemaJson").asText)
         .get("fields")
         .items
         .map(_.get("name").asText),
       "configuration" -> stored.lift("tableConfigurations").fold(table.properties)(_.stringMap))
     val protocol =
-      stored.lift("protocolJson").fold(table.protocol)(text => parse(text.asText).get("protocol"))
+      stored.lift("protocolJson").fold(table.protocol)(text => Json.parse(text.asText).get("protocol"))
     Entry(stored.long("deltaCommitVersion"),
       new Definition(Core.table("describe",
         "table" -> obj("location" -> table.location, "protocol" -> protocol, "metadata" -> metadata)),

@@ -100,5 +100,5 @@ private final class AlterColumns(transaction: Transaction, changes: Seq[ColumnCh
   }
 
   private def json(field: StructField) =
-    Json.parse(StructType(Seq(field)).json.getBytes("UTF-8")).get("fields").get(0)
+    Json.parse(StructType(Seq(field)).json).get("fields").get(0)
 }

@@ -92,7 +92,7 @@ private[commands] object AlterTable {
   def unmap(transaction: Transaction, change: Redefinition): Unit = {
     if (transaction.table.isOn(Definition.RowTracking))
       throw Errors.unsupported("Removing column mapping from a table with row tracking")
-    val rows = LakeTable(transaction.root)(transaction.spark, None).relation
+    val rows = LakeTable.rowsOf(transaction)
     transaction.define(change.copy(kind = Redefinition.Overwrite,
       partitionBy = Some(transaction.table.partitionSchema.names.toSeq)))
     transaction.rearrange()

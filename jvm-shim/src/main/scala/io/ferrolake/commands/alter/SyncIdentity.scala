@@ -27,7 +27,7 @@ final class SyncIdentity(table: SparkSession => LakeTable, name: String) extends
         if (identity.step > 0) functions.max(quoteIdentifier(column.name))
         else functions.min(quoteIdentifier(column.name))
       val found =
-        SparkInternals.frame(spark, LakeTable(transaction.root)(spark, None).relation).select(furthest).head()
+        SparkInternals.frame(spark, LakeTable.rowsOf(transaction)).select(furthest).head()
       val synced = (if (found.isNullAt(0)) identity else identity.reaching(found.getLong(0))).on(column)
       transaction.define(Redefinition(Redefinition.Alter,
         Some(StructType(schema.map(field => if (field eq column) synced else field)))))

@@ -20,7 +20,7 @@ final class AddConstraint(table: SparkSession => LakeTable, name: String, sql: S
       transaction.table.properties.get(key).foreach { old =>
         throw Errors("DELTA_CONSTRAINT_ALREADY_EXISTS", s"The constraint $name ($old) exists. Drop it first.")
       }
-      val rows = LakeTable(transaction.root)(spark, None).relation
+      val rows = LakeTable.rowsOf(transaction)
       val rule = Redefine.constraint(new Scope(spark, rows.output), name, sql)
       val violations = SparkInternals.frame(spark, Filter(Or(Not(rule), IsNull(rule)), rows)).count()
       if (violations > 0)

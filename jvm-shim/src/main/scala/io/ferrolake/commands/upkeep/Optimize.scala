@@ -33,7 +33,7 @@ final class Optimize(table: SparkSession => LakeTable, conditions: Seq[String], 
   }
 
   private def partitions(transaction: Transaction, parsed: Seq[Expression]): FileQuery = {
-    val target = new Target(transaction, LakeTable(transaction.root)(transaction.spark, None).relation)
+    val target = new Target(transaction, LakeTable.rowsOf(transaction))
     if (goal != Goal.Purge && target.table.features.contains("clustering"))
       throw Errors("DELTA_CLUSTERING_WITH_PARTITION_PREDICATE",
         "OPTIMIZE of a clustered table takes no WHERE.")
