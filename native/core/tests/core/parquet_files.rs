@@ -115,7 +115,7 @@ fn any_choice_of_rows_reads_back_from_either_writer() {
         if seed % 3 > 0 {
             rewrite_elsewhere(rng, &sample.path);
         }
-        let percent = pick(rng, &[0, 2, 50, 88, 88, 98]);
+        let percent = pick(rng, &[0, 2, 2, 50, 88, 88, 98]);
         let deleted: RoaringTreemap = (0..200).filter(|_| rng.u8(..100) < percent).collect();
         let expected: Vec<_> = (0..200)
             .filter(|row| !deleted.contains(*row))
@@ -127,6 +127,21 @@ fn any_choice_of_rows_reads_back_from_either_writer() {
             sample.read(request).unwrap_or_else(|error| panic!("seed {seed}: {error}")) == expected,
             "seed {seed}"
         );
+    }
+}
+
+#[test]
+fn a_column_has_a_dictionary_if_its_values_repeat_and_all_would_fit() {
+    let rng = &mut Rng::with_seed(1);
+    for (rows, values, has_dictionary) in
+        [(30_000, 100, true), (30_000, 25_000, true), (30_000, 1_000_000, false), (300, 25_000, false)]
+    {
+        let table = crate::table::Table::of_ids();
+        table.append(&[crate::table::longs((0..rows).map(|_| rng.i64(0..values)))]);
+        let file =
+            ParquetRecordBatchReaderBuilder::try_new(File::open(&table.data_files()[0]).unwrap()).unwrap();
+        let dictionary = file.metadata().row_group(0).column(0).dictionary_page_offset();
+        assert_eq!(dictionary.is_some(), has_dictionary, "{rows} rows of {values} values");
     }
 }
 

@@ -55,6 +55,18 @@ impl Dictionary {
         self.spans.push(start..self.plain.len());
         self.keys.push(key);
     }
+
+    /// Judged by the first page, which has `count` values.
+    fn is_worth_keeping(&self, count: usize) -> bool {
+        let distinct = self.spans.len();
+        if distinct * 5 <= count * 3 {
+            return true;
+        }
+        let (repeats, value_bytes) = (count - distinct, self.plain.len() / distinct);
+        let saves_space = repeats * value_bytes > count * rle::bit_width(distinct as u32) / 8;
+        // As with birthdays, n draws from N values repeat about n² / 2N times.
+        saves_space && count * count / (2 * repeats) * value_bytes <= MAX_DICTIONARY_BYTES
+    }
 }
 
 pub struct ValueEncoder {
@@ -230,8 +242,7 @@ impl ValueEncoder {
             let used = spans.iter().zip(is_used).filter(|(_, is_used)| *is_used);
             enclose_bytes(&mut self.extremes, used.map(|(span, _)| &entries[span.start + 4..span.end]));
         }
-        // Mostly distinct values cost more time in a dictionary, and no less space.
-        if !self.has_dictionary_pages && spans.len() * 5 > self.indices.len() * 3 {
+        if !self.has_dictionary_pages && !self.dictionary.is_worth_keeping(self.indices.len()) {
             self.indices.drain(..).for_each(|index| out.extend(&entries[spans[index as usize].clone()]));
             (self.dictionary, self.uses_dictionary) = (Dictionary::default(), false);
         }
