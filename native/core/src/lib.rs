@@ -2,7 +2,7 @@
 //!
 //! Dependencies point one way: `commands` → `transaction` → `write`, `stream` → `scan` → `log` → `parquet` → `predicate` →
 //! `protocol`, `storage`.
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 pub mod arrays;
 pub mod commands;

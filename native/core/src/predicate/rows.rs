@@ -55,22 +55,18 @@ impl Test {
     /// One branch-free pass for the test's span, then a look at its list only for rows inside.
     fn on_numbers<T: Copy>(&self, values: &[T], rank: impl Fn(T) -> i64) -> BooleanBuffer {
         let (low, high) = self.span();
-        let (low, high) = (low.max(i64::MIN.into()), high.min(i64::MAX.into()));
+        let is_narrow = size_of::<T>() == 4;
+        let limit: i128 = if is_narrow { 1 << 31 } else { 1 << 63 };
+        let (low, high) = (low.max(-limit), high.min(limit - 1));
         if low > high {
             return BooleanBuffer::new_unset(values.len());
         }
         let (start, width) = (low as i64, (high - low) as u64);
-        let word = |chunk: &[T]| {
-            let mut inside = [0u8; 64];
-            for (flag, value) in inside.iter_mut().zip(chunk) {
-                *flag = u8::from(rank(*value).wrapping_sub(start) as u64 <= width);
-            }
-            // The multiplication gathers the low bit of eight bytes into the top byte.
-            let pack = |flags: &[u8; 8]| u64::from_le_bytes(*flags).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-            inside.as_chunks().0.iter().rfold(0, |word, flags| word << 8 | pack(flags))
-        };
-        let inside =
-            BooleanBuffer::new(values.chunks(64).map(word).collect::<Vec<u64>>().into(), 0, values.len());
+        let inside = passing(values, |value| {
+            let distance = rank(value).wrapping_sub(start);
+            // Every x86-64 has vector instructions that compare 32 bits, but not 64.
+            if is_narrow { distance as u32 <= width as u32 } else { distance as u64 <= width }
+        });
         let span_is_exact = match self {
             Self::In(list) => list.len() as u128 == u128::from(width) + 1,
             other => matches!(other, Self::Range(..)),
@@ -106,6 +102,18 @@ impl Test {
     }
 }
 
+fn passing<T: Copy>(values: &[T], passes: impl Fn(T) -> bool) -> BooleanBuffer {
+    let word = |chunk: &[T; 64]| {
+        let flags: [u8; 64] = std::array::from_fn(|at| passes(chunk[at]).into());
+        // The multiplication gathers the low bit of eight bytes into the top byte.
+        let pack = |flags: &[u8; 8]| u64::from_le_bytes(*flags).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+        flags.as_chunks().0.iter().rfold(0, |word, flags| word << 8 | pack(flags))
+    };
+    let (chunks, rest) = values.as_chunks();
+    let last = rest.iter().rfold(0, |word, value| word << 1 | u64::from(passes(*value)));
+    BooleanBuffer::new(chunks.iter().map(word).chain([last]).collect::<Vec<u64>>().into(), 0, values.len())
+}
+
 /// Looks values that lie close together, as a batch of keys often does, up in a bitmap of the list.
 fn listed_nearby<T: Copy>(list: &[Scalar], values: &[T], rank: impl Fn(T) -> i64) -> Option<BooleanBuffer> {
     let ranks = || values.iter().map(|value| rank(*value));
@@ -124,4 +132,26 @@ fn listed_nearby<T: Copy>(list: &[Scalar], values: &[T], rank: impl Fn(T) -> i64
         let at = (rank(values[row]) - low) as usize;
         bits[at / 64] >> (at % 64) & 1 == 1
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    use arrow_array::{Int32Array, Int64Array};
+
+    use super::*;
+
+    #[test]
+    fn a_range_holds_at_and_past_the_ends_of_either_width() {
+        let edges = [i64::MIN, -(1 << 31) - 1, -(1 << 31), -1, 0, (1 << 31) - 1, 1 << 31, i64::MAX];
+        let numbers = || edges.into_iter().cycle().take(150);
+        let narrow = Int32Array::from_iter_values(numbers().filter_map(|number| number.try_into().ok()));
+        let wide = Int64Array::from_iter_values(numbers());
+        for (low, high) in edges.into_iter().flat_map(|low| edges.map(|high| (low, high))) {
+            let test =
+                Test::Range(Included(Scalar::Number(low.into())), Included(Scalar::Number(high.into())));
+            let is_inside = |number: i64| (low..=high).contains(&number);
+            assert!(test.evaluate(&narrow).iter().eq(narrow.values().iter().map(|n| is_inside((*n).into()))));
+            assert!(test.evaluate(&wide).iter().eq(numbers().map(is_inside)));
+        }
+    }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use arrow_buffer::Buffer;
 
 use super::pages::{Page, Pages};
-use super::values::{Decoder, Layout, Values};
+use super::values::{Decoder, Layout, Values, with_vector};
 use crate::Result;
 use crate::error::corrupt;
 use crate::parquet::metadata::{encoding, page};
@@ -31,6 +31,29 @@ pub struct Entries {
     pub values: Values,
 }
 
+impl Entries {
+    /// Closes the gaps between `runs`, whose first row is the first entry. Only outside lists.
+    fn keep(&mut self, runs: &[Range<usize>], max_definition: u8) {
+        let (mut next_entry, mut next_value, mut entries, mut values) = (0, 0, 0, 0);
+        for run in runs {
+            let run = run.start - runs[0].start..run.end - runs[0].start;
+            let [passed, kept] = [next_entry..run.start, run.clone()].map(|part| {
+                part.len() - count_other(self.definitions.get(part).unwrap_or_default(), max_definition)
+            });
+            let first = next_value + passed;
+            with_vector!(&mut self.values, vector => vector.copy_within(first..first + kept, values));
+            if !self.definitions.is_empty() {
+                self.definitions.copy_within(run.clone(), entries);
+            }
+            (next_entry, next_value) = (run.end, first + kept);
+            (entries, values) = (entries + run.len(), values + kept);
+        }
+        self.count = entries;
+        self.definitions.truncate(entries);
+        with_vector!(&mut self.values, vector => vector.truncate(values));
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Rows<'a> {
     Runs(&'a [Range<usize>]),
@@ -44,6 +67,12 @@ impl Rows<'_> {
             Self::Runs(runs) => runs[0].start,
             Self::Scattered(rows) => rows[0],
         }
+    }
+
+    /// From the first row to the last, if they are several runs with small gaps.
+    fn dense_span(self) -> Option<Range<usize>> {
+        let Self::Runs([first, .., last]) = self else { return None };
+        Some(first.start..last.end).filter(|span| self.count() * 4 > span.len() * 3)
     }
 
     pub fn count(self) -> usize {
@@ -90,11 +119,18 @@ impl ColumnReader {
     pub fn read(&mut self, rows: Rows) -> Result<Entries> {
         self.advance(rows.first(), None)?;
         self.dictionary()?;
-        let values = Values::with_capacity(self.column.layout, rows.count()).using(self.dictionary.as_ref());
+        // Starting a run costs more than decoding a few unwanted rows.
+        let span = rows.dense_span().filter(|_| self.is_flat());
+        let capacity = span.as_ref().map_or_else(|| rows.count(), Range::len);
+        let values = Values::with_capacity(self.column.layout, capacity).using(self.dictionary.as_ref());
         let mut out = Entries { count: 0, definitions: Vec::new(), repetitions: Vec::new(), values };
-        match rows {
-            Rows::Runs(runs) => runs.iter().try_for_each(|run| self.read_run(run, &mut out))?,
-            Rows::Scattered(rows) => self.pick(rows, &mut out)?,
+        match (rows, span) {
+            (Rows::Runs(runs), Some(span)) => {
+                self.read_run(&span, &mut out)?;
+                out.keep(runs, self.column.max_definition);
+            }
+            (Rows::Runs(runs), None) => runs.iter().try_for_each(|run| self.read_run(run, &mut out))?,
+            (Rows::Scattered(rows), _) => self.pick(rows, &mut out)?,
         }
         Ok(out)
     }
@@ -177,6 +213,8 @@ impl ColumnReader {
             self.row += count;
             return Ok(());
         }
+        // Lets the next page have its memory.
+        self.page = None;
         let (mut body, column) = (self.pages.unpack(&page)?, self.column);
         let framing = match (&page.header.data, &page.header.data_v2) {
             (_, Some(header)) => [header.repetition_length, header.definition_length].map(Framing::Length),

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use arrow_array::types::*;
-use arrow_array::{ArrayRef, ArrowPrimitiveType, BinaryViewArray, BooleanArray, PrimitiveArray};
+use arrow_array::{ArrayRef, ArrowPrimitiveType, BooleanArray, PrimitiveArray};
 use arrow_buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
 
 use super::schema::{Annotation, FileNode};
-use super::values::Values;
+use super::values::{Values, strings};
 use crate::error::corrupt;
 use crate::parquet::Rebase;
 use crate::parquet::calendar::{FIRST_MODERN_DAY, FIRST_MODERN_MICROS, rebase_julian_day};
@@ -108,9 +108,7 @@ impl Conversion {
                 };
                 self.instants(micros, nulls, calendar.datetime, calendar, host)?
             }
-            (Values::Views(views, buffers), String | Binary) => {
-                Arc::new(BinaryViewArray::try_new(views.into(), buffers, nulls)?)
-            }
+            (Values::Views(views, buffers), String | Binary) => Arc::new(strings(views, buffers, nulls)),
             (Values::Views(views, _), _) => {
                 // Twelve bytes fit inside a view: the nanosecond of the day, then the day.
                 let micros = |view: &u128| {
@@ -158,7 +156,7 @@ impl Conversion {
             (Values::Four(words), ..) => words.into_iter().map(Into::into).collect(),
             (Values::Eight(words), ..) => words.into_iter().map(Into::into).collect(),
             (Values::Views(views, buffers), ..) => {
-                let numbers = BinaryViewArray::try_new(views.into(), buffers, None)?;
+                let numbers = strings(views, buffers, None);
                 let sign = |bytes: &[u8]| bytes.first().map_or(0, |first| i128::from(*first as i8) >> 8);
                 let number =
                     |bytes: &[u8]| bytes.iter().fold(sign(bytes), |n, byte| n << 8 | i128::from(*byte));

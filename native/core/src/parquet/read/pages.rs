@@ -27,6 +27,8 @@ pub struct Pages {
     next: u64,
     /// The bytes that were read last, and where they start.
     window: (u64, Buffer),
+    /// The page that was unpacked last.
+    unpacked: Buffer,
     pub bytes_read: u64,
 }
 
@@ -36,15 +38,26 @@ impl Pages {
             return Err(unsupported("Parquet columns that are stored in another file"));
         }
         let (codec, next) = (Codec::numbered(chunk.metadata.codec)?, chunk.metadata.start());
-        Ok(Self { source, codec, next, window: (0, Buffer::default()), bytes_read: 0 })
+        Ok(Self {
+            source,
+            codec,
+            next,
+            window: (0, Buffer::default()),
+            unpacked: Buffer::default(),
+            bytes_read: 0,
+        })
     }
 
     /// At least `length` bytes from `offset`, unless the file ends first.
     fn fetch(&mut self, offset: u64, length: u64, ahead: u64) -> Result<Buffer> {
         let (start, bytes) = &self.window;
         if offset < *start || offset + length > start + bytes.len() as u64 {
-            let length = (length + ahead).min(self.source.size().saturating_sub(offset));
-            self.window = (offset, self.source.read_range(offset, length)?.into());
+            let rest = self.source.size().checked_sub(offset);
+            let length =
+                (length + ahead).min(rest.ok_or_else(|| corrupt("a page lies past the file's end"))?);
+            let mut bytes = reuse(&mut self.window.1, length as usize);
+            self.source.read_at(offset, &mut bytes)?;
+            self.window = (offset, bytes.into());
             self.bytes_read += length;
         }
         Ok(self.window.1.slice((offset - self.window.0) as usize))
@@ -92,7 +105,7 @@ impl Pages {
         }
         // The levels of a version 2 page come before the part that is compressed.
         let levels = version_2.map_or(0, |page| page.repetition_length.wrapping_add(page.definition_length));
-        let mut body = vec![0; header.uncompressed_size as usize];
+        let mut body = reuse(&mut self.unpacked, header.uncompressed_size as usize);
         match (packed.split_at_checked(levels as usize), body.split_at_mut_checked(levels as usize)) {
             (Some((levels, packed)), Some((copy, values))) => {
                 copy.copy_from_slice(levels);
@@ -100,6 +113,18 @@ impl Pages {
             }
             _ => return Err(corrupt("a page is shorter than its levels")),
         }
-        Ok(body.into())
+        self.unpacked = body.into();
+        Ok(self.unpacked.clone())
+    }
+}
+
+/// Memory to overwrite: that of `old` if nothing else points into it, which saves clearing it.
+fn reuse(old: &mut Buffer, length: usize) -> Vec<u8> {
+    match std::mem::take(old).into_vec() {
+        Ok(mut bytes) if (length..=2 * length).contains(&bytes.capacity()) => {
+            bytes.resize(length, 0);
+            bytes
+        }
+        _ => vec![0; length],
     }
 }

@@ -1,7 +1,8 @@
 //! Decoding the values of one page.
 
+use arrow_array::BinaryViewArray;
 use arrow_array::builder::make_view;
-use arrow_buffer::Buffer;
+use arrow_buffer::{Buffer, NullBuffer};
 
 use super::transcode;
 use crate::Result;
@@ -95,6 +96,16 @@ impl Values {
     pub fn len(&self) -> usize {
         with_vector!(self, vector => vector.len())
     }
+}
+
+/// The array of [`Values::Views`]. Arrow's own check of the views took a ninth of the time of reading lineitem.
+#[expect(unsafe_code)]
+pub fn strings(views: Vec<u128>, buffers: Vec<Buffer>, nulls: Option<NullBuffer>) -> BinaryViewArray {
+    assert!(nulls.as_ref().is_none_or(|nulls| nulls.len() == views.len()));
+    debug_assert!(BinaryViewArray::try_new(views.clone().into(), buffers.clone(), None).is_ok());
+    // SAFETY: a view is zero, or `Decoder::read` made it from a checked slice of the buffer that it names.
+    // A dictionary's views name the first buffer, which `Values::using` puts there.
+    unsafe { BinaryViewArray::new_unchecked(views.into(), buffers.into(), nulls) }
 }
 
 pub enum Decoder {
