@@ -61,6 +61,22 @@ class ScanPlanningSuite extends SparkSuite with AdaptiveSparkPlanHelper {
     }
   }
 
+  test("a small scan declines the keys of a large side, unless they name its partitions") {
+    val keys = spark.range(1000000).where("id % 500000 = 3").toDF("key")
+    val partitioned = newPath()
+    spark.range(5).selectExpr("id", "0 AS n").write.format("delta").partitionBy("id").save(partitioned)
+    for ((table, files) <- Seq(path -> 4L, partitioned -> 1L)) {
+      val query = load(table).join(broadcast(keys), expr("id = key")).select("id")
+      assertEquals((query.collect().toSeq, metrics(query)("numFiles")), (Seq(Row(3L)), files))
+    }
+  }
+
+  test("small local files share tasks, unless the cost of opening one is set") {
+    val small = saved(spark.range(0, 100, 1, 1).toDF(), "maxRecordsPerFile" -> "1")
+    def tasks = load(small).rdd.getNumPartitions
+    assertEquals((tasks, withSettings("spark.sql.files.openCostInBytes" -> "4m")(tasks)), (2, 4))
+  }
+
   test("a small table is broadcast without a hint") {
     val plan = spark.range(1L << 30).join(load(path), "id").queryExecution.sparkPlan
     assert(plan.exists(_.isInstanceOf[BroadcastHashJoinExec]), plan)

@@ -117,6 +117,11 @@ final class Settings(spark: SparkSession) {
       .getOrElse(spark.sparkContext.defaultParallelism), "maxTaskBytes" -> conf.filesMaxPartitionBytes,
     "openCost" -> conf.filesOpenCostInBytes, "splitsFiles" -> true)
 
+  /** Spark's default cost of opening a file would spread small local ones over tasks that take longer to start. */
+  def scanPacking(isLocal: Boolean): Map[String, Any] =
+    if (isLocal && !conf.contains(SQLConf.FILES_OPEN_COST_IN_BYTES.key)) packing + ("openCost" -> (256 << 10))
+    else packing
+
   private def rebase(key: String): String = conf.getConfString(key).toUpperCase(Locale.ROOT)
   private def bytes(setting: Setting): Option[Long] = text(setting).map(JavaUtils.byteStringAsBytes)
   private def choice(setting: Setting): Option[Boolean] = text(setting).map(_.trim.toBoolean)

@@ -35,7 +35,7 @@ final class LakeScan(table: LakeTable, val query: FileQuery, columns: StructType
 
   private def plan(query: FileQuery) = query.select(settings) { files =>
     limit.foreach(files.limit)
-    (files.summary, files.tasks(settings.packing))
+    (files.summary, files.tasks(settings.scanPacking(table.root.isLocal)))
   }
 
   override def toBatch: Batch = joinKeys.get match {
@@ -63,7 +63,7 @@ final class LakeScan(table: LakeTable, val query: FileQuery, columns: StructType
       case key: Key[_] if key.dataType == column.dataType => key.value: Any
     }
     if values.length == in.children.length - 1
-  } yield LakeScan.oneOf(AttributeReference(name, column.dataType)(), values.toSet - null))
+  } yield LakeScan.oneOf(AttributeReference(name, column.dataType)(), values.filter(_ != null)))
 
   override def estimateStatistics: Statistics = new Statistics {
     private lazy val summary = planned._1
@@ -110,8 +110,8 @@ private object LakeScan {
   /** Every task gets the keys, so beyond this many only their range is used. */
   private val MaxJoinKeys = 20000
 
-  private def oneOf(column: Expression, keys: Set[Any]): Expression =
-    if (keys.size <= MaxJoinKeys) InSet(column, keys)
+  private def oneOf(column: Expression, keys: Array[Any]): Expression =
+    if (keys.length <= MaxJoinKeys) InSet(column, keys.toSet)
     else {
       val order = TypeUtils.getInterpretedOrdering(column.dataType)
       And(GreaterThanOrEqual(column, Literal(keys.min(order), column.dataType)),

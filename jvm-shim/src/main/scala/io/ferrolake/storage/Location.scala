@@ -13,6 +13,7 @@ final case class Location private (path: String)(spark: SparkSession, val option
   /** With the session's settings as they are now. */
   def store: Store = Store(spark, options)
 
+  def isLocal: Boolean = path.startsWith("file:")
   def hadoopPath: Path = new Path(path)
   def parent: Location = new Location(hadoopPath.getParent.toString)(spark, options)
   def updated(more: Options): Location = new Location(path)(spark, options ++ more.hadoop)

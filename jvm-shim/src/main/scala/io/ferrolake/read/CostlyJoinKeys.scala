@@ -1,0 +1,41 @@
+package io.ferrolake.read
+
+import org.apache.spark.sql.catalyst.expressions.{And, DynamicPruningSubquery, Expression, PredicateHelper}
+import org.apache.spark.sql.catalyst.planning.PhysicalOperation
+import org.apache.spark.sql.catalyst.plans.logical.{Filter, LogicalPlan}
+import org.apache.spark.sql.execution.{SparkPlan, SparkStrategy}
+import org.apache.spark.sql.execution.datasources.v2.DataSourceV2ScanRelation
+
+/** Declines a join's keys where the driver would need longer to gather them than the scan needs to read all its rows. It
+  * is a strategy because no rule of an extension runs after Spark has offered the keys.
+  */
+object CostlyJoinKeys extends SparkStrategy with PredicateHelper {
+  private val CheapKeyBytes = 1 << 20
+  private val ScanBytesPerKeyByte = 8
+
+  /** A larger scan always takes the keys, because the estimate of a filtered or joined side can be far too high. */
+  private val MaxScanBytes = 64 << 20
+
+  override def apply(plan: LogicalPlan): Seq[SparkPlan] = plan match {
+    case PhysicalOperation(_, filters, relation: DataSourceV2ScanRelation)
+        if filters.exists(isCostly(relation)) =>
+      val without = plan.transformUp { case Filter(condition, child) =>
+        val kept = splitConjunctivePredicates(condition).filterNot(isCostly(relation))
+        kept.reduceOption(And).fold(child)(Filter(_, child))
+      }
+      // A key that was renamed on its way up can look costly here and not in its own filter.
+      if (without.fastEquals(plan)) Nil else Seq(planLater(without))
+    case _ => Nil
+  }
+
+  private def isCostly(relation: DataSourceV2ScanRelation)(filter: Expression): Boolean =
+    (relation.scan, filter) match {
+      case (scan: LakeScan, keys: DynamicPruningSubquery) =>
+        val partitions = scan.query.snapshot.table.partitionSchema.names
+        val keyBytes = keys.buildQuery.stats.sizeInBytes
+        !keys.pruningKey.references.exists(column =>
+          partitions.contains(column.name)) && keyBytes > CheapKeyBytes &&
+        relation.stats.sizeInBytes < (keyBytes * ScanBytesPerKeyByte).min(MaxScanBytes)
+      case _ => false
+    }
+}
