@@ -12,6 +12,9 @@ private sealed trait Distinct extends Serializable {
   /** False once it gives up. */
   def add(value: Any): Boolean
 
+  /** Drops what it can, and says whether no more values than its limit are left. */
+  def settle(): Boolean = true
+
   def values: Iterable[Any]
 }
 
@@ -30,12 +33,13 @@ private object Distinct {
 
     override def add(value: Any): Boolean = value match {
       // A string points into its row, and would keep the whole block of rows alive.
-      case text: UTF8String => text.numBytes <= MaxTextBytes && values.addOne(text.copy()).size <= limit
+      case text: UTF8String =>
+        values(text) || text.numBytes <= MaxTextBytes && values.addOne(text.copy()).size <= limit
       case _ => values.addOne(value).size <= limit
     }
   }
 
-  /** Unboxed, because Java serializes boxes slowly. Repeats go when the array is full, so it may hold twice the limit. */
+  /** Unboxed, because Java serializes boxes slowly. Repeats go when the array is full. */
   private final class Numbers(limit: Int) extends Distinct {
     private var numbers = new Array[Long](16)
     private var size = 0
@@ -46,6 +50,12 @@ private object Distinct {
       true
     }
 
+    override def settle(): Boolean = {
+      dropRepeats()
+      numbers = numbers.take(size)
+      size <= limit
+    }
+
     override def values: Iterable[Any] = {
       dropRepeats()
       ArraySeq.unsafeWrapArray(numbers.take(size))
@@ -53,7 +63,8 @@ private object Distinct {
 
     private def makeRoom(): Boolean = {
       dropRepeats()
-      if (size <= limit) numbers = java.util.Arrays.copyOf(numbers, numbers.length.max(2 * size))
+      if (size <= limit && 2 * size >= numbers.length)
+        numbers = java.util.Arrays.copyOf(numbers, 2 * size + 16)
       size <= limit
     }
 

@@ -29,6 +29,9 @@ private final class KeyProfile(dataType: DataType, limit: Int) extends Serializa
     hasNull ||= other.hasNull
   }
 
+  /** Call it after the last value, so that the list is within its limit. */
+  def settle(): Unit = distinct = distinct.filter(_.settle())
+
   private def widen(value: Any): Unit = {
     if (min == null || order.lt(value, min)) min = InternalRow.copyValue(value)
     if (max == null || order.gt(value, max)) max = InternalRow.copyValue(value)

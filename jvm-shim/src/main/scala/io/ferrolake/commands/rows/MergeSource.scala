@@ -44,6 +44,7 @@ private[commands] final class MergeSource(spark: SparkSession, source: LogicalPl
           SparkInternals.drop(blocks)
           throw error
       }
+      total.keys.foreach(_.settle())
       (blocks, rows, total)
     }
 
@@ -104,6 +105,7 @@ private[commands] object MergeSource {
   private def profileOf(types: Seq[DataType], limit: Int): Iterator[InternalRow] => Profile = { rows =>
     val profile = new Profile(types.toVector, limit)
     rows.foreach(profile.add)
+    profile.keys.foreach(_.settle())
     profile
   }
 }
