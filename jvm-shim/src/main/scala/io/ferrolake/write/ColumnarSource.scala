@@ -15,7 +15,11 @@ private object ColumnarSource {
     case ColumnarToRowExec(InputAdapter(source)) => Some(whole(source))
     case ColumnarToRowExec(source) => Some(whole(source))
     case scan: FileSourceScanExec if WholeStageCodegenExec.isTooManyFields(scan.conf, scan.schema) =>
-      Some(ofAnyWidth(scan)).filter(_.supportsColumnar).map(whole)
+      val relation = scan.relation
+      Option
+        .when(relation.fileFormat.supportBatch(relation.sparkSession, scan.schema))(ofAnyWidth(scan))
+        .filter(_.supportsColumnar)
+        .map(whole)
     case ProjectExec(columns, child) =>
       val picks = columns.map {
         case Alias(column: Attribute, _) => child.output.indexWhere(_.exprId == column.exprId)
