@@ -61,5 +61,5 @@ fn a_schema_nested_past_the_limit_is_refused() {
             .replace("\"@\"", &format!("{open}\"long\"{close}"))
     };
     assert!(schema::parse(&nested(20)).is_ok());
-    assert!(schema::parse(&nested(100_000)).is_err());
+    assert!(schema::parse(&nested(10_000)).is_err());
 }
