@@ -54,7 +54,7 @@ class Bench:
     def _prepare_query(self, workload: Workload) -> Callable[[SparkProcess], Run]:
         table = workload.start and self._shared(workload.start)
         for engine in (self.peer, self.ours):
-            if table:
+            if table and workload.kind == "query":
                 engine.call(_open, table)
             for view in workload.views:
                 engine.call(_open_as, view, self._shared(view))
@@ -107,8 +107,8 @@ def _open(spark: SparkSession, table: str) -> None:
 
 def _open_as(spark: SparkSession, view: str, table: str) -> None:
     if not spark.catalog.tableExists(view):
-        _open(spark, table)
         spark.read.format("delta").load(table).createTempView(view)
+        spark.table(view).head()
 
 
 def _repeat_first_batch(spark: SparkSession, table: str, view: str) -> None:
