@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use ferrolake_core::commands::{Vacuum, VacuumSpec};
 use ferrolake_core::log::{Snapshot, Timeline};
+use ferrolake_core::protocol::definition::ColumnMapping;
 use ferrolake_core::protocol::{DataType, Definition};
 use ferrolake_core::scan::{Packing, Selection, SelectionSpec, plan_changes};
 use ferrolake_core::stream::{Stream, StreamSpec, breaks};
@@ -82,7 +83,9 @@ impl Request {
             Self::Latest { root } => Snapshot::latest(environment, &root)?.map_or(Value::Null, open),
             Self::Exists { root } => environment.storage.exists(&root)?.into(),
             Self::HasFiles { root } => environment.storage.has_files(&root)?.into(),
-            Self::Widens { from, to } => matches!((DataType::named(&from), DataType::named(&to)), (Ok(from), Ok(to)) if from.widens_to(&to)).into(),
+            Self::Widens { from, to } => DataType::named(&from)
+                .is_ok_and(|from| DataType::named(&to).is_ok_and(|to| from.widens_to(&to)))
+                .into(),
             Self::Describe { table } => describe(&table),
             Self::Breaks { old, new } => json!(breaks(&old, &new)),
             Self::Stream(spec) => handles::open(Stream::new(environment, *spec)).into(),
@@ -138,6 +141,7 @@ pub fn describe(table: &Definition) -> Value {
         "metadata": table.metadata,
         "protocol": table.protocol,
         "features": table.protocol.features(),
+        "isMapped": table.mapping != ColumnMapping::None,
         "trackingColumns": table.tracking_fields().len(),
         "encoded": json!(table).to_string(),
     })

@@ -215,9 +215,7 @@ impl DropFeature {
 
 fn uses(feature: &str, metadata: &Metadata) -> bool {
     match feature {
-        "columnMapping" => metadata
-            .property(properties::COLUMN_MAPPING)
-            .is_some_and(|mode| !mode.eq_ignore_ascii_case("none")),
+        "columnMapping" => !matches!(ColumnMapping::asked_by(metadata), Ok(ColumnMapping::None)),
         "deletionVectors" => metadata.flag(properties::DELETION_VECTORS) == Some(true),
         "v2Checkpoint" => metadata.property(properties::CHECKPOINT_POLICY) == Some("v2"),
         "typeWidening" | "typeWidening-preview" => forget_type_changes(&mut metadata.clone()).unwrap_or(true),

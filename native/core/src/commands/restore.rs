@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::Report;
 use crate::error::unsupported;
@@ -149,24 +149,17 @@ fn redefine(
 
 /// Otherwise new rows would get values that later versions have given out.
 fn keep_identity_watermarks(metadata: &mut Metadata, latest: &Definition) -> Result<()> {
-    let stored =
-        |name: &str, physical: Option<&Value>| physical.and_then(Value::as_str).unwrap_or(name).to_owned();
     let marks: BTreeMap<_, _> = (latest.schema.iter())
-        .filter_map(|field| {
-            Some((
-                stored(&field.name, field.metadata.get(schema::PHYSICAL_NAME)),
-                field.metadata.get(schema::IDENTITY_WATERMARK)?,
-            ))
-        })
+        .filter_map(|field| Some((field.stored_name(), field.metadata.get(schema::IDENTITY_WATERMARK)?)))
         .collect();
     let Some(text) = metadata.schema_string.as_mut().filter(|_| !marks.is_empty()) else { return Ok(()) };
     let mut tree = schema::parse_tree(text)?;
     for field in tree["fields"].as_array_mut().into_iter().flatten() {
-        let name =
-            stored(field["name"].as_str().unwrap_or_default(), field["metadata"].get(schema::PHYSICAL_NAME));
         let own = &field["metadata"];
+        let name =
+            schema::stored_name(field["name"].as_str().unwrap_or_default(), own.get(schema::PHYSICAL_NAME));
         if let Some((mark, step)) =
-            marks.get(&name).and_then(|mark| mark.as_i64()).zip(own["delta.identity.step"].as_i64())
+            marks.get(name).and_then(|mark| mark.as_i64()).zip(own["delta.identity.step"].as_i64())
             && own[schema::IDENTITY_WATERMARK].as_i64().is_none_or(|old| (mark > old) == (step > 0))
         {
             field["metadata"][schema::IDENTITY_WATERMARK] = mark.into();

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use super::listing::{Checkpoint, Listing};
 use super::{Head, names};
-use crate::protocol::Definition;
+use crate::protocol::actions::AppTransaction;
+use crate::protocol::{Definition, properties};
 use crate::storage::FileInfo;
-use crate::{Condition, Environment, Error, Result};
+use crate::{Condition, Environment, Error, Host, Result};
 
 /// Holds the table's definition and the log files of the version, and replays them on demand.
 pub struct Snapshot {
@@ -61,6 +62,16 @@ impl Snapshot {
             .iter()
             .map(|path| Ok(logical(path)?.into_iter().map(str::to_owned).collect()))
             .collect()
+    }
+
+    /// The last commit of each application, unless it is older than the table keeps them.
+    pub fn unexpired_transactions(
+        &self,
+        host: &dyn Host,
+    ) -> Result<impl Iterator<Item = &AppTransaction> + use<'_>> {
+        let retention = self.definition.metadata.duration_millis(properties::TRANSACTION_RETENTION)?;
+        let oldest = retention.map(|retention| host.now_millis() - retention);
+        Ok(self.head.transactions.values().filter(move |txn| oldest.is_none() || txn.last_updated > oldest))
     }
 
     pub fn checkpoint_version(&self) -> Option<i64> {

@@ -14,6 +14,18 @@ pub enum ColumnMapping {
     Id,
 }
 
+impl ColumnMapping {
+    /// The mode that the properties name, whether or not the protocol allows it.
+    pub fn asked_by(metadata: &Metadata) -> Result<Self> {
+        match metadata.property(properties::COLUMN_MAPPING).map(str::to_lowercase).as_deref() {
+            None | Some("none") => Ok(Self::None),
+            Some("name") => Ok(Self::Name),
+            Some("id") => Ok(Self::Id),
+            Some(other) => Err(unsupported(format!("the column mapping mode {other}"))),
+        }
+    }
+}
+
 /// All that an executor needs to know about a table. Holding one means that we can read the table.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "Unchecked")]
@@ -89,12 +101,10 @@ impl Definition {
         }
         let schema = metadata.schema_string.as_deref().map(schema::parse).transpose()?.unwrap_or_default();
         check_type_changes(&schema)?;
-        let mode = metadata.property(properties::COLUMN_MAPPING).filter(|_| protocol.has("columnMapping"));
-        let mapping = match mode.map(str::to_lowercase).as_deref() {
-            None | Some("none") => ColumnMapping::None,
-            Some("name") => ColumnMapping::Name,
-            Some("id") => ColumnMapping::Id,
-            Some(other) => return Err(unsupported(format!("the column mapping mode {other}"))),
+        let mapping = if protocol.has("columnMapping") {
+            ColumnMapping::asked_by(&metadata)?
+        } else {
+            ColumnMapping::None
         };
         let physical = physical_fields(&schema, &schema, mapping)?;
         let find = |name: &String| {
@@ -238,7 +248,10 @@ fn type_changes(field: &Field) -> impl Iterator<Item = (&str, &str)> {
 }
 
 fn check_type_changes(schema: &[Field]) -> Result<()> {
-    let allowed = |from, to| matches!((DataType::named(from), DataType::named(to)), (Ok(a), Ok(b)) if a == b || a.widens_to(&b));
+    let allowed = |from, to| {
+        DataType::named(from)
+            .is_ok_and(|from| DataType::named(to).is_ok_and(|to| from == to || from.widens_to(&to)))
+    };
     let mut checked = Ok(());
     schema::walk(schema, &mut |field| {
         if let Some((from, to)) = type_changes(field).find(|(from, to)| !allowed(from, to)) {

@@ -52,6 +52,15 @@ impl Field {
     pub fn new(name: impl Into<String>, data_type: DataType) -> Self {
         Self { name: name.into(), data_type, nullable: true, metadata: Map::new(), id: None }
     }
+
+    pub fn stored_name(&self) -> &str {
+        stored_name(&self.name, self.metadata.get(PHYSICAL_NAME))
+    }
+}
+
+/// The name in files of the field with this name and this value of [`PHYSICAL_NAME`].
+pub fn stored_name<'a>(name: &'a str, physical: Option<&'a Value>) -> &'a str {
+    physical.and_then(Value::as_str).unwrap_or(name)
 }
 
 /// Whether Spark takes two names for the same.

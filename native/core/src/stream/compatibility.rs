@@ -27,17 +27,9 @@ pub fn breaks(old: &Definition, new: &Definition) -> BTreeSet<Break> {
 }
 
 fn compare_fields(old: &[Field], new: &[Field], is_mapped: bool, found: &mut BTreeSet<Break>) {
-    let stored = |field: &Field| {
-        field
-            .metadata
-            .get(schema::PHYSICAL_NAME)
-            .and_then(|name| name.as_str())
-            .unwrap_or(&field.name)
-            .to_owned()
-    };
-    let by_stored: foldhash::HashMap<_, _> = new.iter().map(|field| (stored(field), field)).collect();
+    let by_stored: foldhash::HashMap<_, _> = new.iter().map(|field| (field.stored_name(), field)).collect();
     for was in old {
-        match by_stored.get(&stored(was)) {
+        match by_stored.get(was.stored_name()) {
             None => found.extend(is_mapped.then_some(Break::Drop)),
             Some(is) => {
                 found.extend((is.name != was.name).then_some(Break::Rename));

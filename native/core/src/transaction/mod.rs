@@ -108,10 +108,8 @@ impl Transaction {
     pub fn application_version(&mut self, application: &str) -> Result<Option<i64>> {
         self.reads.applications.insert(application.to_owned());
         let Some(base) = &self.base else { return Ok(None) };
-        let retention = base.definition.metadata.duration_millis(properties::TRANSACTION_RETENTION)?;
-        let oldest = retention.map(|retention| self.environment.host.now_millis() - retention);
-        let last = base.head.transactions.get(application);
-        Ok(last.filter(|txn| oldest.is_none() || txn.last_updated > oldest).map(|txn| txn.version))
+        let mut current = base.unexpired_transactions(&*self.environment.host)?;
+        Ok(current.find(|txn| txn.app_id == application).map(|txn| txn.version))
     }
 
     pub fn set_application_version(&mut self, application: &str, version: i64) {

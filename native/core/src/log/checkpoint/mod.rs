@@ -105,10 +105,7 @@ fn count_file_actions(environment: &Environment, snapshot: &Snapshot) -> Result<
 
 /// The actions for each field of [`records::table_state`].
 fn table_state(environment: &Environment, snapshot: &Snapshot) -> Result<[Vec<Value>; 4]> {
-    let (head, metadata) = (&snapshot.head, &snapshot.definition.metadata);
-    let retention = metadata.duration_millis(properties::TRANSACTION_RETENTION)?;
-    let oldest = retention.map(|retention| environment.host.now_millis() - retention);
-    let transactions = head.transactions.values().filter(|txn| oldest.is_none() || txn.last_updated > oldest);
+    let (head, transactions) = (&snapshot.head, snapshot.unexpired_transactions(&*environment.host)?);
     Ok([
         vec![json!(head.protocol)],
         vec![json!(head.metadata)],

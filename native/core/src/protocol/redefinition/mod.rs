@@ -159,9 +159,5 @@ fn name_tracking_columns(metadata: &mut Metadata, host: &dyn Host) {
 }
 
 fn asked_mapping(metadata: &Metadata) -> ColumnMapping {
-    match metadata.property(properties::COLUMN_MAPPING).map(str::to_lowercase).as_deref() {
-        Some("name") => ColumnMapping::Name,
-        Some("id") => ColumnMapping::Id,
-        _ => ColumnMapping::None,
-    }
+    ColumnMapping::asked_by(metadata).unwrap_or(ColumnMapping::None)
 }

@@ -21,7 +21,7 @@ object Json {
 
   /** The object in `json`, with more fields. */
   def merged(json: String, fields: (String, Any)*): Map[String, Any] =
-    mapper.readTree(json).fieldMap ++ fields
+    parse(json).fieldMap ++ fields
 
   def parse(json: Array[Byte]): JsonNode = mapper.readTree(json)
   def parse(json: String): JsonNode = mapper.readTree(json)

@@ -95,6 +95,7 @@ final case class LakeTable(root: Location, travel: Option[TimeTravel] = None,
 object LakeTable {
   def rowsOf(transaction: Transaction): DataSourceV2Relation =
     LakeTable(transaction.root)(transaction.spark, None).relation
+
   def atPath(spark: SparkSession, path: String, options: Options = Options.empty): LakeTable = {
     val (bare, travel) = TimeTravel.fromSuffix(spark, path, options)
     val root = Location.of(spark, bare, options)

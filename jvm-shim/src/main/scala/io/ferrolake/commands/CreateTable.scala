@@ -25,10 +25,7 @@ final case class CreateTable(verb: String, root: Location, isManaged: Boolean, s
         if (transaction.base.isEmpty)
           isManaged || !isSave && verb == CreateTable.Create && (query.nonEmpty || schema.nonEmpty)
         else verb == CreateTable.Create && (isManaged || query.nonEmpty)
-      if (mustBeEmpty && root.hasFiles) {
-        throw Errors("DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION",
-          s"Cannot create a table at $root, which is not empty.")
-      }
+      if (mustBeEmpty && root.hasFiles) throw CreateTable.notEmpty(root.path)
       (transaction.base, query) match {
         case (Some(existing), _) if verb == CreateTable.Create => checkDescribes(existing)
         case (Some(_), Some(rows)) if isSave =>
@@ -86,6 +83,10 @@ final case class CreateTable(verb: String, root: Location, isManaged: Boolean, s
 }
 
 object CreateTable {
+  def notEmpty(path: String): Throwable =
+    Errors("DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION",
+      s"Cannot create a table at $path, which is not empty.")
+
   val Create: String = "CREATE"
   val Replace: String = "REPLACE"
   val CreateOrReplace: String = "CREATE OR REPLACE"

@@ -34,9 +34,7 @@ final class Definition(json: JsonNode, val store: Store) {
   /** How many columns its files have for row ids and commit versions. */
   def trackingColumns: Int = json.get("trackingColumns").asInt
 
-  def isMapped: Boolean =
-    properties.get(Definition.ColumnMapping).exists(!_.equalsIgnoreCase("none")) && features.contains(
-      "columnMapping")
+  def isMapped: Boolean = json.get("isMapped").asBoolean
 
   /** The protocol as the properties that would ask for it. */
   def protocolProperties: Map[String, String] =

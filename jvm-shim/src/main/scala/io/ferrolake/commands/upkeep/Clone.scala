@@ -23,17 +23,14 @@ final class Clone(source: SparkSession => Clone.Source, target: Seq[String], spe
       result
     })
     else if (ifNotExists) Nil
-    else if (Names.path(Names.toCreate(target)).nonEmpty) throw notEmpty(target.last)
+    else if (Names.path(Names.toCreate(target)).nonEmpty) throw CreateTable.notEmpty(target.last)
     else throw Errors("DELTA_TABLE_ALREADY_EXISTS", s"The table ${target.mkString(".")} exists already.")
   }
 
-  private def notEmpty(path: String): Throwable =
-    Errors("DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION",
-      s"Cannot create a table at $path, which is not empty.")
-
   private def fill(transaction: Transaction, original: Clone.Source): Row = {
     val root = transaction.root
-    if ((verb == CreateTable.Create || transaction.base.isEmpty) && root.hasFiles) throw notEmpty(root.path)
+    if ((verb == CreateTable.Create || transaction.base.isEmpty) && root.hasFiles)
+      throw CreateTable.notEmpty(root.path)
     transaction.removeAll()
     if (new Totals(transaction)("removedFiles") > 0)
       throw Errors("DELTA_UNSUPPORTED_NON_EMPTY_CLONE",
