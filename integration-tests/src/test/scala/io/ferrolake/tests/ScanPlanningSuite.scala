@@ -66,7 +66,7 @@ class ScanPlanningSuite extends SparkSuite with AdaptiveSparkPlanHelper {
     val partitioned = newPath()
     spark.range(5).selectExpr("id", "0 AS n").write.format("delta").partitionBy("id").save(partitioned)
     for ((table, files) <- Seq(path -> 4L, partitioned -> 1L)) {
-      val query = load(table).join(broadcast(keys), expr("id = key")).select("id")
+      val query = load(table).join(broadcast(keys), expr("ID = key")).select("id")
       assertEquals((query.collect().toSeq, metrics(query)("numFiles")), (Seq(Row(3L)), files))
     }
   }

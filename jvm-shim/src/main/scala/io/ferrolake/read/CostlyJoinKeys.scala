@@ -32,9 +32,10 @@ object CostlyJoinKeys extends SparkStrategy with PredicateHelper {
     (relation.scan, filter) match {
       case (scan: LakeScan, keys: DynamicPruningSubquery) =>
         val partitions = scan.query.snapshot.table.partitionSchema.names
+        val isPartitionKey =
+          relation.output.filter(keys.pruningKey.references.contains).exists(column => partitions.contains(column.name))
         val keyBytes = keys.buildQuery.stats.sizeInBytes
-        !keys.pruningKey.references.exists(column =>
-          partitions.contains(column.name)) && keyBytes > CheapKeyBytes &&
+        !isPartitionKey && keyBytes > CheapKeyBytes &&
         relation.stats.sizeInBytes < (keyBytes * ScanBytesPerKeyByte).min(MaxScanBytes)
       case _ => false
     }

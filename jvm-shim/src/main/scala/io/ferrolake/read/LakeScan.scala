@@ -58,12 +58,12 @@ final class LakeScan(table: LakeTable, val query: FileQuery, columns: StructType
   override def filter(predicates: Array[Predicate]): Unit = joinKeys.set(for {
     in <- predicates.toSeq if in.name == "IN"
     Array(name) <- in.children.headOption.collect { case reference: NamedReference => reference.fieldNames }
-    column <- columns.find(_.name == name)
+    column <- columns.find(column => spark.sessionState.conf.resolver(column.name, name))
     values = in.children.tail.collect {
       case key: Key[_] if key.dataType == column.dataType => key.value: Any
     }
     if values.length == in.children.length - 1
-  } yield LakeScan.oneOf(AttributeReference(name, column.dataType)(), values.filter(_ != null)))
+  } yield LakeScan.oneOf(AttributeReference(column.name, column.dataType)(), values.filter(_ != null)))
 
   override def estimateStatistics: Statistics = new Statistics {
     private lazy val summary = planned._1
