@@ -33,7 +33,9 @@ object CostlyJoinKeys extends SparkStrategy with PredicateHelper {
       case (scan: LakeScan, keys: DynamicPruningSubquery) =>
         val partitions = scan.query.snapshot.table.partitionSchema.names
         val isPartitionKey =
-          relation.output.filter(keys.pruningKey.references.contains).exists(column => partitions.contains(column.name))
+          relation.output
+            .filter(keys.pruningKey.references.contains)
+            .exists(column => partitions.contains(column.name))
         val keyBytes = keys.buildQuery.stats.sizeInBytes
         !isPartitionKey && keyBytes > CheapKeyBytes &&
         relation.stats.sizeInBytes < (keyBytes * ScanBytesPerKeyByte).min(MaxScanBytes)
