@@ -46,7 +46,7 @@ impl LogCache {
             && old.checkpoint != new.checkpoint
         {
             let mut files = lock(&self.files);
-            let superseded = old.replayed.iter().filter(|file| !new.replayed.contains(file));
+            let superseded = old.commits.iter().filter(|file| !new.commits.contains(file));
             superseded.chain(&old.head.checkpoint_files).for_each(|file| files.remove(file));
         }
         match snapshot {

@@ -42,7 +42,7 @@ pub fn write_checksum(
         summary["inCommitTimestampOpt"] = time.clone();
     }
     let path = names::checksum(snapshot.root(), snapshot.version);
-    environment.storage.put(&path, CreateMode::Replace, format!("{summary}\n").as_bytes()).map(drop)
+    environment.storage.put(&path, CreateMode::IfAbsent, format!("{summary}\n").as_bytes()).map(drop)
 }
 
 /// `None` unless the summary before is there, and shows by its id that it belongs to that commit.

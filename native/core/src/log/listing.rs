@@ -20,7 +20,6 @@ pub struct Listing {
     pub commits: BTreeMap<i64, FileInfo>,
     /// Oldest first.
     pub checkpoints: Vec<Checkpoint>,
-    compacted: BTreeMap<(i64, i64), FileInfo>,
 }
 
 impl Listing {
@@ -50,10 +49,8 @@ impl Listing {
                 Some(LogFile::Checkpoint { version, parts, .. }) => {
                     partial.entry((version, parts)).or_default().push(file);
                 }
-                Some(LogFile::Compacted { first, last }) => {
-                    drop(listing.compacted.insert((first, last), file))
-                }
-                None => {}
+                // Only its commits could tell whether a compacted file is true to them, so they are read instead.
+                Some(LogFile::Compacted { .. }) | None => {}
             }
         }
         let complete = partial.into_iter().filter(|((_, count), parts)| parts.len() as i64 == *count);
@@ -88,19 +85,5 @@ impl Listing {
             "Version {last} of the table cannot be rebuilt: {} is missing, and no checkpoint replaces it.",
             names::commit(&self.root, version)
         ))
-    }
-
-    /// Like `commits_between`, with compacted files in place of the commits that they cover.
-    pub fn fewest_between(&self, first: i64, last: i64) -> Vec<FileInfo> {
-        let (mut files, mut next) = (Vec::new(), first);
-        while next <= last {
-            let (end, file) = match self.compacted.range((next, next)..=(next, last)).next_back() {
-                Some(((_, end), file)) => (*end, file),
-                None => (next, &self.commits[&next]),
-            };
-            files.push(file.clone());
-            next = end + 1;
-        }
-        files
     }
 }

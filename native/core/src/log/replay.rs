@@ -42,7 +42,7 @@ impl Snapshot {
         visit: &mut dyn FnMut(&FileBatch, BooleanBuffer) -> Result<()>,
     ) -> Result<()> {
         let mut decided = HashSet::default();
-        for commit in self.replayed.iter().rev() {
+        for commit in self.commits.iter().rev() {
             let contents = self.visit_file(environment, commit, wanted, &mut |batch| {
                 visit(batch, batch.keys.iter().map(|key| decided.insert(*key)).collect())
             })?;

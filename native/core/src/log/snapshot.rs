@@ -17,9 +17,8 @@ pub struct Snapshot {
     /// The log file that ends the version. While it stays the same, so does the table.
     pub anchor: FileInfo,
     pub(super) checkpoint: Option<Checkpoint>,
-    commits: Vec<FileInfo>,
-    /// `commits`, or compacted files that stand for them.
-    pub(super) replayed: Vec<FileInfo>,
+    /// Those after the checkpoint.
+    pub(super) commits: Vec<FileInfo>,
 }
 
 impl Snapshot {
@@ -121,12 +120,12 @@ impl Snapshot {
                     }
                 },
             };
-            for commit in listing.fewest_between(next, version) {
-                head.advance(environment, &commit)?;
+            for commit in &commits[(next - first) as usize..] {
+                head.advance(environment, commit)?;
             }
             let definition = define(root, &head, version)?;
-            let (checkpoint, replayed) = (checkpoint.cloned(), listing.fewest_between(first, version));
-            return Ok(Arc::new(Self { version, definition, head, anchor, checkpoint, commits, replayed }));
+            let checkpoint = checkpoint.cloned();
+            return Ok(Arc::new(Self { version, definition, head, anchor, checkpoint, commits }));
         }
         unreachable!("the last round has no checkpoint to fail on")
     }

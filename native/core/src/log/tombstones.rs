@@ -26,7 +26,7 @@ impl Snapshot {
         visit: &mut dyn FnMut(Remove) -> Result<()>,
     ) -> Result<()> {
         let (fields, mut decided) = ([records::remove()], HashSet::default());
-        let commits = self.replayed.iter().rev().map(|file| (file, true));
+        let commits = self.commits.iter().rev().map(|file| (file, true));
         for (file, is_commit) in commits.chain(self.head.checkpoint_files.iter().map(|file| (file, false))) {
             let actions: Box<dyn Iterator<Item = Result<Action>>> = if is_json(file) {
                 Box::new(commit_file::actions(environment, &file.path, Lines::All)?)
