@@ -74,17 +74,21 @@ impl Receiver {
         Self { batch_type: arrays::row_type(&fields), destination }
     }
 
+    /// Returns whether the rest of the rows should come sorted by their partition.
+    ///
     /// # Safety
     /// `address` must hold an `ArrowArray` of `batch_type` without a release callback.
-    pub unsafe fn receive(&mut self, address: i64) -> Result<()> {
+    pub unsafe fn receive(&mut self, address: i64) -> Result<bool> {
         // SAFETY: as promised. Without a callback, dropping this copy of the struct frees nothing.
         let borrowed = unsafe {
             from_ffi_and_data_type(std::ptr::read(address as *const FFI_ArrowArray), self.batch_type.clone())
         }?;
         let batch = make_array(copy(&borrowed)?);
         match &mut self.destination {
-            Destination::Rows(writer) => writer.write(batch.as_struct().columns()),
-            Destination::Changes(rewriter) => rewriter.apply(batch.as_struct().columns()),
+            Destination::Rows(writer) => {
+                writer.write(batch.as_struct().columns()).map(|()| writer.is_crowded())
+            }
+            Destination::Changes(rewriter) => rewriter.apply(batch.as_struct().columns()).map(|()| false),
         }
     }
 

@@ -13,7 +13,7 @@ mod stores;
 use std::ffi::c_void;
 
 use jni::objects::{JByteArray, JClass, JObject, JValue};
-use jni::sys::{JNI_ERR, JNI_VERSION_1_8, jint, jlong};
+use jni::sys::{JNI_ERR, JNI_VERSION_1_8, jboolean, jint, jlong};
 use jni::{JNIEnv, JavaVM};
 
 use self::batches::{Receiver, Sender};
@@ -76,11 +76,12 @@ pub unsafe extern "system" fn Java_io_ferrolake_bridge_Native_writeBatch(
     _: JClass,
     receiver: jlong,
     address: jlong,
-) {
+) -> jboolean {
     // SAFETY: the caller's promise is passed on.
     guarded(&mut env, |_| {
         handles::with(receiver, |receiver: &mut Receiver| unsafe { receiver.receive(address) })
-    });
+    })
+    .into()
 }
 
 #[unsafe(no_mangle)]

@@ -1,13 +1,13 @@
 //! The library's allocator, which counts what the JVM's own accounts cannot see.
 
+#[cfg(feature = "system-allocator")]
+use std::alloc::System as Inner;
 use std::alloc::{GlobalAlloc, Layout};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 #[cfg(not(feature = "system-allocator"))]
 use mimalloc::MiMalloc as Inner;
-#[cfg(feature = "system-allocator")]
-use std::alloc::System as Inner;
 
 /// Counting the many smaller allocations would make all threads contend for one cache line.
 const SMALLEST_COUNTED: usize = 256;

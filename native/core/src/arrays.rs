@@ -4,6 +4,7 @@
 //! a date is an `Int32`, a short decimal an `Int64`. Strings are binary views, because Spark's
 //! strings need not be UTF-8 and a view can point into a decoded page.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
@@ -12,7 +13,7 @@ use arrow_array::*;
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::{ArrowError, DataType as Arrow, FieldRef, Fields};
 
-use crate::protocol::scalar::float_of_rank;
+use crate::protocol::scalar::{float_of_rank, float_rank};
 use crate::protocol::{DataType, Field, Scalar};
 
 type Built<T> = Result<T, ArrowError>;
@@ -99,8 +100,51 @@ pub fn scalar_at(array: &dyn Array, row: usize) -> Option<Scalar<'_>> {
 
 /// The least and the greatest value of a primitive column.
 pub fn extremes(array: &dyn Array) -> Option<(Scalar<'static>, Scalar<'static>)> {
-    let scalars = || (0..array.len()).filter_map(|row| scalar_at(array, row));
-    Some((scalars().min()?.into_owned(), scalars().max()?.into_owned()))
+    fn of<T: Ord + Clone>(mut values: impl Iterator<Item = T>) -> Option<(T, T)> {
+        let first = values.next()?;
+        Some(
+            values.fold((first.clone(), first), |(min, max), value| (min.min(value.clone()), max.max(value))),
+        )
+    }
+    // Splices decode floats just for this.
+    if let Some(doubles) = array.as_primitive_opt::<Float64Type>() {
+        let (min, max) = of(doubles.iter().flatten().map(float_rank))?;
+        return Some((Scalar::Number(min.into()), Scalar::Number(max.into())));
+    }
+    let (min, max) = of((0..array.len()).filter_map(|row| scalar_at(array, row)))?;
+    Some((min.into_owned(), max.into_owned()))
+}
+
+/// About what it takes to encode some rows. A string counts each time, though the array may hold it once.
+fn weight(array: &dyn Array, rows: Range<usize>) -> usize {
+    const ENTRY_BYTES: usize = 16;
+    let within = match array.data_type() {
+        Arrow::BinaryView => {
+            array.as_binary_view().views()[rows.clone()].iter().map(|view| *view as u32 as usize).sum()
+        }
+        Arrow::Struct(_) => array.as_struct().columns().iter().map(|child| weight(child, rows.clone())).sum(),
+        Arrow::List(_) => {
+            let lists = array.as_list::<i32>();
+            weight(lists.values(), lists.offsets()[rows.start] as usize..lists.offsets()[rows.end] as usize)
+        }
+        _ => 0,
+    };
+    within + rows.len() * ENTRY_BYTES
+}
+
+/// Cuts the rows into runs of at most `max_rows` that weigh at most `max_bytes`, or have one row.
+pub fn runs(columns: &[ArrayRef], max_rows: usize, max_bytes: usize) -> impl Iterator<Item = Range<usize>> {
+    let (mut start, mut length, end) = (0, max_rows, columns.first().map_or(0, |column| column.len()));
+    std::iter::from_fn(move || {
+        length = length.saturating_mul(2).min(max_rows).min(end - start);
+        let weigh =
+            |length| columns.iter().map(|column| weight(column, start..start + length)).sum::<usize>();
+        while length > 1 && weigh(length) > max_bytes {
+            length /= 2;
+        }
+        start += length;
+        (length > 0).then_some(start - length..start)
+    })
 }
 
 pub fn long_at(array: &dyn Array, row: usize) -> Option<i64> {

@@ -3,7 +3,7 @@
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 
-use crate::parquet::{CopiedColumn, Extremes, enclose};
+use crate::parquet::{CopiedColumn, Extremes, WriteSettings, enclose};
 use crate::protocol::actions::StringMap;
 use crate::protocol::partition::{self, PartitionParser};
 use crate::protocol::schema::same_name;
@@ -53,7 +53,7 @@ pub fn describe_files(environment: &Environment, spec: &RewriteSpec, found: Vec<
         let statistics =
             FileStatistics { num_records: Some(source.file.num_rows() as i64), tight_bounds: None, columns };
         let stats = StatisticsJson::new(&leaves)
-            .format(&statistics)
+            .format(&statistics, spec.write.string_prefix_length())
             .filter(|_| !spec.write.skips_statistics || table.numbers_rows());
         Ok(Add { stats, ..source.unit.file })
     };
@@ -108,6 +108,7 @@ fn measure(
             &spec.write.table.physical[top],
             false,
             &spec.read,
+            &WriteSettings::default(),
         );
         if let Some((stated, stated_nulls)) = stored.and_then(|stored| stored.summary(below)) {
             stated.into_iter().for_each(|(min, max)| enclose(&mut extremes, min, max));

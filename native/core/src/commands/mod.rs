@@ -6,13 +6,12 @@ mod optimize;
 mod restore;
 mod vacuum;
 
-use serde::Serialize;
-use serde_json::Value;
-
 pub use convert::{Found, describe_files};
 pub use drop_feature::{DropFeature, Step};
 pub use optimize::{Curve, CurveReader, Goal, Optimization, OptimizeSpec, Part, Sample};
 pub use restore::{clone, restore};
+use serde::Serialize;
+use serde_json::Value;
 pub use vacuum::{Vacuum, VacuumSpec, delete_entries, list_folders};
 
 /// What a command's commit and its result say, by delta-spark's names.

@@ -11,13 +11,12 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::records;
 use super::statistics::Statistics;
-use crate::Result;
-use crate::arrays;
 use crate::error::corrupt;
 use crate::protocol::actions::{DeletionVector, StringMap};
 use crate::protocol::definition::Leaf;
 use crate::protocol::{Add, DataType, Field};
 use crate::storage::paths;
+use crate::{Result, arrays};
 
 const PATH: usize = 0;
 const PARTITION_VALUES: usize = 1;

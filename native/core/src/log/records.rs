@@ -7,10 +7,9 @@ use arrow_array::{Array, ArrayRef};
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 use serde_json::Value;
 
-use crate::Result;
-use crate::arrays;
 use crate::protocol::DataType::{self, Boolean, Integer, Long, String as Text};
 use crate::protocol::{Field, Scalar};
+use crate::{Result, arrays};
 
 pub fn text_map() -> DataType {
     DataType::Map(Box::new(Text), Box::new(Text))

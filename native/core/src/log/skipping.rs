@@ -4,14 +4,13 @@ use arrow_array::ArrayRef;
 use arrow_buffer::BooleanBuffer;
 
 use super::{FileBatch, Wanted};
-use crate::Result;
-use crate::arrays;
 use crate::predicate::{Bounds, Predicate, Test};
 use crate::protocol::definition::Leaf;
 use crate::protocol::partition::PartitionParser;
 use crate::protocol::scalar::float_of_rank;
 use crate::protocol::statistics::STRING_PREFIX_LENGTH;
 use crate::protocol::{DataType, Field, Scalar, schema};
+use crate::{Result, arrays};
 
 /// Writers cut timestamp bounds to milliseconds.
 const MILLISECOND: i128 = 1000;
@@ -91,8 +90,9 @@ impl FileBatch {
 /// A long maximum may be only the start of the real one.
 fn above_prefix(max: Scalar) -> Scalar {
     let Some(bytes) = max.bytes().filter(|bytes| bytes.len() >= STRING_PREFIX_LENGTH) else { return max };
-    let mut character_starts = (0..bytes.len()).filter(|index| bytes[*index] & 0xC0 != 0x80);
-    let end = character_starts.nth(STRING_PREFIX_LENGTH).unwrap_or(bytes.len());
+    let character_starts = (0..bytes.len()).filter(|index| bytes[*index] & 0xC0 != 0x80);
+    // Past the usual length, the last character may be one that the writer added.
+    let end = character_starts.skip(STRING_PREFIX_LENGTH).last().unwrap_or(bytes.len());
     Scalar::Bytes([&bytes[..end], &[0xFF]].concat().into())
 }
 

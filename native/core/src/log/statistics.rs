@@ -6,11 +6,10 @@ use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, BooleanArray, Int64Array};
 
 use super::records;
-use crate::Result;
-use crate::arrays;
 use crate::protocol::definition::Leaf;
 use crate::protocol::statistics::{ColumnStatistics, ColumnTree, FileStatistics, StatisticsJson, has_bounds};
 use crate::protocol::{DataType, Field, Scalar};
+use crate::{Result, arrays};
 
 const SECTIONS: [&str; 3] = ["minValues", "maxValues", "nullCount"];
 
@@ -54,7 +53,7 @@ impl Statistics {
     pub fn to_json(&self) -> ArrayRef {
         let format = StatisticsJson::new(&self.leaves);
         let texts: Vec<_> =
-            (0..self.num_records.len()).map(|row| format.format(&self.of_file(row))).collect();
+            (0..self.num_records.len()).map(|row| format.format(&self.of_file(row), usize::MAX)).collect();
         records::text_column(texts.iter().map(Option::as_deref))
     }
 

@@ -14,7 +14,11 @@ pub const FIRST_MODERN_MICROS: i64 = -2_208_988_800_000_000;
 
 pub const SPARK_VERSION_KEY: &str = "org.apache.spark.version";
 pub const LEGACY_KEY: &str = "org.apache.spark.legacyDateTime";
+pub const LEGACY_INT96_KEY: &str = "org.apache.spark.legacyINT96";
 pub const ZONE_KEY: &str = "org.apache.spark.timeZone";
+
+/// INT96 counts days as astronomers do.
+pub const JULIAN_DAY_OF_1970: i64 = 2_440_588;
 
 /// What an ancient value means, as Spark's `RebaseMode` settings say it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]

@@ -61,7 +61,7 @@ impl Codec {
         }
     }
 
-    pub(super) fn compress(self, bytes: &[u8]) -> Result<Vec<u8>> {
+    pub(super) fn compress(self, bytes: &[u8], zstd_level: i32) -> Result<Vec<u8>> {
         match self {
             Self::Uncompressed => Ok(bytes.to_vec()),
             Self::Snappy => snap::raw::Encoder::new().compress_vec(bytes).map_err(internal),
@@ -75,7 +75,7 @@ impl Codec {
                 out.extend(packed);
                 out
             })),
-            Self::Zstd => zstd::bulk::compress(bytes, zstd::DEFAULT_COMPRESSION_LEVEL).map_err(internal),
+            Self::Zstd => zstd::bulk::compress(bytes, zstd_level).map_err(internal),
             Self::Lz4Raw => Ok(lz4_flex::block::compress(bytes)),
         }
     }

@@ -132,7 +132,9 @@ thrift_structs! {
         12 statistics: Option<Statistics>,
         13 page_encodings: Option<Vec<PageEncoding>>,
         14 bloom_filter_offset: Option<i64>,
+        16 sizes: Option<SizeStatistics>,
     }
+    SizeStatistics { 3 definition_counts: Option<Vec<i64>>, }
     Statistics {
         1 signed_max: Option<Binary>,
         2 signed_min: Option<Binary>,
@@ -141,6 +143,7 @@ thrift_structs! {
         6 min: Option<Binary>,
         7 is_max_exact: Option<bool>,
         8 is_min_exact: Option<bool>,
+        9 nan_count: Option<i64>,
     }
     PageEncoding { 1 page_type: i32, 2 encoding: i32, 3 count: i32, }
     PageHeader {

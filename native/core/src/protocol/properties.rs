@@ -29,6 +29,7 @@ pub const ROW_VERSION_COLUMN: &str = "delta.rowTracking.materializedRowCommitVer
 pub const STATISTICS_AS_JSON: &str = "delta.checkpoint.writeStatsAsJson";
 pub const STATISTICS_AS_STRUCT: &str = "delta.checkpoint.writeStatsAsStruct";
 pub const STATISTICS_COLUMNS: &str = "delta.dataSkippingStatsColumns";
+pub const STRING_PREFIX_LENGTH: &str = "delta.dataSkippingStringPrefixLength";
 pub const SYMLINK_MANIFESTS: &str = "delta.compatibility.symlinkFormatManifest.enabled";
 pub const TRANSACTION_RETENTION: &str = "delta.setTransactionRetentionDuration";
 pub const TRUNCATION_RETENTION: &str = "delta.dropFeatureTruncateHistory.retentionDuration";

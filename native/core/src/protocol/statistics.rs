@@ -12,8 +12,9 @@ use super::scalar::float_of_rank;
 use super::text::{self, Parsed};
 use super::{DataType, Definition, Field, Scalar, properties, schema};
 
-/// Longer string bounds are cut to this many characters.
+/// Longer string bounds are cut to this many characters, unless the table says otherwise.
 pub const STRING_PREFIX_LENGTH: usize = 32;
+pub const MAX_STRING_PREFIX_LENGTH: usize = 4096;
 
 /// What a file's statistics say of one column. `None` is unknown.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -192,11 +193,17 @@ impl<'l> StatisticsJson<'l> {
         if parsed.is_ok() { found } else { unknown }
     }
 
-    pub fn format(&self, file: &FileStatistics) -> Option<String> {
+    /// Cuts strings to `prefix_length` characters.
+    pub fn format(&self, file: &FileStatistics, prefix_length: usize) -> Option<String> {
         let bounds = |is_max: bool| {
             self.tree.to_json(&|index| {
                 let (column, data_type) = (&file.columns[index], &self.leaves[index].data_type);
-                format_bound(if is_max { &column.max } else { &column.min }.as_ref()?, data_type, is_max)
+                format_bound(
+                    if is_max { &column.max } else { &column.min }.as_ref()?,
+                    data_type,
+                    is_max,
+                    prefix_length,
+                )
             })
         };
         object([
@@ -209,10 +216,10 @@ impl<'l> StatisticsJson<'l> {
     }
 }
 
-fn format_bound(value: &Scalar, data_type: &DataType, is_max: bool) -> Option<String> {
+fn format_bound(value: &Scalar, data_type: &DataType, is_max: bool, prefix_length: usize) -> Option<String> {
     let number = match value {
         _ if !has_bounds(data_type) => return None,
-        Scalar::Bytes(bytes) => return string_bound(bytes, is_max).map(|bound| quote(&bound)),
+        Scalar::Bytes(bytes) => return string_bound(bytes, is_max, prefix_length).map(|bound| quote(&bound)),
         Scalar::Number(number) => *number,
     };
     Some(match data_type {
@@ -236,10 +243,10 @@ fn format_bound(value: &Scalar, data_type: &DataType, is_max: bool) -> Option<St
 }
 
 /// A short string on the same side of the value. `None` if there is no such text.
-fn string_bound(bytes: &[u8], is_max: bool) -> Option<String> {
+fn string_bound(bytes: &[u8], is_max: bool, prefix_length: usize) -> Option<String> {
     let valid = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
     let mut characters = valid.chars();
-    let mut prefix: String = characters.by_ref().take(STRING_PREFIX_LENGTH).collect();
+    let mut prefix: String = characters.by_ref().take(prefix_length).collect();
     if is_max && prefix.len() < bytes.len() {
         let first_dropped = characters.next().filter(|dropped| *dropped < char::MAX)?;
         prefix.push(if first_dropped < '\u{7f}' { '\u{7f}' } else { char::MAX });
@@ -344,6 +351,7 @@ mod tests {
 
     #[test]
     fn a_cut_string_still_bounds_its_value() {
+        let string_bound = |bytes: &[u8], is_max| string_bound(bytes, is_max, STRING_PREFIX_LENGTH);
         let long = |tail: &str| format!("{}{tail}", "é".repeat(32)).into_bytes();
         for value in [long("a"), long("\u{7f}z"), long("😀"), b"short".to_vec()] {
             assert!(string_bound(&value, false).unwrap().as_bytes() <= &value[..]);
@@ -369,7 +377,7 @@ mod tests {
         ];
         let file = FileStatistics { num_records: Some(3), tight_bounds: None, columns };
         let json = StatisticsJson::new(&leaves);
-        assert_eq!(json.parse(&json.format(&file).unwrap()), file);
+        assert_eq!(json.parse(&json.format(&file, STRING_PREFIX_LENGTH).unwrap()), file);
     }
 
     #[test]

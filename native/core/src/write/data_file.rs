@@ -7,7 +7,7 @@ use arrow_array::{Array, ArrayRef};
 use super::layout::{Kind, Layout, PartitionValues};
 use super::legacy_calendar::to_julian;
 use crate::error::internal;
-use crate::parquet::{CopiedColumn, Extremes, ParquetWriter, Rebase, enclose, is_ancient};
+use crate::parquet::{CopiedColumn, Extremes, ParquetWriter, enclose, is_ancient};
 use crate::protocol::Add;
 use crate::protocol::statistics::{
     ColumnStatistics, FileStatistics, StatisticsColumn, StatisticsJson, has_bounds,
@@ -99,10 +99,10 @@ impl DataFile {
         let stored = self.layout.stored.iter().zip(&self.layout.fields).map(|(column, field)| match &columns
             [*column]
         {
-            Some(values) if settings.datetime_rebase == Rebase::Legacy && !is_copied(*column) => {
-                to_julian(values, &field.data_type, host, &settings.zone).map(Some)
+            Some(values) if !is_copied(*column) => {
+                to_julian(values, &field.data_type, host, settings).map(Some)
             }
-            values => Ok(values.clone().filter(|_| !is_copied(*column))),
+            _ => Ok(None),
         });
         stored.collect()
     }
@@ -121,8 +121,7 @@ impl DataFile {
                 .flatten()
                 .into_iter()
                 .for_each(|(min, max)| enclose(&mut bounds, min, max));
-            let were_moved =
-                layout.spec.settings.datetime_rebase == Rebase::Legacy && is_ancient(&bounds, data_type);
+            let were_moved = layout.spec.settings.rebases(data_type) && is_ancient(&bounds, data_type);
             let bounds = bounds.filter(|_| has_bounds(data_type) && !were_moved);
             let (min, max) = bounds.unzip();
             ColumnStatistics { min, max, null_count: Some(nulls) }
@@ -143,7 +142,9 @@ impl DataFile {
             size: info.size as i64,
             modification_time: info.modified_millis,
             data_change: layout.kind != Kind::Changes,
-            stats: StatisticsJson::new(&leaves).format(&statistics).filter(|_| layout.has_statistics()),
+            stats: StatisticsJson::new(&leaves)
+                .format(&statistics, layout.spec.string_prefix_length())
+                .filter(|_| layout.has_statistics()),
             ..Add::default()
         })
     }

@@ -4,22 +4,22 @@ mod changes;
 mod data_file;
 mod layout;
 mod legacy_calendar;
+mod open_files;
 mod outputs;
 mod partitions;
 mod rewriter;
 mod unit_rewrite;
 mod writer;
 
+pub use rewriter::{Clause, RewriteSpec, Rewriter};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
-
-pub use rewriter::{Clause, RewriteSpec, Rewriter};
 pub use writer::DataWriter;
 
 use crate::Host;
 use crate::parquet::WriteSettings;
 use crate::protocol::actions::DeletionVector;
-use crate::protocol::{Add, Definition};
+use crate::protocol::{Add, Definition, properties, statistics};
 use crate::scan::Unit;
 
 #[derive(Clone, Deserialize)]
@@ -29,11 +29,21 @@ pub struct WriteSpec {
     pub settings: WriteSettings,
     /// Zero for no limit.
     pub max_records_per_file: u64,
-    /// What a task may hold of rows that are not yet written.
+    /// What a task may hold of rows that are not yet written, beside the batches that are on their way.
     pub memory_bytes: usize,
     pub mark: WriteMark,
     #[serde(default)]
     pub skips_statistics: bool,
+}
+
+impl WriteSpec {
+    /// The characters that the log keeps of a string's bound.
+    pub fn string_prefix_length(&self) -> usize {
+        let asked = self.table.metadata.number(properties::STRING_PREFIX_LENGTH);
+        asked.map_or(statistics::STRING_PREFIX_LENGTH, |length| {
+            (length.max(0) as usize).min(statistics::MAX_STRING_PREFIX_LENGTH)
+        })
+    }
 }
 
 /// The start of the id in each new file's name. By it, a failed transaction finds its files.

@@ -13,6 +13,8 @@ use crate::protocol::definition::ColumnMapping;
 use crate::scan::{OpenUnit, Scan, Unit};
 use crate::{Result, arrays};
 
+const DICTIONARY_ENTRY_BYTES: u64 = 64;
+
 /// What all units of a task share. The scan has the table's columns, and then those of row tracking.
 pub struct Context {
     pub spec: RewriteSpec,
@@ -247,9 +249,13 @@ impl<'a> Stretch<'a> {
             copied.push(if found.is_some() && self.alters(column)? { None } else { found });
         }
         copied.resize_with(self.context.scan.width(), || None);
-        // What is encoded stays in memory until the row group ends.
-        let kept_bytes = copied.iter().flatten().map(CopiedColumn::bytes).fold(0, u64::saturating_add);
-        let fits = file.group_bytes(group).saturating_sub(kept_bytes) <= spec.write.memory_bytes as u64 / 2;
+        // What is encoded stays in memory until the row group ends, and so do the tables of its dictionaries.
+        let kept_bytes =
+            copied.iter().flatten().map(CopiedColumn::unpacked_bytes).fold(0, u64::saturating_add);
+        let encoded = copied.iter().filter(|column| column.is_none()).count() as u64;
+        let dictionaries = encoded * (self.rows.end - self.rows.start).min(20_000) * DICTIONARY_ENTRY_BYTES;
+        let bytes = file.unpacked_group_bytes(group).saturating_sub(kept_bytes).saturating_add(dictionaries);
+        let fits = bytes <= spec.write.memory_bytes as u64 / 4 * 3;
         Ok((kept_bytes > 0 && fits).then_some(copied))
     }
 

@@ -1,6 +1,5 @@
 //! Sorts a task's rows into files, within a memory budget and with no sort.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef};
@@ -8,14 +7,13 @@ use arrow_select::interleave::interleave;
 
 use super::data_file::DataFile;
 use super::layout::{Kind, Layout};
+use super::open_files::OpenFiles;
 use super::partitions::Partitions;
 use super::{TaskOutput, WriteSpec};
 use crate::parquet::CopiedColumn;
-use crate::protocol::{Add, DataType, Field};
-use crate::storage::paths;
+use crate::protocol::{DataType, Field};
 use crate::{Condition, Environment, Error, Result, arrays};
 
-const MAX_OPEN_FILES: usize = 200;
 const GATHERED_ROWS: usize = 4096;
 /// Rows wait until each partition has about this much, so that they are gathered while still in cache.
 const HELD_BYTES_PER_PARTITION: usize = 512 << 10;
@@ -26,12 +24,13 @@ pub struct DataWriter {
     /// The name and child positions of each field that must not be null.
     required: Vec<(String, Vec<usize>)>,
     partitions: Partitions,
-    open: BTreeMap<usize, DataFile>,
+    files: OpenFiles,
     held: Vec<Vec<ArrayRef>>,
-    held_bytes: usize,
+    /// The bytes of the held batches, up to and including each.
+    held_bytes: Vec<usize>,
     /// Each partition's rows in `held`, as batch and row.
     held_rows: Vec<Vec<(u32, u32)>>,
-    finished: Vec<Add>,
+    is_crowded: bool,
     rows: u64,
 }
 
@@ -46,17 +45,26 @@ impl DataWriter {
     }
 
     pub(super) fn of_kind(environment: &Environment, spec: &WriteSpec, task: u32, kind: Kind) -> Self {
+        let layout = Arc::new(Layout::new(environment, spec, task, kind));
+        // The rest is for the rows that wait for their partition's turn.
+        let for_files = spec.memory_bytes / 4 * if spec.table.partitioning.is_empty() { 4 } else { 3 };
         Self {
-            layout: Arc::new(Layout::new(environment, spec, task, kind)),
+            files: OpenFiles::new(layout.clone(), for_files),
+            layout,
             required: if kind == Kind::Changes { Vec::new() } else { required_fields(&spec.table.schema) },
             partitions: Partitions::default(),
-            open: BTreeMap::new(),
             held: Vec::new(),
-            held_bytes: 0,
+            held_bytes: Vec::new(),
             held_rows: Vec::new(),
-            finished: Vec::new(),
+            is_crowded: false,
             rows: 0,
         }
+    }
+
+    /// Whether rows go on arriving for more partitions than can be open. Unless the caller then sorts the rest of
+    /// them, each partition gets many small files.
+    pub fn is_crowded(&self) -> bool {
+        self.is_crowded
     }
 
     /// `columns` follow the table's schema.
@@ -71,13 +79,18 @@ impl DataWriter {
         self.admit(columns)?;
         self.held_rows.resize_with(self.partitions.values.len(), Vec::new);
         for (row, partition) in partitions.iter().enumerate() {
-            self.held_rows[*partition].push((self.held.len() as u32, row as u32));
+            let rows = &mut self.held_rows[*partition];
+            self.is_crowded |= rows.is_empty() && self.files.was_evicted(*partition);
+            rows.push((self.held.len() as u32, row as u32));
         }
-        self.held_bytes +=
-            8 * partitions.len() + columns.iter().map(|c| c.get_array_memory_size()).sum::<usize>();
+        let bytes = 16 * partitions.len() + columns.iter().map(|c| c.get_array_memory_size()).sum::<usize>();
+        let total = bytes + self.held_bytes.last().unwrap_or(&0);
+        self.held_bytes.push(total);
         self.held.push(columns.to_vec());
-        let limit = (self.held_rows.len() * HELD_BYTES_PER_PARTITION).min(self.layout.spec.memory_bytes / 2);
-        if self.held_bytes > limit { self.drain(false) } else { Ok(()) }
+        if total > (self.held_rows.len() * HELD_BYTES_PER_PARTITION).min(self.layout.spec.memory_bytes / 4) {
+            self.drain(partitions.last().copied())?;
+        }
+        Ok(())
     }
 
     /// Like `write`, for rows that are known to share their partition.
@@ -87,8 +100,7 @@ impl DataWriter {
         }
         self.admit(columns)?;
         let partition = self.partitions.of_row(&self.layout.spec.table, columns, 0)?;
-        self.append(partition, columns)?;
-        self.keep_budget()
+        self.append(partition, columns)
     }
 
     /// Starts a row group that keeps some columns of an old one. `partition` has one row of each partition column.
@@ -98,12 +110,13 @@ impl DataWriter {
         copied: &'a [Option<CopiedColumn>],
         rows: u64,
     ) -> Result<Splice<'a>> {
-        self.drain(false)?;
         let partition = self.partitions.of_constants(&self.layout.spec.table, &partition)?;
+        self.drain(Some(partition))?;
+        self.files.keep_budget(partition)?;
         self.file_of(partition)?.writer.flush_row_group()?;
         self.rows += rows;
         Ok(Splice {
-            file: self.open.get_mut(&partition).expect("just opened"),
+            file: self.files.of(partition, &self.partitions.values[partition])?,
             required: &self.required,
             copied,
             rows,
@@ -116,25 +129,36 @@ impl DataWriter {
         Ok(())
     }
 
-    fn drain(&mut self, is_last: bool) -> Result<()> {
+    /// Writes the rows that wait. `current` is the partition that is likely to get the next, unless there are no more.
+    fn drain(&mut self, current: Option<usize>) -> Result<()> {
         let (held, held_rows) = (std::mem::take(&mut self.held), std::mem::take(&mut self.held_rows));
-        self.held_bytes = 0;
+        let held_bytes = std::mem::take(&mut self.held_bytes);
         let width = held.first().map_or(0, Vec::len);
         let sources: Vec<Vec<&dyn Array>> =
             (0..width).map(|c| held.iter().map(|batch| &*batch[c]).collect()).collect();
-        for (partition, rows) in held_rows.iter().enumerate().filter(|(_, rows)| !rows.is_empty()) {
+        let mut due: Vec<_> = held_rows.iter().enumerate().filter(|(_, rows)| !rows.is_empty()).collect();
+        due.sort_by_key(|(partition, _)| Some(*partition) == current);
+        let are_too_many = due.len() > self.files.capacity();
+        for (partition, mut rows) in due.into_iter().map(|(partition, rows)| (partition, &rows[..])) {
             self.layout.environment.check_cancelled()?;
-            for chunk in rows.chunks(GATHERED_ROWS) {
-                let (first, last) = (chunk[0].0 as usize, chunk[chunk.len() - 1].0 as usize);
+            while let Some(&(first, _)) = rows.first() {
+                // A copy is no larger than the batches that it comes from.
+                let room = held_bytes[first as usize] + self.layout.spec.memory_bytes / 8;
+                let count =
+                    rows.partition_point(|(batch, _)| held_bytes[*batch as usize] <= room).min(GATHERED_ROWS);
+                let chunk = rows.split_off(..count).expect("no more than there are");
+                let (first, last) = (first as usize, chunk[count - 1].0 as usize);
                 let picks: Vec<_> =
                     chunk.iter().map(|(batch, row)| (*batch as usize - first, *row as usize)).collect();
                 let gathered = sources.iter().map(|source| interleave(&source[first..=last], &picks));
                 self.append(partition, &gathered.collect::<Result<Vec<_>, _>>()?)?;
             }
-            if is_last || self.open.len() >= MAX_OPEN_FILES {
-                self.close(partition)?;
+            if current.is_none() {
+                self.files.close(partition)?;
+            } else if are_too_many && self.files.is_full() && Some(partition) != current {
+                // Giving up the oldest file instead would give up every one in turn.
+                self.files.evict(partition)?;
             }
-            self.keep_budget()?;
         }
         Ok(())
     }
@@ -142,57 +166,39 @@ impl DataWriter {
     fn append(&mut self, partition: usize, columns: &[ArrayRef]) -> Result<()> {
         let limit =
             Some(self.layout.spec.max_records_per_file).filter(|limit| *limit > 0).unwrap_or(u64::MAX);
-        let (mut done, rows) = (0, columns[0].len());
-        while done < rows {
-            let file = self.file_of(partition)?;
-            let count = (limit - file.writer.rows()).min((rows - done) as u64) as usize;
-            file.write(&columns.iter().map(|column| column.slice(done, count)).collect::<Vec<_>>())?;
-            done += count;
-            if file.writer.rows() == limit {
-                self.close(partition)?;
+        // Encoding can take several times as much, and the budget is kept only between runs.
+        let run_bytes = (self.layout.spec.memory_bytes / 32).clamp(64 << 10, 4 << 20);
+        for mut rows in arrays::runs(columns, usize::MAX, run_bytes) {
+            while !rows.is_empty() {
+                let file = self.file_of(partition)?;
+                let count = (limit - file.writer.rows()).min(rows.len() as u64) as usize;
+                file.write(
+                    &columns.iter().map(|column| column.slice(rows.start, count)).collect::<Vec<_>>(),
+                )?;
+                rows.start += count;
+                if file.writer.rows() == limit {
+                    self.files.close(partition)?;
+                }
             }
+            self.files.keep_budget(partition)?;
         }
         Ok(())
     }
 
     fn file_of(&mut self, partition: usize) -> Result<&mut DataFile> {
-        if !self.open.contains_key(&partition) {
-            let (table, values) = (&self.layout.spec.table, &self.partitions.values[partition]);
-            // An empty string becomes a null here.
-            let mut nulls = table.partitioning.iter().zip(values).filter(|(_, value)| value.is_none());
-            if let Some((column, _)) = nulls.find(|(column, _)| !table.schema[**column].nullable) {
-                return Err(null_refused(&table.schema[*column].name));
-            }
-            let file = DataFile::create(&self.layout, values)?;
-            if let Some(oldest) = self.open.keys().next().filter(|_| self.open.len() >= MAX_OPEN_FILES) {
-                self.close(*oldest)?;
-            }
-            self.open.insert(partition, file);
+        let (table, values) = (&self.layout.spec.table, &self.partitions.values[partition]);
+        // An empty string becomes a null here.
+        let mut nulls = table.partitioning.iter().zip(values).filter(|(_, value)| value.is_none());
+        if let Some((column, _)) = nulls.find(|(column, _)| !table.schema[**column].nullable) {
+            return Err(null_refused(&table.schema[*column].name));
         }
-        Ok(self.open.get_mut(&partition).expect("just opened"))
-    }
-
-    fn keep_budget(&mut self) -> Result<()> {
-        let buffered = |file: &DataFile| file.writer.buffered_bytes();
-        if self.open.values().map(buffered).sum::<usize>() <= self.layout.spec.memory_bytes / 2 {
-            return Ok(());
-        }
-        let largest = self.open.values_mut().max_by_key(|file| buffered(file));
-        largest.map_or(Ok(()), |file| file.writer.flush_row_group())
-    }
-
-    fn close(&mut self, partition: usize) -> Result<()> {
-        self.finished.extend(self.open.remove(&partition).map(DataFile::finish).transpose()?);
-        Ok(())
+        self.files.of(partition, values)
     }
 
     /// Later rows go to new files.
     pub(super) fn close_files(&mut self) -> Result<()> {
-        self.drain(true)?;
-        while let Some(partition) = self.open.keys().next() {
-            self.close(*partition)?;
-        }
-        Ok(())
+        self.drain(None)?;
+        self.files.close_all()
     }
 
     pub fn finish(&mut self) -> Result<TaskOutput> {
@@ -205,7 +211,7 @@ impl DataWriter {
     /// The closed files, which are no longer this writer's to delete.
     pub(super) fn hand_over(&mut self) -> TaskOutput {
         TaskOutput {
-            files: std::mem::take(&mut self.finished),
+            files: std::mem::take(&mut self.files.finished),
             written_rows: self.rows,
             ..Default::default()
         }
@@ -231,19 +237,6 @@ impl Splice<'_> {
 
     pub fn finish(self) -> Result<()> {
         self.file.end_splice(self.copied, self.rows)
-    }
-}
-
-impl Drop for DataWriter {
-    fn drop(&mut self) {
-        for file in &self.finished {
-            // What cannot be deleted is in no version, and VACUUM finds it.
-            let _ = self
-                .layout
-                .environment
-                .storage
-                .delete(&paths::resolve(&self.layout.spec.table.location, &file.path));
-        }
     }
 }
 

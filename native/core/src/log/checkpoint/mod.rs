@@ -55,7 +55,8 @@ pub fn write_checkpoint(
     let leading = if is_v2 { Vec::new() } else { records::table_state() };
     let row_group_bytes = ROW_GROUP_BYTES.min(BUFFERED_BYTES / count);
     let parquet =
-        WriteSettings { row_group_bytes, datetime_rebase: Rebase::Corrected, ..settings.parquet.clone() };
+        WriteSettings { row_group_bytes, datetime_rebase: Rebase::Corrected, ..settings.parquet.clone() }
+            .plain();
     let fields = [leading.clone(), vec![records::remove(), adds.field()]].concat();
     let mut parts = Parts::create(environment, (1..=count).map(name), fields, parquet)?;
 

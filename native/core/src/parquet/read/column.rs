@@ -9,16 +9,30 @@ use super::values::{Decoder, Layout, Values, with_vector};
 use crate::Result;
 use crate::error::corrupt;
 use crate::parquet::metadata::{encoding, page};
-use crate::parquet::rle;
+use crate::parquet::{MAX_PAGE_ENTRIES, rle};
 
-/// Bounds the memory of one page or batch, which a few bytes of repeats could otherwise blow up.
-const MAX_ENTRIES: usize = 1 << 27;
+/// About what one entry of a list takes while it is read.
+pub const LIST_ENTRY_BYTES: usize = 24;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Descriptor {
     pub layout: Layout,
     pub max_definition: u8,
     pub max_repetition: u8,
+}
+
+impl Descriptor {
+    /// What each row takes, unless rows differ.
+    pub fn row_bytes(&self) -> Option<usize> {
+        match self.layout {
+            _ if self.max_repetition > 0 => None,
+            Layout::Sized => None,
+            Layout::Bit => Some(1),
+            Layout::Four => Some(4),
+            Layout::Eight => Some(8),
+            Layout::Fixed(width) => Some(width.saturating_add(16)),
+        }
+    }
 }
 
 /// An entry is a value, a null or an empty list.
@@ -85,6 +99,8 @@ impl Rows<'_> {
 
 struct OpenPage {
     unread: Range<usize>,
+    /// How many rows start among those entries. Only kept inside lists.
+    unread_rows: usize,
     definitions: Vec<u8>,
     repetitions: Vec<u8>,
     decoder: Decoder,
@@ -100,10 +116,12 @@ pub struct ColumnReader {
     entries_ahead: usize,
     /// The row that the next entry starts.
     row: usize,
+    /// The bytes that a batch may take, if the chunk's rows could pass that.
+    allowance: Option<usize>,
 }
 
 impl ColumnReader {
-    pub fn new(pages: Pages, column: Descriptor, entries: usize) -> Self {
+    pub fn new(pages: Pages, column: Descriptor, entries: usize, allowance: Option<usize>) -> Self {
         Self {
             pages,
             column,
@@ -112,7 +130,35 @@ impl ColumnReader {
             page: None,
             entries_ahead: entries,
             row: 0,
+            allowance,
         }
+    }
+
+    /// How far one batch may go into `rows`, which is at least one row. Averages would not do: long values lie together.
+    pub fn reach(&mut self, rows: Range<usize>) -> Result<usize> {
+        let end = match self.allowance {
+            None => rows.end,
+            Some(allowance) if self.is_flat() => self.reach_by_pages(&rows, allowance)?,
+            Some(allowance) => {
+                self.advance(rows.start, None)?;
+                let fitting = |page: &OpenPage| page.rows_within(allowance / LIST_ENTRY_BYTES);
+                rows.start + self.page.as_ref().map_or(0, fitting)
+            }
+        };
+        Ok(end.clamp(rows.start + 1, rows.end))
+    }
+
+    /// Strings keep their pages in memory. The first must be there anyway, so only the others count.
+    fn reach_by_pages(&mut self, rows: &Range<usize>, allowance: usize) -> Result<usize> {
+        let unopened = self.row + self.page.as_ref().map_or(0, |page| page.unread.len());
+        let (mut end, mut bytes, mut skipped) = (unopened, 0, 0);
+        while end < rows.end && end - unopened < self.entries_ahead && bytes <= allowance {
+            let page = self.pages.peek(skipped)?;
+            bytes += if end > rows.start { page.header.uncompressed_size as usize } else { 0 };
+            end = end.saturating_add(page.data()?.map_or(0, |(entries, _)| entries));
+            skipped += 1;
+        }
+        Ok(end)
     }
 
     /// The rows ascend from past the last row read, and there is at least one.
@@ -158,11 +204,12 @@ impl ColumnReader {
 
     pub fn dictionary(&mut self) -> Result<Option<&Values>> {
         if self.row == 0 && self.page.is_none() && self.dictionary.is_none() {
-            self.dictionary_page = Some(self.pages.peek()?).filter(|page| page.header.dictionary.is_some());
+            self.dictionary_page =
+                Some(self.pages.peek(0)?).filter(|page| page.header.dictionary.is_some()).cloned();
         }
         if let Some(page) = self.dictionary_page.take().filter(|_| self.dictionary.is_none()) {
             let count = page.header.dictionary.as_ref().map_or(0, |header| header.num_values as usize);
-            if count > MAX_ENTRIES {
+            if count > MAX_PAGE_ENTRIES {
                 return Err(too_many());
             }
             self.dictionary = Some(Values::plain(self.column.layout, self.pages.unpack(&page)?, count)?);
@@ -195,17 +242,13 @@ impl ColumnReader {
     /// Opens the next data page, or passes over it if it has no more than `unwanted` entries.
     fn open_page(&mut self, unwanted: usize) -> Result<()> {
         let page = self.pages.next()?;
-        let (count, kind) = match (page.header.page_type, &page.header.data, &page.header.data_v2) {
-            (page::DATA, Some(header), _) => (header.num_values as usize, header.encoding),
-            (page::DATA_V2, _, Some(header)) => (header.num_values as usize, header.encoding),
-            (page::DICTIONARY, ..) => {
+        let Some((count, kind)) = page.data()? else {
+            if page.header.page_type == page::DICTIONARY {
                 self.dictionary_page = Some(page);
-                return Ok(());
             }
-            (page::DATA | page::DATA_V2, ..) => return Err(corrupt("a page lacks its header")),
-            _ => return Ok(()),
+            return Ok(());
         };
-        if count > MAX_ENTRIES.min(self.entries_ahead) {
+        if count > MAX_PAGE_ENTRIES.min(self.entries_ahead) {
             return Err(too_many());
         }
         self.entries_ahead -= count;
@@ -227,13 +270,14 @@ impl ColumnReader {
         let definitions = take_levels(&mut body, framing[1], column.max_definition, count, true)?;
         let values = count - count_other(&definitions, column.max_definition);
         let decoder = Decoder::new(column.layout, kind, body, values)?;
-        self.page = Some(OpenPage { unread: 0..count, definitions, repetitions, decoder });
+        let unread_rows = repetitions.len() - count_other(&repetitions, 0);
+        self.page = Some(OpenPage { unread: 0..count, unread_rows, definitions, repetitions, decoder });
         Ok(())
     }
 }
 
 fn too_many() -> crate::Error {
-    corrupt(format!("a page or row has more values than its column, or than the limit of {MAX_ENTRIES}"))
+    corrupt(format!("a page or row has more values than its column, or than the limit of {MAX_PAGE_ENTRIES}"))
 }
 
 fn count_other(levels: &[u8], level: u8) -> usize {
@@ -255,8 +299,17 @@ impl OpenPage {
                 started += usize::from(*level == 0);
                 self.unread.start += 1;
             }
+            self.unread_rows -= started;
         }
         (start..self.unread.start, started)
+    }
+
+    /// How many rows of a list start among the next `entries`.
+    fn rows_within(&self, entries: usize) -> usize {
+        if self.unread.len() <= entries {
+            return self.unread_rows;
+        }
+        entries - count_other(&self.repetitions[self.unread.start..][..entries], 0)
     }
 
     /// Reads rows of this page, whose first unread entry is the row `next`, and stops after the last.
@@ -304,7 +357,8 @@ impl OpenPage {
         let definitions = self.definitions.get(entries.clone()).unwrap_or_default();
         let values = entries.len() - count_other(definitions, max_definition);
         let Some(out) = out else { return self.decoder.skip(values) };
-        if out.count + entries.len() > MAX_ENTRIES {
+        // A batch may end in the longest row that a page can hold.
+        if out.count + entries.len() > 2 * MAX_PAGE_ENTRIES {
             return Err(too_many());
         }
         if values < entries.len() || !out.definitions.is_empty() {

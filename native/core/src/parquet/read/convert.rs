@@ -10,13 +10,14 @@ use super::schema::{Annotation, FileNode};
 use super::values::{Values, strings};
 use crate::error::corrupt;
 use crate::parquet::Rebase;
-use crate::parquet::calendar::{FIRST_MODERN_DAY, FIRST_MODERN_MICROS, rebase_julian_day};
+use crate::parquet::calendar::{
+    FIRST_MODERN_DAY, FIRST_MODERN_MICROS, JULIAN_DAY_OF_1970, rebase_julian_day,
+};
 use crate::parquet::metadata::physical::*;
 use crate::protocol::DataType;
 use crate::{Condition, Host, Result};
 
 const MICROS_PER_DAY: i64 = 86_400_000_000;
-const JULIAN_DAY_OF_1970: i64 = 2_440_588;
 
 /// How one file's ancient dates and times are to be read.
 #[derive(Clone, Debug)]

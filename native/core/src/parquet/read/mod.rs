@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 
 use self::convert::Calendar;
 pub(super) use self::schema::{Annotation, FileNode};
-use super::calendar::{LEGACY_KEY, SPARK_VERSION_KEY, ZONE_KEY};
+use super::calendar::{LEGACY_INT96_KEY, LEGACY_KEY, SPARK_VERSION_KEY, ZONE_KEY};
 use super::metadata::{FileMetadata, RowGroup};
 use super::thrift::{Cursor, Thrift};
 use super::{MAGIC, MAX_PAGE_BYTES, Rebase};
@@ -38,6 +38,8 @@ const MAX_INDEX_BYTES: i32 = 64 << 20;
 #[serde(rename_all = "camelCase", default)]
 pub struct ReadSettings {
     pub batch_rows: usize,
+    /// Wide rows come in smaller batches, of about this size.
+    pub batch_bytes: usize,
     pub case_sensitive: bool,
     /// For files that do not name their calendar.
     pub datetime_rebase: Rebase,
@@ -47,7 +49,13 @@ pub struct ReadSettings {
 impl Default for ReadSettings {
     fn default() -> Self {
         let rebase = Rebase::Corrected;
-        Self { batch_rows: 4096, case_sensitive: false, datetime_rebase: rebase, int96_rebase: rebase }
+        Self {
+            batch_rows: 4096,
+            batch_bytes: 16 << 20,
+            case_sensitive: false,
+            datetime_rebase: rebase,
+            int96_rebase: rebase,
+        }
     }
 }
 
@@ -143,6 +151,10 @@ impl ParquetFile {
         Ok(Self { source, footer: footer.into(), root: root.into() })
     }
 
+    pub(super) fn writer(&self) -> &str {
+        self.footer.created_by.as_deref().unwrap_or_default()
+    }
+
     pub fn num_rows(&self) -> u64 {
         self.footer.num_rows as u64
     }
@@ -159,6 +171,11 @@ impl ParquetFile {
         let sizes =
             self.footer.row_groups[group].columns.iter().map(|chunk| chunk.metadata.compressed_size as u64);
         sizes.fold(0, u64::saturating_add)
+    }
+
+    pub fn unpacked_group_bytes(&self, group: usize) -> u64 {
+        let chunks = self.footer.row_groups[group].columns.iter();
+        chunks.map(|chunk| chunk.metadata.uncompressed_size as u64).fold(0, u64::saturating_add)
     }
 
     /// Indexes are optional, so one that cannot be read is as good as absent.
@@ -210,7 +227,7 @@ impl ParquetFile {
             };
         Calendar {
             datetime: rebase("3.0.0", LEGACY_KEY, settings.datetime_rebase),
-            int96: rebase("3.1.0", "org.apache.spark.legacyINT96", settings.int96_rebase),
+            int96: rebase("3.1.0", LEGACY_INT96_KEY, settings.int96_rebase),
             zone: self.footer.key_value(ZONE_KEY).map(str::to_owned),
         }
     }

@@ -1,12 +1,13 @@
 //! Walks the pages of a column chunk. A page that is passed over is neither read nor unpacked.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use arrow_buffer::Buffer;
 
 use crate::Result;
 use crate::error::{corrupt, unsupported};
-use crate::parquet::metadata::{ColumnChunk, PageHeader};
+use crate::parquet::metadata::{ColumnChunk, PageHeader, page};
 use crate::parquet::thrift::{Cursor, Thrift};
 use crate::parquet::{Codec, MAX_PAGE_BYTES};
 use crate::storage::Source;
@@ -21,9 +22,23 @@ pub struct Page {
     body_offset: u64,
 }
 
+impl Page {
+    /// The number of entries and their encoding, if it is a data page.
+    pub fn data(&self) -> Result<Option<(usize, i32)>> {
+        match (self.header.page_type, &self.header.data, &self.header.data_v2) {
+            (page::DATA, Some(header), _) => Ok(Some((header.num_values as usize, header.encoding))),
+            (page::DATA_V2, _, Some(header)) => Ok(Some((header.num_values as usize, header.encoding))),
+            (page::DATA | page::DATA_V2, ..) => Err(corrupt("a page lacks its header")),
+            _ => Ok(None),
+        }
+    }
+}
+
 pub struct Pages {
     source: Arc<dyn Source>,
     codec: Codec,
+    /// The headers that were read ahead of their turn, and where the one after them is.
+    ahead: VecDeque<Page>,
     next: u64,
     /// The bytes that were read last, and where they start.
     window: (u64, Buffer),
@@ -41,6 +56,7 @@ impl Pages {
         Ok(Self {
             source,
             codec,
+            ahead: VecDeque::new(),
             next,
             window: (0, Buffer::default()),
             unpacked: Buffer::default(),
@@ -64,12 +80,21 @@ impl Pages {
     }
 
     pub fn next(&mut self) -> Result<Page> {
-        let page = self.peek()?;
-        self.next = page.body_offset + page.header.compressed_size as u64;
-        Ok(page)
+        self.peek(0)?;
+        Ok(self.ahead.pop_front().expect("just read"))
     }
 
-    pub fn peek(&mut self) -> Result<Page> {
+    /// The page that comes after `skipped` others.
+    pub fn peek(&mut self, skipped: usize) -> Result<&Page> {
+        while self.ahead.len() <= skipped {
+            let page = self.read_header()?;
+            self.next = page.body_offset + page.header.compressed_size as u64;
+            self.ahead.push_back(page);
+        }
+        Ok(&self.ahead[skipped])
+    }
+
+    fn read_header(&mut self) -> Result<Page> {
         let mut guess = HEADER_GUESS;
         loop {
             let bytes = self.fetch(self.next, guess, 0)?;

@@ -10,9 +10,9 @@ use super::convert::{Calendar, Conversion};
 use super::plan::{Plan, Shape};
 use super::schema::Annotation;
 use super::values::{Layout, Values};
-use crate::parquet::Rebase;
 use crate::parquet::metadata::{self, ColumnChunk, ColumnIndex, OffsetIndex, RowGroup, encoding, physical};
 use crate::parquet::thrift::{Cursor, Thrift};
+use crate::parquet::{Rebase, bloom};
 use crate::predicate::{Bounds, Node, Test};
 use crate::protocol::{DataType, Scalar};
 use crate::{Host, arrays};
@@ -66,10 +66,13 @@ impl<'a> Pruner<'a> {
         let plan = &self.plans[index];
         let (conversion, (column, descriptor)) = (conversion(&plan.shape)?, plan.leaves[0]);
         let order = self.file.footer.column_orders.as_ref().and_then(|orders| orders.get(column));
-        // Old writers compared the bytes of a decimal as text.
-        let is_unsortable = conversion.physical == physical::INT96
-            || conversion.physical == physical::BYTE_ARRAY
-                && matches!(conversion.target, DataType::Decimal { .. });
+        // Old writers compared the bytes of a decimal as text, and Arrow's before version 4 as signed.
+        let is_old_arrow = || self.file.writer().starts_with("parquet-cpp version 1.");
+        let is_unsortable = match (conversion.physical, &conversion.target) {
+            (physical::INT96, _) | (physical::BYTE_ARRAY, DataType::Decimal { .. }) => true,
+            (physical::FIXED, DataType::Decimal { .. }) => is_old_arrow(),
+            _ => false,
+        };
         Some(Tested {
             chunk: &self.group.columns[column],
             conversion,
@@ -148,8 +151,6 @@ impl<'a> Pruner<'a> {
     }
 
     fn bloom_filter_passes(&self, column: &Tested, test: &Test) -> Option<bool> {
-        const SALTS: [u32; 8] =
-            [0x47b6137b, 0x44974d91, 0x8824ad5b, 0xa2b7289d, 0x705495c7, 0x2df1424b, 0x9efc4947, 0x5c6bfb31];
         let Test::In(values) = test else { return None };
         let offset =
             column.chunk.metadata.bloom_filter_offset.filter(|_| values.len() <= MAX_BLOOM_PROBES)? as u64;
@@ -168,16 +169,11 @@ impl<'a> Pruner<'a> {
             (offset + (start.len() - input.rest.len()) as u64, u64::try_from(header.size / 32).ok()?);
         for value in values {
             let hash = match value {
-                Scalar::Bytes(bytes) => xxhash_rust::xxh64::xxh64(bytes, 0),
-                Scalar::Number(number) => {
-                    xxhash_rust::xxh64::xxh64(&number.to_le_bytes()[..column.layout.width()?], 0)
-                }
+                Scalar::Bytes(bytes) => bloom::hash(bytes),
+                Scalar::Number(number) => bloom::hash(&number.to_le_bytes()[..column.layout.width()?]),
             };
-            let block = self.file.source.read_range(bits + (((hash >> 32) * blocks) >> 32) * 32, 32).ok()?;
-            let mut words = block.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).zip(SALTS);
-            if blocks == 0
-                || words.all(|(word, salt)| word >> ((hash as u32).wrapping_mul(salt) >> 27) & 1 == 1)
-            {
+            let block = self.file.source.read_range(bits + bloom::block_offset(hash, blocks), 32).ok()?;
+            if blocks == 0 || bloom::block_has(&block, hash) {
                 return Some(true);
             }
         }

@@ -10,7 +10,7 @@ use arrow_select::filter::FilterBuilder;
 use roaring::RoaringTreemap;
 
 use super::assemble::Assembler;
-use super::column::{ColumnReader, Rows};
+use super::column::{ColumnReader, Descriptor, LIST_ENTRY_BYTES, Rows};
 use super::convert::Calendar;
 use super::pages::Pages;
 use super::plan::{Matching, Plan};
@@ -20,8 +20,6 @@ use crate::parquet::metadata::RowGroup;
 use crate::predicate::Node;
 use crate::{Condition, Host, Result, arrays};
 
-/// Wide rows come in smaller batches, of about this size.
-const BATCH_BYTES: u64 = 32 << 20;
 /// With more breaks than one in this many rows, decoding every row and then filtering is quicker.
 const ROWS_PER_RUN: usize = 24;
 /// With fewer wanted rows than one in this many, reading them one by one beats filtering all.
@@ -41,6 +39,12 @@ pub struct Reader {
     /// The position and first row of each row group to come.
     groups: VecDeque<(usize, u64)>,
     group: Group,
+    /// The rows that are tested, but too large for the last batch to have taken them all.
+    rest: Option<Window>,
+    /// The most rows that a batch has room for, by the columns of a fixed width.
+    max_rows: usize,
+    /// What each of the other columns may take of a batch.
+    allowance: usize,
     resting: usize,
     /// Reads this many batches' worth of rows at once, while a filter passes few.
     stride: usize,
@@ -50,10 +54,25 @@ pub struct Reader {
 #[derive(Default)]
 struct Group {
     first_row: u64,
-    batch_rows: usize,
     unread: VecDeque<Range<usize>>,
     output: Vec<Vec<ColumnReader>>,
     tested: Vec<Vec<ColumnReader>>,
+}
+
+/// Adjacent rows of a row group, after the filter.
+struct Window {
+    rows: Range<usize>,
+    wanted: BooleanBuffer,
+    /// The columns that the filter read, for all the rows.
+    tested: Vec<ArrayRef>,
+}
+
+impl Window {
+    fn slice(&self, rows: Range<usize>) -> Self {
+        let (offset, length) = (rows.start - self.rows.start, rows.len());
+        let tested = self.tested.iter().map(|column| column.slice(offset, length)).collect();
+        Self { rows, wanted: self.wanted.slice(offset, length), tested }
+    }
 }
 
 impl Reader {
@@ -72,11 +91,19 @@ impl Reader {
         let is_wanted =
             |rows: &Range<u64>| rows.start.max(request.rows.start) < rows.end.min(request.rows.end);
         let groups = file.row_groups().enumerate().filter(|(_, rows)| is_wanted(rows));
+        let shared = shared.collect();
+        let (output, tested): (Vec<Plan>, Vec<Plan>) = (plans(fields)?, plans(&tested)?);
+        let widths =
+            output.iter().chain(&tested).flat_map(|plan| &plan.leaves).map(|leaf| leaf.1.row_bytes());
+        let row_bytes = widths.clone().map(|width| width.unwrap_or(16)).fold(1, usize::saturating_add);
         Ok(Self {
             calendar: file.calendar(settings),
-            output: plans(fields)?,
-            shared: shared.collect(),
-            tested: plans(&tested)?,
+            max_rows: (settings.batch_bytes / row_bytes).max(1),
+            allowance: settings.batch_bytes / widths.filter(Option::is_none).count().max(1),
+            output,
+            shared,
+            tested,
+            rest: None,
             groups: groups.map(|(index, rows)| (index, rows.start)).collect(),
             group: Group::default(),
             resting: 0,
@@ -95,10 +122,16 @@ impl Reader {
     }
 
     fn readers(&self, plans: &[Plan], group: &RowGroup) -> Result<Vec<Vec<ColumnReader>>> {
-        let reader = |&(column, descriptor)| {
+        let reader = |&(column, descriptor): &(usize, Descriptor)| {
             let chunk: &crate::parquet::metadata::ColumnChunk = &group.columns[column];
             let pages = Pages::new(self.file.source.clone(), chunk)?;
-            Ok(ColumnReader::new(pages, descriptor, chunk.metadata.num_values as usize))
+            let entries = chunk.metadata.num_values as usize;
+            let in_lists = if descriptor.max_repetition > 0 { entries } else { 0 };
+            let bytes = in_lists
+                .saturating_mul(LIST_ENTRY_BYTES)
+                .saturating_add(chunk.metadata.uncompressed_size as usize);
+            let may_overflow = descriptor.row_bytes().is_none() && bytes > self.allowance;
+            Ok(ColumnReader::new(pages, descriptor, entries, may_overflow.then_some(self.allowance)))
         };
         plans.iter().map(|plan| plan.leaves.iter().map(reader).collect()).collect()
     }
@@ -147,54 +180,65 @@ impl Reader {
             .map(|edge| edge.saturating_sub(first_row) as usize);
         unread.iter_mut().for_each(|rows| *rows = rows.start.max(first)..rows.end.min(end));
         unread.retain(|rows| !rows.is_empty());
-        // A dictionary or a repeat can stand for far more than its bytes, so count entries too.
-        let chunks =
-            self.output.iter().flat_map(|plan| &plan.leaves).map(|leaf| &group.columns[leaf.0].metadata);
-        let sizes =
-            chunks.map(|chunk| chunk.uncompressed_size.max(chunk.num_values.saturating_mul(8)) as u64);
-        let row_bytes = sizes.fold(0, u64::saturating_add) / group.num_rows as u64;
-        let batch_rows =
-            (BATCH_BYTES / row_bytes.max(1)).min(self.request.settings.batch_rows as u64).max(1) as usize;
         let output = self.readers(&self.output, group)?;
-        self.group = Group { first_row, batch_rows, unread: unread.into(), output, tested };
+        self.group = Group { first_row, unread: unread.into(), output, tested };
         Ok(())
     }
 
     fn next_batch(&mut self) -> Result<Option<Batch>> {
-        loop {
-            let Some(mut window) = self.group.unread.pop_front() else {
-                let Some((index, first_row)) = self.groups.pop_front() else { return Ok(None) };
-                if self.host.is_cancelled() {
-                    return Err(Condition::Cancelled.error("The read was cancelled."));
-                }
-                self.open_group(index, first_row)?;
-                continue;
-            };
-            let end = window.start + self.group.batch_rows * self.stride;
-            if end < window.end {
-                self.group.unread.push_front(end..window.end);
-                window.end = end;
-            }
-            if let Some(batch) = self.read_window(window)? {
-                return Ok(Some(batch));
-            }
+        while let Some(window) = self.next_window()? {
+            let Some(passed) = window.wanted.set_indices().next() else { continue };
+            let start = window.rows.start + passed;
+            let is_read = |shared: &Option<usize>| shared.is_none() || window.tested.is_empty();
+            let readers =
+                self.group.output.iter_mut().zip(&self.shared).filter(|(_, shared)| is_read(shared));
+            let end = reach(readers.map(|(readers, _)| readers), start..window.rows.end)?;
+            self.rest = (end < window.rows.end).then(|| window.slice(end..window.rows.end));
+            let window = if (start..end) == window.rows { window } else { window.slice(start..end) };
+            return self.read_window(window).map(Some);
         }
+        Ok(None)
     }
 
-    fn read_window(&mut self, window: Range<usize>) -> Result<Option<Batch>> {
-        let first = self.group.first_row + window.start as u64;
-        let marked = |rows: &RoaringTreemap| marked(rows, first, window.len());
+    fn next_window(&mut self) -> Result<Option<Window>> {
+        if self.rest.is_some() {
+            return Ok(self.rest.take());
+        }
+        let unread = loop {
+            if let Some(rows) = self.group.unread.pop_front() {
+                break rows;
+            }
+            let Some((index, first_row)) = self.groups.pop_front() else { return Ok(None) };
+            if self.host.is_cancelled() {
+                return Err(Condition::Cancelled.error("The read was cancelled."));
+            }
+            self.open_group(index, first_row)?;
+        };
+        let most = self.request.settings.batch_rows.saturating_mul(self.stride).clamp(1, self.max_rows);
+        let mut rows = unread.start..unread.end.min(unread.start + most);
+        let is_tested = self.request.predicate.root != Node::TRUE && self.resting == 0;
+        self.resting = self.resting.saturating_sub(1);
+        if is_tested {
+            rows.end = reach(self.group.tested.iter_mut(), rows.clone())?;
+        }
+        if rows.end < unread.end {
+            self.group.unread.push_front(rows.end..unread.end);
+        }
+
+        let marked =
+            |marks: &RoaringTreemap| marked(marks, self.group.first_row + rows.start as u64, rows.len());
         let mut wanted = self.request.only.as_ref().map(marked);
         if let Some(deleted) = self.request.deleted.as_ref().map(marked) {
             self.metrics.rows_deleted += deleted.count_set_bits() as u64;
             wanted = both(wanted, !&deleted);
         }
-        let tested = self.test(&window, &mut wanted)?;
-        let wanted = wanted.unwrap_or_else(|| BooleanBuffer::new_set(window.len()));
-        let rows = wanted.count_set_bits();
-        if rows == 0 {
-            return Ok(None);
-        }
+        let tested = if is_tested { self.test(&rows, &mut wanted)? } else { Vec::new() };
+        let wanted = wanted.unwrap_or_else(|| BooleanBuffer::new_set(rows.len()));
+        Ok(Some(Window { rows, wanted, tested }))
+    }
+
+    fn read_window(&mut self, Window { rows: window, wanted, tested }: Window) -> Result<Batch> {
+        let (first, rows) = (self.group.first_row + window.start as u64, wanted.count_set_bits());
         let most_runs = window.len() / ROWS_PER_RUN + 1;
         let runs = wanted
             .set_slices()
@@ -222,16 +266,13 @@ impl Reader {
         }
         let positions = wanted.set_indices().map(|row| (first + row as u64) as i64);
         let positions = self.request.positions.then(|| Int64Array::from_iter_values(positions));
-        Ok(Some(Batch { rows, columns, positions }))
+        Ok(Batch { rows, columns, positions })
     }
 
     /// Narrows `wanted` to the rows that pass the predicate, and returns the columns that it read.
     fn test(&mut self, window: &Range<usize>, wanted: &mut Option<BooleanBuffer>) -> Result<Vec<ArrayRef>> {
         let predicate = &self.request.predicate.root;
-        if *predicate == Node::TRUE || self.resting > 0 {
-            self.resting = self.resting.saturating_sub(1);
-            return Ok(Vec::new());
-        }
+
         let columns = self.tested.iter().zip(&mut self.group.tested).map(|(plan, readers)| {
             read(plan, readers, Rows::Runs(std::slice::from_ref(window)), &self.calendar, &*self.host)
         });
@@ -257,6 +298,11 @@ impl Iterator for Reader {
     fn next(&mut self) -> Option<Self::Item> {
         self.next_batch().transpose()
     }
+}
+
+/// Where a batch that starts `rows` must end, so that none of the columns passes its allowance.
+fn reach<'a>(columns: impl Iterator<Item = &'a mut Vec<ColumnReader>>, rows: Range<usize>) -> Result<usize> {
+    columns.flatten().try_fold(rows.end, |end, reader| reader.reach(rows.start..end))
 }
 
 fn read(

@@ -1,6 +1,7 @@
 //! Bounds as a footer and a page index store them.
 
 use super::schema::{ColumnSpec, decimal_width};
+use super::settings::TimestampForm;
 use super::values::Extremes;
 use crate::parquet::metadata::physical;
 use crate::parquet::thrift::Binary;
@@ -12,7 +13,9 @@ const MAX_BOUND_BYTES: usize = 64;
 /// `None` if there are no values, or no bounds that every reader takes the same way.
 pub fn stored_bounds(extremes: &Extremes, column: &ColumnSpec) -> Option<(Binary, Binary)> {
     let (min, max) = extremes.as_ref()?;
-    if column.data_type.is_floating() && *max == Scalar::NAN {
+    let is_unordered =
+        column.data_type.is_floating() && *max == Scalar::NAN || column.physical == physical::INT96;
+    if is_unordered || !column.settings.has_statistics {
         return None;
     }
     Some((stored(min, column, false)?.into(), stored(max, column, true)?.into()))
@@ -25,6 +28,7 @@ pub fn is_whole(bound: &Scalar) -> bool {
 fn stored(value: &Scalar, column: &ColumnSpec, is_max: bool) -> Option<Vec<u8>> {
     let number = match value {
         Scalar::Bytes(bytes) => return shortened(bytes, is_max),
+        Scalar::Number(micros) if column.timestamps == Some(TimestampForm::Millis) => micros.div_euclid(1000),
         Scalar::Number(number) => *number,
     };
     // Either zero may be among the values.

@@ -4,16 +4,17 @@ use super::WriteSettings;
 use super::bounds::{is_whole, stored_bounds};
 use super::levels::LeafRows;
 use super::schema::ColumnSpec;
-use super::values::{Extremes, ValueEncoder, enclose};
+use super::values::{Extremes, ValueEncoder, allocated, enclose};
 use crate::error::unsupported;
 use crate::parquet::calendar::is_ancient;
-use crate::parquet::metadata::*;
+use crate::parquet::metadata::{SizeStatistics, *};
 use crate::parquet::thrift::Thrift;
-use crate::parquet::{MAX_PAGE_BYTES, Rebase, rle};
-use crate::protocol::DataType;
+use crate::parquet::{MAX_PAGE_BYTES, MAX_PAGE_ENTRIES, Rebase, bloom, rle};
+use crate::protocol::{DataType, Scalar};
 use crate::{Condition, Result};
 
-const PAGE_BYTES: usize = 1 << 20;
+/// What the indexes keep of a page, but for long bounds.
+pub const INDEX_BYTES_PER_PAGE: usize = 160;
 
 /// A finished chunk. Its offsets count from its own start.
 pub struct Chunk {
@@ -21,6 +22,7 @@ pub struct Chunk {
     pub metadata: ChunkMetadata,
     pub column_index: Option<ColumnIndex>,
     pub offset_index: OffsetIndex,
+    pub bloom_filter: Option<Vec<u8>>,
 }
 
 #[derive(Default)]
@@ -34,11 +36,14 @@ struct Pending {
 
 #[derive(Default)]
 struct Pages {
-    bytes: Vec<u8>,
+    pieces: Vec<Vec<u8>>,
+    size: usize,
     uncompressed_size: usize,
     rows: usize,
     entries: usize,
     nulls: usize,
+    /// The entries at each definition level below the highest.
+    definition_counts: Vec<i64>,
     /// How many are plain, and how many use the dictionary.
     counts: [i32; 2],
     extremes: Extremes,
@@ -58,12 +63,22 @@ pub struct ColumnWriter {
 
 impl ColumnWriter {
     pub fn new(spec: ColumnSpec) -> Self {
-        let encoder = ValueEncoder::new(spec.data_type.clone());
+        let encoder = ValueEncoder::new(&spec);
         Self { spec, extremes: None, encoder, pending: Pending::default(), pages: Pages::default() }
     }
 
+    /// About what the chunk would take in the file.
+    pub fn chunk_bytes(&self) -> usize {
+        self.pages.size + self.encoder.page_bytes() + self.encoder.dictionary_bytes()
+    }
+
+    /// The memory that finishing the chunk would free.
     pub fn buffered_bytes(&self) -> usize {
-        self.pages.bytes.len() + self.encoder.page_bytes() + self.encoder.dictionary_bytes()
+        let levels = allocated(&self.pending.definitions) + allocated(&self.pending.repetitions);
+        self.pages.size
+            + self.pages.pieces.len() * INDEX_BYTES_PER_PAGE
+            + levels
+            + self.encoder.memory_bytes()
     }
 
     pub fn write(&mut self, leaf: LeafRows, rows: usize, settings: &WriteSettings) -> Result<()> {
@@ -84,18 +99,25 @@ impl ColumnWriter {
         page.entries += leaf.entries;
         page.values += leaf.values.len();
         self.encoder.push(&leaf.values);
-        let is_large =
-            self.encoder.page_bytes().max(page.entries) >= PAGE_BYTES || self.encoder.dictionary_is_full();
+        let is_large = self.encoder.page_bytes().max(page.entries)
+            >= settings.page_bytes.min(MAX_PAGE_ENTRIES / 16)
+            || self.encoder.dictionary_is_full();
         if is_large || page.rows >= settings.page_rows { self.finish_page(settings) } else { Ok(()) }
     }
 
     fn finish_page(&mut self, settings: &WriteSettings) -> Result<()> {
         let page = std::mem::take(&mut self.pending);
+        if page.entries > MAX_PAGE_ENTRIES {
+            return Err(unsupported(format!(
+                "a row with more than {MAX_PAGE_ENTRIES} elements in {}",
+                self.spec.path[0]
+            )));
+        }
         let mut body = Vec::new();
         put_levels(&mut body, &page.repetitions, self.spec.max_repetition, page.entries);
         put_levels(&mut body, &page.definitions, self.spec.max_definition, page.entries);
         let (is_indices, extremes) = self.encoder.take_page(&mut body);
-        check_calendar(&extremes, &self.spec.data_type, settings.datetime_rebase)?;
+        check_calendar(&extremes, &self.spec.data_type, settings.rebase_of(&self.spec.data_type))?;
         let data = Some(DataPageHeader {
             num_values: page.entries as i32,
             encoding: if is_indices { encoding::RLE_DICTIONARY } else { encoding::PLAIN },
@@ -104,10 +126,16 @@ impl ColumnWriter {
         });
         let (pages, header) =
             (&mut self.pages, PageHeader { page_type: page::DATA, data, ..Default::default() });
-        let offset = pages.bytes.len();
-        pages.uncompressed_size += put_page(&mut pages.bytes, header, body, settings)?;
-        let size = (pages.bytes.len() - offset) as i32;
-        pages.locations.push(PageLocation { offset: offset as i64, size, first_row: pages.rows as i64 });
+        let (piece, uncompressed_size) = pack_page(header, body, settings)?;
+        let (offset, size) = (pages.size as i64, piece.len() as i32);
+        pages.locations.push(PageLocation { offset, size, first_row: pages.rows as i64 });
+        pages.uncompressed_size += uncompressed_size;
+        pages.size += piece.len();
+        pages.pieces.push(piece);
+        pages.definition_counts.resize(self.spec.max_definition.into(), 0);
+        for (level, count) in (0..).zip(&mut pages.definition_counts).filter(|_| page.values < page.entries) {
+            *count += page.definitions.iter().filter(|found| **found == level).count() as i64;
+        }
         pages.counts[usize::from(is_indices)] += 1;
         pages.rows += page.rows;
         pages.entries += page.entries;
@@ -133,7 +161,9 @@ impl ColumnWriter {
         if let Some((body, count)) = self.encoder.take_dictionary() {
             let values = Some(DictionaryPageHeader { num_values: count as i32, encoding: encoding::PLAIN });
             let header = PageHeader { page_type: page::DICTIONARY, dictionary: values, ..Default::default() };
-            pages.uncompressed_size += put_page(&mut dictionary, header, body, settings)?;
+            let uncompressed_size;
+            (dictionary, uncompressed_size) = pack_page(header, body, settings)?;
+            pages.uncompressed_size += uncompressed_size;
             page_encodings.push(PageEncoding {
                 page_type: page::DICTIONARY,
                 encoding: encoding::PLAIN,
@@ -157,8 +187,12 @@ impl ColumnWriter {
             .map(|(min, max)| (is_whole(min), is_whole(max)))
             .unzip();
         let null_count = Some(pages.nulls as i64);
+        let is_number = pages.extremes.as_ref().is_none_or(|(_, max)| *max != Scalar::NAN);
+        let nan_count = (self.spec.data_type.is_floating() && is_number).then_some(0);
         let statistics =
-            Statistics { min, max, null_count, is_min_exact, is_max_exact, ..Default::default() };
+            Statistics { min, max, null_count, is_min_exact, is_max_exact, nan_count, ..Default::default() };
+        pages.definition_counts.push((pages.entries - pages.nulls) as i64);
+        let has_statistics = self.spec.settings.has_statistics;
         let mut encodings = vec![encoding::PLAIN, encoding::RLE];
         encodings.extend((!dictionary.is_empty()).then_some(encoding::RLE_DICTIONARY));
         let metadata = ChunkMetadata {
@@ -168,20 +202,35 @@ impl ColumnWriter {
             codec: settings.codec as i32,
             num_values: pages.entries as i64,
             uncompressed_size: pages.uncompressed_size as i64,
-            compressed_size: (dictionary.len() + pages.bytes.len()) as i64,
+            compressed_size: (dictionary.len() + pages.size) as i64,
             data_page_offset: dictionary.len() as i64,
             dictionary_page_offset: (!dictionary.is_empty()).then_some(0),
-            statistics: Some(statistics),
+            statistics: has_statistics.then_some(statistics),
+            sizes: has_statistics
+                .then_some(SizeStatistics { definition_counts: Some(pages.definition_counts) }),
             page_encodings: Some(page_encodings),
             bloom_filter_offset: None,
         };
         pages.extremes.into_iter().for_each(|(min, max)| enclose(&mut self.extremes, min, max));
         Ok(Chunk {
-            pieces: vec![dictionary, pages.bytes],
+            pieces: [dictionary].into_iter().chain(pages.pieces).collect(),
             metadata,
-            column_index: Some(pages.index).filter(|_| !pages.lacks_bounds),
+            column_index: Some(pages.index).filter(|_| has_statistics && !pages.lacks_bounds),
             offset_index: OffsetIndex { pages: pages.locations },
+            // A dictionary that has every value is the better filter.
+            bloom_filter: self.take_bloom_filter().filter(|_| pages.counts[0] > 0),
         })
+    }
+
+    fn take_bloom_filter(&mut self) -> Option<Vec<u8>> {
+        let (settings, mut hashes) =
+            (self.spec.settings.bloom_filter?, std::mem::take(self.encoder.hashes.as_mut()?));
+        let distinct = settings.distinct_values.unwrap_or_else(|| {
+            hashes.sort_unstable();
+            hashes.dedup();
+            hashes.len() as u64
+        });
+        Some(bloom::build(&hashes, distinct, settings.false_share, settings.max_bytes))
     }
 }
 
@@ -197,26 +246,27 @@ fn put_levels(body: &mut Vec<u8>, levels: &[u8], max: u8, count: usize) {
     body.extend(packed);
 }
 
-/// Returns the size that the page would have without compression.
-fn put_page(out: &mut Vec<u8>, header: PageHeader, body: Vec<u8>, settings: &WriteSettings) -> Result<usize> {
-    let (packed, start) = (settings.codec.compress(&body)?, out.len());
+/// Also returns the size that the page would have without compression.
+fn pack_page(header: PageHeader, body: Vec<u8>, settings: &WriteSettings) -> Result<(Vec<u8>, usize)> {
+    let (packed, mut page) = (settings.codec.compress(&body, settings.zstd_level)?, Vec::new());
     if body.len().max(packed.len()) > MAX_PAGE_BYTES {
         return Err(unsupported("values that take more than 1 GiB in one page"));
     }
     let crc = Some(crc32fast::hash(&packed) as i32);
     PageHeader { uncompressed_size: body.len() as i32, compressed_size: packed.len() as i32, crc, ..header }
-        .write(out);
-    let size = out.len() - start + body.len();
+        .write(&mut page);
+    let size = page.len() + body.len();
     drop(body);
-    out.extend(packed);
-    Ok(size)
+    page.reserve_exact(packed.len());
+    page.extend(packed);
+    Ok((page, size))
 }
 
 fn check_calendar(extremes: &Extremes, data_type: &DataType, rebase: Rebase) -> Result<()> {
     if rebase == Rebase::Exception && is_ancient(extremes, data_type) {
         return Err(Condition::WriteAncientDatetime.error(
             "Dates before 1582-10-15 and times before 1900 are ambiguous to old readers. Set \
-             spark.sql.parquet.datetimeRebaseModeInWrite to CORRECTED to write them.",
+             spark.sql.parquet.datetimeRebaseModeInWrite and int96RebaseModeInWrite to CORRECTED to write them.",
         ));
     }
     Ok(())

@@ -15,7 +15,7 @@ pub fn mix(low: u64, high: u64) -> u32 {
 
 impl Default for Numbering {
     fn default() -> Self {
-        Self { slots: vec![0; 256], hashes: Vec::new() }
+        Self { slots: vec![0; 32], hashes: Vec::new() }
     }
 }
 

@@ -5,59 +5,37 @@ mod column;
 mod dictionary;
 mod levels;
 mod schema;
+mod settings;
 mod splice;
 mod values;
 
 use std::ops::Range;
 
 use arrow_array::ArrayRef;
-use serde::Deserialize;
 
-use self::column::ColumnWriter;
+use self::column::{ColumnWriter, INDEX_BYTES_PER_PAGE};
 use self::schema::{FileSchema, is_stored};
+pub use self::settings::WriteSettings;
 pub use self::splice::CopiedColumn;
 use self::splice::PlacedChunk;
 pub use self::values::{Extremes, enclose};
-use super::calendar::{LEGACY_KEY, SPARK_VERSION_KEY, ZONE_KEY};
-use super::metadata::*;
+use super::calendar::{LEGACY_INT96_KEY, LEGACY_KEY, SPARK_VERSION_KEY, ZONE_KEY};
+use super::metadata::{BloomFilterHeader, FirstChoice, *};
 use super::thrift::Thrift;
-use super::{Codec, MAGIC, Rebase};
-use crate::Result;
+use super::{MAGIC, Rebase};
 use crate::protocol::Field;
 use crate::storage::{FileInfo, Sink};
+use crate::{Result, arrays};
 
 /// Pages and row groups end between slices of this many rows.
 const SLICE_ROWS: usize = 2048;
+/// The same, for rows that no caller has cut by their bytes.
+const SLICE_BYTES: usize = 2 << 20;
+/// What an open file holds for a column without rows, and what its footer holds for a chunk.
+const IDLE_COLUMN_BYTES: usize = size_of::<ColumnWriter>() + 768;
+const CHUNK_BYTES: usize = 2 * size_of::<ColumnChunk>() + 1024;
 /// Smaller pieces are gathered before they go to storage.
 const WRITE_BYTES: usize = 256 << 10;
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct WriteSettings {
-    pub codec: Codec,
-    /// Tells Spark's readers that the file has the proleptic Gregorian calendar.
-    pub spark_version: String,
-    /// With `Legacy`, the values must be in that calendar already, by the rules of `zone`.
-    pub datetime_rebase: Rebase,
-    pub zone: String,
-    pub row_group_rows: usize,
-    pub row_group_bytes: usize,
-    pub page_rows: usize,
-}
-
-impl Default for WriteSettings {
-    fn default() -> Self {
-        Self {
-            codec: Codec::default(),
-            spark_version: "4.1.0".into(),
-            datetime_rebase: Rebase::Corrected,
-            zone: "UTC".into(),
-            row_group_rows: 1 << 20,
-            row_group_bytes: 64 << 20,
-            page_rows: 20_000,
-        }
-    }
-}
 
 pub struct WrittenFile {
     /// `None` if the sink found its name taken.
@@ -78,6 +56,7 @@ pub struct ParquetWriter {
     /// One for each column of each row group.
     indexes: Vec<(Option<ColumnIndex>, Option<OffsetIndex>)>,
     group_rows: usize,
+    footer_bytes: usize,
 }
 
 struct Output {
@@ -97,6 +76,18 @@ impl Output {
         self.sink.write(bytes)
     }
 
+    fn put_bloom_filter(&mut self, filter: &[u8]) -> Result<i64> {
+        let first = || FirstChoice { chosen: Some(Empty {}) };
+        let header = BloomFilterHeader {
+            size: filter.len() as i32,
+            algorithm: first(),
+            hash: first(),
+            compression: first(),
+        };
+        let (offset, _) = self.put(&header)?;
+        self.write(filter).map(|()| offset)
+    }
+
     /// Returns where the struct went, and its length.
     fn put(&mut self, value: &impl Thrift) -> Result<(i64, i32)> {
         let (offset, mut bytes) = (self.offset, Vec::new());
@@ -107,10 +98,14 @@ impl Output {
 
 impl ParquetWriter {
     pub fn new(sink: Box<dyn Sink>, fields: Vec<Field>, settings: WriteSettings) -> Self {
-        let FileSchema { elements, columns } = FileSchema::new(&fields);
+        let FileSchema { elements, columns, .. } = FileSchema::new(&fields, &settings);
         let mut keys = vec![(SPARK_VERSION_KEY, settings.spark_version.as_str())];
-        if settings.datetime_rebase == Rebase::Legacy {
-            keys.extend([(LEGACY_KEY, ""), (ZONE_KEY, &settings.zone)]);
+        let calendars = [(settings.datetime_rebase, LEGACY_KEY), (settings.int96_rebase, LEGACY_INT96_KEY)];
+        keys.extend(
+            calendars.iter().filter(|(rebase, _)| *rebase == Rebase::Legacy).map(|(_, key)| (*key, "")),
+        );
+        if keys.len() > 1 {
+            keys.push((ZONE_KEY, &settings.zone));
         }
         let leaves = fields.iter().scan(0, |next, field| {
             let count = columns[*next..].iter().take_while(|column| column.path[0] == field.name).count();
@@ -133,13 +128,34 @@ impl ParquetWriter {
         };
         let output = Output { sink, gathered: MAGIC.to_vec(), offset: MAGIC.len() as i64 };
         let columns = columns.into_iter().map(ColumnWriter::new).collect();
-        Self { output, fields, settings, columns, leaves, footer, indexes: Vec::new(), group_rows: 0 }
+        Self {
+            output,
+            fields,
+            settings,
+            columns,
+            leaves,
+            footer,
+            indexes: Vec::new(),
+            group_rows: 0,
+            footer_bytes: 0,
+        }
+    }
+
+    /// The memory that an open file of these fields takes before it has a row.
+    pub fn idle_bytes(fields: &[Field], settings: &WriteSettings) -> usize {
+        FileSchema::new(fields, settings).columns.len() * IDLE_COLUMN_BYTES
+    }
+
+    /// The memory that the finished row groups take until the file is finished.
+    pub fn footer_bytes(&self) -> usize {
+        self.footer_bytes
     }
 
     pub fn rows(&self) -> u64 {
         self.footer.num_rows as u64 + self.group_rows as u64
     }
 
+    /// The memory that ending the row group would free.
     pub fn buffered_bytes(&self) -> usize {
         self.columns.iter().map(ColumnWriter::buffered_bytes).sum()
     }
@@ -155,7 +171,8 @@ impl ParquetWriter {
             }
             done += rows;
             self.group_rows += rows;
-            if rows == room || self.buffered_bytes() >= self.settings.row_group_bytes {
+            let bytes: usize = self.columns.iter().map(ColumnWriter::chunk_bytes).sum();
+            if rows == room || bytes >= self.settings.row_group_bytes {
                 self.flush_row_group()?;
             }
         }
@@ -167,8 +184,8 @@ impl ParquetWriter {
         for (field, array) in
             arrays.iter().enumerate().filter_map(|(field, array)| Some((field, array.as_ref()?)))
         {
-            for done in (0..array.len()).step_by(self.slice_rows()) {
-                self.encode(field, &array.slice(done, self.slice_rows().min(array.len() - done)))?;
+            for rows in arrays::runs(std::slice::from_ref(array), self.slice_rows(), SLICE_BYTES) {
+                self.encode(field, &array.slice(rows.start, rows.len()))?;
             }
         }
         Ok(())
@@ -204,6 +221,7 @@ impl ParquetWriter {
             metadata: chunk.metadata,
             column_index: chunk.column_index,
             offset_index: Some(chunk.offset_index),
+            bloom_filter: chunk.bloom_filter,
         })
     }
 
@@ -212,25 +230,29 @@ impl ParquetWriter {
         let group_start = self.output.offset;
         let mut group = RowGroup { num_rows: rows as i64, ..Default::default() };
         let sources = copied.iter().zip(&self.leaves).flat_map(|(source, leaves)| {
-            (0..leaves.len()).map(move |leaf| source.map(|source| (source, &source.chunks()[leaf])))
+            (0..leaves.len()).map(move |leaf| source.map(|source| (source, leaf)))
         });
-        let sources: Vec<_> = sources.collect();
+        let (sources, mut bloom_filters): (Vec<_>, _) = (sources.collect(), Vec::new());
         CopiedColumn::expect(copied);
         for (column, source) in sources.iter().enumerate() {
             let chunk = match source {
-                Some((source, chunk)) => source.copy(chunk, &mut self.output)?,
+                Some((source, leaf)) => source.copy(*leaf, &mut self.output)?,
                 None => self.place(column)?,
             };
+            bloom_filters.push(chunk.bloom_filter);
+            let pages = chunk.offset_index.as_ref().map_or(0, |index| index.pages.len());
+            self.footer_bytes += CHUNK_BYTES + pages * INDEX_BYTES_PER_PAGE;
             group.total_byte_size = group.total_byte_size.saturating_add(chunk.metadata.uncompressed_size);
             group.columns.push(ColumnChunk { metadata: chunk.metadata, ..Default::default() });
             self.indexes.push((chunk.column_index, chunk.offset_index));
         }
         (group.file_offset, group.total_compressed_size) =
             (Some(group_start), Some(self.output.offset - group_start));
-        for (placed, source) in group.columns.iter_mut().zip(sources) {
-            if let Some((source, chunk)) = source {
-                placed.metadata.bloom_filter_offset = source.copy_bloom_filter(chunk, &mut self.output)?;
-            }
+        for ((placed, source), built) in group.columns.iter_mut().zip(sources).zip(bloom_filters) {
+            placed.metadata.bloom_filter_offset = match source {
+                Some((source, leaf)) => source.copy_bloom_filter(leaf, &mut self.output)?,
+                None => built.map(|filter| self.output.put_bloom_filter(&filter)).transpose()?,
+            };
         }
         self.footer.num_rows += group.num_rows;
         self.footer.row_groups.push(group);

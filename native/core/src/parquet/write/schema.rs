@@ -1,5 +1,6 @@
 //! The Parquet schema that Spark would write for a table's columns.
 
+use super::settings::{ColumnSettings, TimestampForm, WriteSettings};
 use crate::parquet::metadata::*;
 use crate::protocol::{DataType, Field};
 
@@ -8,14 +9,17 @@ pub struct ColumnSpec {
     pub path: Vec<String>,
     pub physical: i32,
     pub data_type: DataType,
+    /// Of a column of the type `Timestamp`.
+    pub timestamps: Option<TimestampForm>,
+    pub settings: ColumnSettings,
     pub max_definition: u8,
     pub max_repetition: u8,
     /// The child positions down to the column, unless it is inside a list, map or variant.
     pub positions: Option<Vec<usize>>,
 }
 
-#[derive(Default)]
-pub struct FileSchema {
+pub struct FileSchema<'a> {
+    settings: &'a WriteSettings,
     pub elements: Vec<SchemaElement>,
     pub columns: Vec<ColumnSpec>,
 }
@@ -37,9 +41,9 @@ pub fn is_stored(field: &Field) -> bool {
     field.data_type != DataType::Void
 }
 
-impl FileSchema {
-    pub fn new(fields: &[Field]) -> Self {
-        let mut schema = Self::default();
+impl<'a> FileSchema<'a> {
+    pub fn new(fields: &[Field], settings: &'a WriteSettings) -> Self {
+        let mut schema = Self { settings, elements: Vec::new(), columns: Vec::new() };
         let root = SchemaElement { name: "spark_schema".into(), ..Default::default() };
         schema.add_struct(root, fields, &Place { positions: Some(Vec::new()), ..Default::default() });
         schema
@@ -58,7 +62,9 @@ impl FileSchema {
         let mut place = above.clone();
         place.path.push(field.name.clone());
         place.definition += u8::from(kind != repetition::REQUIRED);
-        let (converted, logical) = annotations(&field.data_type);
+        let timestamps = (field.data_type == DataType::Timestamp).then_some(self.settings.timestamps);
+        let (converted, logical) = annotations(&field.data_type, self.settings.timestamps);
+        let is_legacy = self.settings.is_legacy_layout;
         let mut element = SchemaElement {
             name: field.name.clone(),
             repetition: Some(kind),
@@ -77,7 +83,8 @@ impl FileSchema {
                     .for_each(|part| self.add(part, repetition::REQUIRED, &place));
             }
             DataType::Array(item) => {
-                return self.add_list(element, "list", &[("element", item, repetition::OPTIONAL)], place);
+                let (repeated, name) = if is_legacy { ("bag", "array") } else { ("list", "element") };
+                return self.add_list(element, repeated, &[(name, item, repetition::OPTIONAL)], place);
             }
             DataType::Map(key, value) => {
                 let pair = [("key", &**key, repetition::REQUIRED), ("value", value, repetition::OPTIONAL)];
@@ -85,14 +92,16 @@ impl FileSchema {
             }
             DataType::Boolean | DataType::Void => physical::BOOLEAN,
             DataType::Byte | DataType::Short | DataType::Integer | DataType::Date => physical::INT32,
+            _ if timestamps == Some(TimestampForm::Int96) => physical::INT96,
             DataType::Long | DataType::Timestamp | DataType::TimestampNtz => physical::INT64,
             DataType::Float => physical::FLOAT,
             DataType::Double => physical::DOUBLE,
             DataType::String | DataType::Binary => physical::BYTE_ARRAY,
             DataType::Decimal { precision, scale } => {
                 (element.precision, element.scale) = (Some((*precision).into()), Some((*scale).into()));
-                element.length = (*precision > 18).then(|| decimal_width(*precision) as i32);
+                element.length = (*precision > 18 || is_legacy).then(|| decimal_width(*precision) as i32);
                 match precision {
+                    _ if is_legacy => physical::FIXED,
                     ..=9 => physical::INT32,
                     10..=18 => physical::INT64,
                     _ => physical::FIXED,
@@ -101,6 +110,8 @@ impl FileSchema {
         };
         self.elements.push(SchemaElement { physical: Some(physical), ..element });
         self.columns.push(ColumnSpec {
+            settings: self.settings.of_column(&place.path),
+            timestamps,
             path: place.path,
             physical,
             data_type: field.data_type.clone(),
@@ -122,6 +133,8 @@ impl FileSchema {
             name: name.into(),
             repetition: Some(repetition::REPEATED),
             num_children: Some(parts.len() as i32),
+            converted: (self.settings.is_legacy_layout && parts.len() == 2)
+                .then_some(converted::MAP_KEY_VALUE),
             ..Default::default()
         });
         place.path.push(name.into());
@@ -133,7 +146,7 @@ impl FileSchema {
     }
 }
 
-fn annotations(data_type: &DataType) -> (Option<i32>, LogicalType) {
+fn annotations(data_type: &DataType, timestamps: TimestampForm) -> (Option<i32>, LogicalType) {
     let (none, set) = (LogicalType::default(), Some(Empty {}));
     let integer =
         |bits| LogicalType { integer: Some(IntegerType { bits, is_signed: true }), ..Default::default() };
@@ -146,7 +159,15 @@ fn annotations(data_type: &DataType) -> (Option<i32>, LogicalType) {
         DataType::Short => (Some(converted::INT_16), integer(16)),
         DataType::String => (Some(converted::UTF8), LogicalType { string: set, ..none }),
         DataType::Date => (Some(converted::DATE), LogicalType { date: set, ..none }),
-        DataType::Timestamp => (Some(converted::TIMESTAMP_MICROS), micros(true)),
+        DataType::Timestamp => match timestamps {
+            TimestampForm::Micros => (Some(converted::TIMESTAMP_MICROS), micros(true)),
+            TimestampForm::Millis => {
+                let unit = TimeUnit { millis: set, ..Default::default() };
+                let timestamp = Some(TimestampType { is_utc: true, unit });
+                (Some(converted::TIMESTAMP_MILLIS), LogicalType { timestamp, ..none })
+            }
+            TimestampForm::Int96 => (None, none),
+        },
         DataType::TimestampNtz => (Some(converted::TIMESTAMP_MICROS), micros(false)),
         DataType::Decimal { precision, scale } => {
             let decimal = Some(DecimalType { precision: (*precision).into(), scale: (*scale).into() });

@@ -4,19 +4,20 @@ use std::ops::Range;
 
 use super::Output;
 use super::schema::{ColumnSpec, FileSchema};
+use super::settings::TimestampForm;
 use super::values::Extremes;
 use crate::Result;
-use crate::parquet::metadata::*;
+use crate::parquet::metadata::{SizeStatistics, encoding, page, *};
 use crate::parquet::read::{Annotation, FileNode};
 use crate::parquet::thrift::{Cursor, Thrift};
 use crate::parquet::{ParquetFile, ReadSettings, Rebase, WriteSettings};
-use crate::protocol::statistics::STRING_PREFIX_LENGTH;
 use crate::protocol::{DataType, Field, Scalar};
 
 const COPIED_BYTES: u64 = 1 << 20;
 
-/// Writers whose footers count a null parent as a null, and let NaN into their bounds or give none.
-const EXACT_WRITERS: [&str; 2] = ["parquet-mr ", "ferrolake "];
+/// The writers whose statistics are believed. Others' are known to have been wrong, for decimals and nulls.
+const JAVA_WRITER: &str = "parquet-mr version ";
+const OWN_WRITER: &str = "ferrolake ";
 
 /// A top-level column of one row group, stored just as we would store it.
 pub struct CopiedColumn {
@@ -30,6 +31,7 @@ pub(super) struct PlacedChunk {
     pub metadata: ChunkMetadata,
     pub column_index: Option<ColumnIndex>,
     pub offset_index: Option<OffsetIndex>,
+    pub bloom_filter: Option<Vec<u8>>,
 }
 
 impl CopiedColumn {
@@ -42,9 +44,22 @@ impl CopiedColumn {
         read: &ReadSettings,
         write: &WriteSettings,
     ) -> Option<Self> {
-        let is_same_calendar = write.datetime_rebase != Rebase::Legacy || !has_calendar(field);
-        let copied = Self::of_any_codec(file, group, field, by_id, read).filter(|_| is_same_calendar)?;
-        copied.chunks().iter().all(|chunk| chunk.metadata.codec == write.codec as i32).then_some(copied)
+        let has_timestamps = field.data_type.contains(&|found| *found == DataType::Timestamp);
+        if write.rebases(&field.data_type) || has_timestamps && write.timestamps != TimestampForm::Micros {
+            return None;
+        }
+        let copied = Self::of_any_codec(file, group, field, by_id, read, write)?;
+        let is_as_asked = |(chunk, leaf): (&ColumnChunk, &ColumnSpec)| {
+            let (chunk, asked) = (&chunk.metadata, leaf.settings);
+            chunk.codec == write.codec as i32
+                && asked.has_statistics
+                && (asked.has_dictionary
+                    || !chunk.encodings.iter().any(|kind| encoding::uses_dictionary(*kind)))
+                && (asked.bloom_filter.is_none()
+                    || chunk.bloom_filter_offset.is_some()
+                    || is_all_indices(chunk))
+        };
+        copied.chunks().iter().zip(&copied.leaves).all(is_as_asked).then_some(copied)
     }
 
     /// Good for its [`Self::summary`] alone.
@@ -54,8 +69,10 @@ impl CopiedColumn {
         field: &Field,
         by_id: bool,
         read: &ReadSettings,
+        write: &WriteSettings,
     ) -> Option<Self> {
-        let FileSchema { elements, columns: leaves } = FileSchema::new(std::slice::from_ref(field));
+        let FileSchema { elements, columns: leaves, .. } =
+            FileSchema::new(std::slice::from_ref(field), write);
         let (ours, theirs) = (FileNode::tree(elements).ok()?.0, file.root.child(&field.name)?);
         if !is_same_shape(ours.children.first()?, theirs, by_id)
             || has_calendar(field) && file.calendar(read).datetime != Rebase::Corrected
@@ -78,33 +95,52 @@ impl CopiedColumn {
         &self.file.footer.row_groups[self.group].columns[self.columns()]
     }
 
-    pub fn bytes(&self) -> u64 {
-        self.chunks().iter().map(|chunk| chunk.metadata.compressed_size as u64).fold(0, u64::saturating_add)
+    pub fn unpacked_bytes(&self) -> u64 {
+        self.chunks().iter().map(|chunk| chunk.metadata.uncompressed_size as u64).fold(0, u64::saturating_add)
+    }
+
+    /// The entries of a leaf at each definition level, if its statistics are to be believed.
+    ///
+    /// A file of ours may hold chunks from any writer. Those that have these counts are the ones that it vouches for.
+    fn definition_counts(&self, leaf: usize) -> Option<Vec<i64>> {
+        let (chunk, writer) = (&self.chunks()[leaf].metadata, self.file.writer());
+        let levels = usize::from(self.leaves[leaf].max_definition) + 1;
+        let stated = chunk.sizes.as_ref().and_then(|sizes| sizes.definition_counts.clone());
+        match stated.filter(|counts| counts.len() == levels) {
+            Some(counts) if writer.starts_with(JAVA_WRITER) || writer.starts_with(OWN_WRITER) => Some(counts),
+            // Below a struct, a null count may or may not include the null parents.
+            None if writer.starts_with(JAVA_WRITER) && levels == 2 => {
+                let nulls = chunk.statistics.as_ref()?.null_count?;
+                Some(vec![nulls, chunk.num_values.checked_sub(nulls)?])
+            }
+            _ => None,
+        }
     }
 
     /// The extremes and the null count of the field at these child positions, if the footer proves them.
     pub fn summary(&self, below: &[usize]) -> Option<(Extremes, i64)> {
-        let writer = self.file.footer.created_by.as_deref()?;
         let leaf = self
             .leaves
             .iter()
             .position(|leaf| leaf.positions.as_ref().is_some_and(|at| at[1..] == *below))?;
-        let chunk = &self.chunks()[leaf].metadata;
+        let (chunk, spec) = (&self.chunks()[leaf].metadata, &self.leaves[leaf]);
+        let nulls = chunk.num_values.checked_sub(*self.definition_counts(leaf)?.last()?)?;
+        if nulls == chunk.num_values {
+            return Some((None, nulls));
+        }
+        // The format leaves NaN out of bounds, and the log must have it in.
         let known = chunk
             .statistics
             .as_ref()
-            .filter(|_| EXACT_WRITERS.iter().any(|name| writer.starts_with(name)))?;
-        if known.null_count? == chunk.num_values {
-            return Some((None, chunk.num_values));
-        }
+            .filter(|known| !spec.data_type.is_floating() || known.nan_count == Some(0))?;
         let bound = |bytes: &[u8], is_exact| {
-            // The log keeps less of a long text than a footer does.
-            let is_long = || String::from_utf8_lossy(bytes).chars().count() > STRING_PREFIX_LENGTH + 1;
-            scalar(bytes, chunk.physical).filter(|_| is_exact != Some(false) || is_long())
+            // Nobody takes a cut text for a value, and it is still a bound.
+            scalar(bytes, chunk.physical)
+                .filter(|_| is_exact != Some(false) || chunk.physical == physical::BYTE_ARRAY)
         };
         let extremes = bound(known.min.as_ref()?, known.is_min_exact)
             .zip(bound(known.max.as_ref()?, known.is_max_exact))?;
-        Some((Some(extremes), known.null_count?))
+        Some((Some(extremes), nulls))
     }
 
     /// The columns are those of one row group.
@@ -115,7 +151,8 @@ impl CopiedColumn {
         }
     }
 
-    pub(super) fn copy(&self, chunk: &ColumnChunk, output: &mut Output) -> Result<PlacedChunk> {
+    pub(super) fn copy(&self, leaf: usize, output: &mut Output) -> Result<PlacedChunk> {
+        let chunk = &self.chunks()[leaf];
         let (start, mut metadata) = (chunk.metadata.start(), chunk.metadata.clone());
         let shift = output.offset - start as i64;
         self.copy_bytes(start, metadata.compressed_size as u64, output)?;
@@ -123,6 +160,8 @@ impl CopiedColumn {
         metadata.dictionary_page_offset =
             metadata.dictionary_page_offset.filter(|at| *at > 0).map(|at| at.saturating_add(shift));
         metadata.bloom_filter_offset = None;
+        metadata.sizes =
+            self.definition_counts(leaf).map(|counts| SizeStatistics { definition_counts: Some(counts) });
         let mut offset_index: Option<OffsetIndex> =
             self.file.load_index(chunk.offset_index_offset, chunk.offset_index_length);
         offset_index
@@ -134,11 +173,13 @@ impl CopiedColumn {
             metadata,
             column_index: column_index.filter(|_| offset_index.is_some()),
             offset_index,
+            bloom_filter: None,
         })
     }
 
     /// Returns where the chunk's bloom filter went, if it has one.
-    pub(super) fn copy_bloom_filter(&self, chunk: &ColumnChunk, output: &mut Output) -> Result<Option<i64>> {
+    pub(super) fn copy_bloom_filter(&self, leaf: usize, output: &mut Output) -> Result<Option<i64>> {
+        let chunk = &self.chunks()[leaf];
         let place = || {
             let offset = u64::try_from(chunk.metadata.bloom_filter_offset?).ok()?;
             let start = self.file.source.read_range(offset, 32).ok()?;
@@ -155,6 +196,15 @@ impl CopiedColumn {
             output.write(&self.file.source.read_range(start + done, COPIED_BYTES.min(length - done))?)
         })
     }
+}
+
+fn is_all_indices(chunk: &ChunkMetadata) -> bool {
+    chunk.page_encodings.as_ref().is_some_and(|pages| {
+        !pages.is_empty()
+            && pages
+                .iter()
+                .all(|pages| pages.page_type == page::DICTIONARY || encoding::uses_dictionary(pages.encoding))
+    })
 }
 
 fn has_calendar(field: &Field) -> bool {

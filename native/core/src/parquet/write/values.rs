@@ -9,16 +9,21 @@ use arrow_array::{Array, BinaryViewArray};
 use arrow_buffer::{ArrowNativeType, BooleanBufferBuilder, ScalarBuffer, ToByteSlice};
 
 use super::dictionary::{Numbering, mix};
-use super::schema::decimal_width;
-use crate::parquet::rle;
+use super::schema::{ColumnSpec, decimal_width};
+use super::settings::TimestampForm;
+use crate::parquet::calendar::JULIAN_DAY_OF_1970;
+use crate::parquet::metadata::physical;
+use crate::parquet::{bloom, rle};
 use crate::protocol::scalar::float_rank;
+use crate::protocol::statistics::MAX_STRING_PREFIX_LENGTH;
+use crate::protocol::text::DAY_MICROS;
 use crate::protocol::{DataType, Scalar};
 
 /// A larger dictionary no longer fits in a processor's cache when it is read.
 const MAX_DICTIONARY_BYTES: usize = 1 << 20;
 
-/// Far more of a string than any bound that is stored keeps of it.
-const MAX_EXTREME_BYTES: usize = 1024;
+/// More of a string than any bound that is stored keeps of it, so that a cut here is never taken for its end.
+const MAX_EXTREME_BYTES: usize = 4 * (MAX_STRING_PREFIX_LENGTH + 2);
 
 pub type Extremes = Option<(Scalar<'static>, Scalar<'static>)>;
 
@@ -71,6 +76,10 @@ impl Dictionary {
 
 pub struct ValueEncoder {
     data_type: DataType,
+    physical: i32,
+    is_in_millis: bool,
+    /// Of the chunk's values so far, if it is to have a bloom filter.
+    pub hashes: Option<Vec<u64>>,
     dictionary: Dictionary,
     uses_dictionary: bool,
     has_dictionary_pages: bool,
@@ -81,10 +90,17 @@ pub struct ValueEncoder {
 }
 
 impl ValueEncoder {
-    pub fn new(data_type: DataType) -> Self {
+    pub fn new(column: &ColumnSpec) -> Self {
         Self {
-            uses_dictionary: data_type != DataType::Boolean,
-            data_type,
+            uses_dictionary: column.physical != physical::BOOLEAN && column.settings.has_dictionary,
+            data_type: column.data_type.clone(),
+            physical: column.physical,
+            is_in_millis: column.timestamps == Some(TimestampForm::Millis),
+            hashes: column
+                .settings
+                .bloom_filter
+                .filter(|_| column.physical != physical::BOOLEAN)
+                .map(|_| Vec::new()),
             dictionary: Dictionary::default(),
             has_dictionary_pages: false,
             indices: Vec::new(),
@@ -98,10 +114,16 @@ impl ValueEncoder {
         self.plain.len() + self.indices.len() * 2 + self.flags.len() / 8
     }
 
-    /// With the tables that look values up, which for numbers are several times the values.
     pub fn dictionary_bytes(&self) -> usize {
+        self.dictionary.plain.len()
+    }
+
+    /// With the tables that look values up, which for numbers are several times the values.
+    pub fn memory_bytes(&self) -> usize {
         let Dictionary { numbering, plain, spans, keys } = &self.dictionary;
-        numbering.memory_bytes() + plain.len() + size_of_val(&spans[..]) + size_of_val(&keys[..])
+        let dictionary = numbering.memory_bytes() + allocated(plain) + allocated(spans) + allocated(keys);
+        let page = allocated(&self.plain) + allocated(&self.indices) + self.flags.capacity() / 8;
+        dictionary + page + self.hashes.as_ref().map_or(0, allocated)
     }
 
     /// Whether one of `values` would fill a dictionary by itself, and only cost another copy there.
@@ -138,6 +160,19 @@ impl ValueEncoder {
                 enclose(&mut self.extremes, min, max);
             }
             DataType::String | DataType::Binary => self.push_bytes(values.as_binary_view()),
+            DataType::Decimal { precision, .. } if self.physical == physical::FIXED => match precision {
+                ..=9 => self.push_decimals(values.as_primitive::<Int32Type>().values(), precision),
+                10..=18 => self.push_decimals(values.as_primitive::<Int64Type>().values(), precision),
+                _ => self.push_decimals(values.as_primitive::<Decimal128Type>().values(), precision),
+            },
+            DataType::Timestamp if self.physical == physical::INT96 => {
+                self.push_numbers(values.as_primitive::<Int64Type>().values(), |micros| micros, put_int96);
+            }
+            DataType::Timestamp if self.is_in_millis => {
+                let micros = values.as_primitive::<Int64Type>().values().iter();
+                let millis: Vec<_> = micros.map(|micros| micros.div_euclid(1000)).collect();
+                self.push_words(&millis, |millis| i128::from(millis) * 1000);
+            }
             DataType::Byte => self.push_words(&widened::<Int8Type>(values), |word| word),
             DataType::Short => self.push_words(&widened::<Int16Type>(values), |word| word),
             DataType::Integer | DataType::Date | DataType::Decimal { precision: ..=9, .. } => {
@@ -151,17 +186,17 @@ impl ValueEncoder {
             DataType::Double => {
                 self.push_words(&bits::<Float64Type, u64>(values), |word| float_rank(f64::from_bits(word)));
             }
-            DataType::Decimal { precision: precision @ 19.., .. } => {
-                let (numbers, unused) =
-                    (values.as_primitive::<Decimal128Type>().values(), 16 - decimal_width(precision));
-                self.push_numbers(
-                    numbers,
-                    |number| number,
-                    |number, out| out.extend(&number.to_be_bytes()[unused..]),
-                );
-            }
             _ => self.push_words(values.as_primitive::<Int64Type>().values(), |word| word),
         }
+    }
+
+    fn push_decimals<T: Copy + Ord + Into<i128>>(&mut self, numbers: &[T], precision: u8) {
+        let unused = 16 - decimal_width(precision);
+        self.push_numbers(
+            numbers,
+            |number| number,
+            |number, out| out.extend(&number.into().to_be_bytes()[unused..]),
+        );
     }
 
     fn push_words<T: ArrowNativeType + Into<i128>, R: Copy + Ord + Into<i128>>(
@@ -169,7 +204,7 @@ impl ValueEncoder {
         words: &[T],
         rank: impl Fn(T) -> R,
     ) {
-        if self.uses_dictionary {
+        if self.uses_dictionary || self.hashes.is_some() {
             return self.push_numbers(words, rank, |word, out| out.extend(word.to_byte_slice()));
         }
         self.note_extremes(words, rank);
@@ -189,6 +224,14 @@ impl ValueEncoder {
         put: impl Fn(T, &mut Vec<u8>),
     ) {
         self.note_extremes(numbers, rank);
+        if let Some(hashes) = &mut self.hashes {
+            let mut plain = Vec::new();
+            hashes.extend(numbers.iter().map(|number| {
+                plain.clear();
+                put(*number, &mut plain);
+                bloom::hash(&plain)
+            }));
+        }
         if !self.uses_dictionary {
             return numbers.iter().for_each(|number| put(*number, &mut self.plain));
         }
@@ -209,6 +252,7 @@ impl ValueEncoder {
             out.extend_from_slice(&(bytes.len() as u32).to_le_bytes());
             out.extend_from_slice(bytes);
         };
+        self.hashes.iter_mut().for_each(|hashes| hashes.extend(values.bytes_iter().map(bloom::hash)));
         if !self.uses_dictionary {
             values.bytes_iter().for_each(|bytes| put(bytes, &mut self.plain));
             return enclose_bytes(&mut self.extremes, values.bytes_iter());
@@ -269,6 +313,16 @@ impl ValueEncoder {
         (self.plain, self.indices) = Default::default();
         was_used.then_some((plain, spans.len()))
     }
+}
+
+/// What a vector holds in memory, used or not.
+pub fn allocated<T>(values: &Vec<T>) -> usize {
+    values.capacity() * size_of::<T>()
+}
+
+fn put_int96(micros: i64, out: &mut Vec<u8>) {
+    out.extend((micros.rem_euclid(DAY_MICROS) * 1000).to_le_bytes());
+    out.extend(((micros.div_euclid(DAY_MICROS) + JULIAN_DAY_OF_1970) as i32).to_le_bytes());
 }
 
 fn enclose_bytes<'a>(known: &mut Extremes, mut values: impl Iterator<Item = &'a [u8]>) {

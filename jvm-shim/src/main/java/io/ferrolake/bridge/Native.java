@@ -19,7 +19,7 @@ final class Native {
   static native int currentUnit(long sender);
 
   /** Rust copies the ArrowArray at the address before it returns. */
-  static native void writeBatch(long receiver, long address);
+  static native boolean writeBatch(long receiver, long address);
 
   static native void close(long handle);
 }
