@@ -15,5 +15,5 @@ libfuzzer_sys::fuzz_target!(|json: &str| {
     for (column, leaf) in statistics.columns.iter().zip(&leaves) {
         ferrolake_core::arrays::from_scalars(&[column.min.clone(), column.max.clone()], &leaf.data_type);
     }
-    layout.format(&statistics);
+    layout.format(&statistics, 32);
 });

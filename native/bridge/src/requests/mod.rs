@@ -30,7 +30,7 @@ enum Request {
     Stream(i64, stream::Request),
     Optimization(i64, optimization::Request),
     Vacuum(i64, vacuum::Request),
-    Task(task::Request),
+    Task(Box<task::Request>),
 }
 
 #[derive(Deserialize)]

@@ -16,7 +16,7 @@ use crate::handles;
 pub enum Request {
     Summary {},
     Partitions {},
-    RetainPartitions { keep: Vec<bool> },
+    RetainPartitions { keep: Vec<bool>, test: i64 },
     Limit { rows: u64 },
     Extreme { column: Vec<String>, is_max: bool },
     Tasks(Packing),
@@ -38,7 +38,10 @@ impl Request {
                 let (rows, columns) = selection.partitions()?;
                 handles::open(Sender::of_batch(rows, columns)).into()
             }
-            Self::RetainPartitions { keep } => selection.retain_partitions(&keep)?.into(),
+            Self::RetainPartitions { keep, test } => {
+                selection.partition_test = Some(test);
+                selection.retain_partitions(&keep)?.into()
+            }
             Self::RetainPartitionsOf { partitions } => {
                 selection.retain_partitions_of(partitions.iter())?.into()
             }

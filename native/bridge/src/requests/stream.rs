@@ -11,14 +11,14 @@ use super::{Attach, bytes};
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Request {
-    EndAfter { start: Offset, limits: Limits },
+    EndAfter { start: Offset, resumes: bool, limits: Limits },
     Plan { start: Offset, end: Offset, packing: Packing },
 }
 
 impl Request {
     pub fn answer(self, stream: &mut Stream, attach: Attach) -> Result<Value> {
         Ok(match self {
-            Self::EndAfter { start, limits } => json!(stream.end_after(start, limits)?),
+            Self::EndAfter { start, resumes, limits } => json!(stream.end_after(start, resumes, limits)?),
             Self::Plan { start, end, packing } => {
                 stream.plan(start, end, &packing)?.iter().try_for_each(|units| attach(bytes(units)))?.into()
             }

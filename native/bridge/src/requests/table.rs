@@ -69,11 +69,16 @@ pub enum SnapshotRequest {
     Select(SelectionSpec),
     Vacuum(VacuumSpec),
     WriteManifests {},
+    /// Holds the files that the table shares with others until the handle is closed, for a move to `location`.
+    ClaimSharedFiles {
+        location: String,
+    },
     PlanChanges {
         reading: i64,
         first: i64,
         last: i64,
         packing: Packing,
+        checks_schema: bool,
     },
 }
 
@@ -116,10 +121,20 @@ impl SnapshotRequest {
             Self::Select(spec) => handles::open(Selection::new(environment, this, spec)?).into(),
             Self::Vacuum(spec) => handles::open(Vacuum::new(environment, this, spec)?).into(),
             Self::WriteManifests {} => write_manifests(environment, &this, None)?.into(),
-            Self::PlanChanges { reading, first, last, packing } => {
+            Self::ClaimSharedFiles { location } => {
+                handles::open(ferrolake_core::commands::claim_shared_files(environment, &this, &location)?)
+                    .into()
+            }
+            Self::PlanChanges { reading, first, last, packing, checks_schema } => {
                 let reading = snapshot(reading)?;
-                let tasks =
-                    plan_changes(environment, &timeline()?, &reading.definition, first..=last, &packing)?;
+                let tasks = plan_changes(
+                    environment,
+                    &timeline()?,
+                    &reading.definition,
+                    first..=last,
+                    &packing,
+                    checks_schema,
+                )?;
                 tasks.iter().try_for_each(|units| attach(bytes(units)))?.into()
             }
         })
@@ -131,7 +146,12 @@ pub fn snapshot(handle: i64) -> Result<Arc<Snapshot>> {
 }
 
 fn open(snapshot: Arc<Snapshot>) -> Value {
-    json!({"version": snapshot.version, "table": describe(&snapshot.definition), "handle": handles::open(snapshot)})
+    json!({
+        "version": snapshot.version,
+        "fileMillis": snapshot.anchor.modified_millis,
+        "table": describe(&snapshot.definition),
+        "handle": handles::open(snapshot),
+    })
 }
 
 /// What the JVM reads of a definition, and the whole of it as text to pass on to tasks.
@@ -142,6 +162,7 @@ pub fn describe(table: &Definition) -> Value {
         "protocol": table.protocol,
         "features": table.protocol.features(),
         "isMapped": table.mapping != ColumnMapping::None,
+        "hasChangeFeed": table.metadata.flag(ferrolake_core::protocol::properties::CHANGE_FEED) == Some(true),
         "trackingColumns": table.tracking_fields().len(),
         "encoded": json!(table).to_string(),
     })

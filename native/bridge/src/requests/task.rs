@@ -64,8 +64,9 @@ pub enum Request {
     /// Answers with a mark for the task's files, unless the epoch is committed already.
     OpenEpoch {
         epoch: Box<Epoch>,
+        commit: Box<CommitSpec>,
     },
-    /// The payload is the task's output.
+    /// The payload is the outputs of the task's writers, one after the other.
     DeliverEpoch {
         epoch: Box<Epoch>,
         task: usize,
@@ -140,10 +141,10 @@ impl Request {
                 attach(bytes(&commands::list_folders(environment, &parse::<Vec<_>>(payload)?)?))?.into()
             }
             Self::DeleteEntries {} => {
-                attach(bytes(&commands::delete_entries(environment, &parse::<Vec<_>>(payload)?)?))?.into()
+                attach(bytes(&commands::delete_entries(environment, parse(payload)?)?))?.into()
             }
-            Self::OpenEpoch { epoch } => {
-                json!(epoch.is_due(environment)?.then(|| WriteMark::new(&*environment.host)))
+            Self::OpenEpoch { epoch, commit } => {
+                json!(epoch.is_due(environment, &commit)?.then(|| WriteMark::new(&*environment.host)))
             }
             Self::DeliverEpoch { epoch, task, commit } => {
                 epoch.deliver(environment, task, payload, &commit)?.into()

@@ -11,6 +11,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Attach, bytes, parse, table};
+use crate::batches::Sender;
 use crate::handles;
 
 #[derive(Deserialize)]
@@ -18,6 +19,7 @@ use crate::handles;
 pub enum Request {
     Definition {},
     Define(Redefinition),
+    /// Refuses a table that no file can be written for.
     Mark {},
     Rearrange {},
     NumberOldFiles {},
@@ -52,12 +54,17 @@ pub enum Request {
     Clone {
         root: String,
         snapshot: i64,
+        checks_files: bool,
     },
     DropFeature(DropFeature),
     Partitions {},
     Leftovers {},
     Totals {},
-    Commit(CommitSpec),
+    Doubts {},
+    SettleDoubts {
+        passes: Vec<bool>,
+    },
+    Commit(Box<CommitSpec>),
 }
 
 impl Request {
@@ -71,7 +78,14 @@ impl Request {
         Ok(match self {
             Self::Definition {} => table::describe(transaction.definition()?),
             Self::Define(table) => transaction.define(table)?.into(),
-            Self::Mark {} => json!(transaction.mark),
+            Self::Mark {} => transaction.definition()?.check_storable().map(|()| json!(transaction.mark))?,
+Self::Doubts {} => transaction.doubts()?.map_or(Value::Null, |doubts| {
+json!({"test": doubts.test, "sender": handles::open(Sender::of_batch(doubts.partitions, doubts.columns))})
+}),
+Self::SettleDoubts { passes } => {
+transaction.settle_doubts(&passes);
+Value::Null
+}
             Self::Rearrange {} => {
                 transaction.rearrange();
                 Value::Null
@@ -110,8 +124,7 @@ impl Request {
             Self::Restore { snapshot, checks_files } => {
                 json!(commands::restore(environment, transaction, &table::snapshot(snapshot)?, checks_files)?)
             }
-            Self::Clone { root, snapshot } => {
-                commands::clone(environment, transaction, &root, &table::snapshot(snapshot)?)?.into()
+            Self::Clone { root, snapshot, checks_files } => { commands::clone(environment, transaction, &root, &table::snapshot(snapshot)?, checks_files)?.into()
             }
             Self::DropFeature(statement) => json!(statement.next_step(environment, transaction)?),
             Self::Partitions {} => json!(transaction.partitions().collect::<BTreeSet<_>>()),

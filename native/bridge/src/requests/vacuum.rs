@@ -18,12 +18,15 @@ pub enum Request {
     AcceptInventory {},
     SearchLog {},
     DoomedPaths {},
+    Start {},
     /// Attaches the tasks that delete.
-    Start {
+    NextRound {
         tasks: usize,
     },
+    /// The payload is what such a task returned.
+    AcceptDeletion {},
     End {
-        deleted: Option<u64>,
+        failed: bool,
     },
 }
 
@@ -39,14 +42,14 @@ impl Request {
             Self::AcceptInventory {} => vacuum.accept_inventory(parse(payload)?),
             Self::SearchLog {} => vacuum.search_log()?,
             Self::DoomedPaths {} => {
-                return Ok(vacuum.doomed()?.into_iter().map(|entry| entry.path).collect());
+                return Ok(vacuum.doomed(true)?.into_iter().map(|entry| entry.path).collect());
             }
-            Self::Start { tasks } => {
-                let doomed = vacuum.doomed()?;
-                deal(&doomed, tasks, attach)?;
-                return Ok(json!(vacuum.start(&doomed)?));
+            Self::Start {} => return Ok(json!(vacuum.start()?)),
+            Self::NextRound { tasks } => {
+                vacuum.next_round(tasks)?.iter().try_for_each(|share| attach(bytes(share)))?
             }
-            Self::End { deleted } => return Ok(json!(vacuum.end(deleted)?)),
+            Self::AcceptDeletion {} => vacuum.accept_deletion(parse(payload)?),
+            Self::End { failed } => return Ok(json!(vacuum.end(failed)?)),
         }
         Ok(Value::Null)
     }

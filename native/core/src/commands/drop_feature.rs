@@ -32,7 +32,7 @@ const REMOVABLE: [(&str, &[&str]); 12] = [
             properties::IN_COMMIT_TIMESTAMPS_START,
         ],
     ),
-    ("materializePartitionColumns", &[]),
+    ("materializePartitionColumns", &[properties::MATERIALIZE_PARTITIONS]),
     ("rowTracking", &[properties::ROW_TRACKING, properties::ROW_ID_COLUMN, properties::ROW_VERSION_COLUMN]),
     ("typeWidening", &[properties::TYPE_WIDENING]),
     ("typeWidening-preview", &[properties::TYPE_WIDENING]),
@@ -110,6 +110,9 @@ impl DropFeature {
         let refuse = |condition: Condition, why: &str| {
             condition.error(format!("The feature {} cannot be dropped: {why}.", self.name))
         };
+        if self.name.to_lowercase().starts_with("delta.") {
+            return Err(refuse(Condition::DropProperty, "that is the name of a property"));
+        }
         let known = features::named(&self.name)
             .ok_or_else(|| refuse(Condition::DropUnknownFeature, "no such feature is known"))?;
         if !table.protocol.has(known) {

@@ -12,7 +12,7 @@ pub use optimize::{Curve, CurveReader, Goal, Optimization, OptimizeSpec, Part, S
 pub use restore::{clone, restore};
 use serde::Serialize;
 use serde_json::Value;
-pub use vacuum::{Vacuum, VacuumSpec, delete_entries, list_folders};
+pub use vacuum::{Deletion, Vacuum, VacuumSpec, claim_shared_files, delete_entries, list_folders};
 
 /// What a command's commit and its result say, by delta-spark's names.
 #[derive(Debug, Default, Serialize)]

@@ -14,14 +14,26 @@ use crate::protocol::redefinition::Redefined;
 use crate::protocol::{Add, Definition, Metadata, Protocol, properties, schema};
 use crate::scan::Selection;
 use crate::storage::paths;
-use crate::transaction::Transaction;
-use crate::{Condition, Environment, Result, deletion_vector};
+use crate::transaction::{Borrowed, Transaction};
+use crate::{Environment, Result, deletion_vector};
 
 fn files(environment: &Environment, snapshot: &Arc<Snapshot>) -> Result<Vec<Add>> {
     Selection::with_statistics(environment, snapshot.clone())?.adds()
 }
 
-/// `checks_files` refuses a version that has lost a data file or a vector.
+fn borrow(transaction: &mut Transaction, from: &Arc<Snapshot>, adds: &[Add], must_exist: bool) -> Result<()> {
+    let mut files = std::collections::BTreeSet::new();
+    for file in adds {
+        files.insert(paths::resolve(from.root(), &file.path));
+        if let Some(vector) = &file.deletion_vector {
+            files.extend(deletion_vector::path(from.root(), vector)?);
+        }
+    }
+    transaction.borrowed = Some(Borrowed { from: from.clone(), files, must_exist });
+    Ok(())
+}
+
+/// With `checks_files`, the commit refuses a version that has lost a data file or a vector.
 pub fn restore(
     environment: &Environment,
     transaction: &mut Transaction,
@@ -44,22 +56,9 @@ pub fn restore(
     let mut metadata = wanted.definition.metadata.clone();
     keep_identity_watermarks(&mut metadata, &latest.definition)?;
     redefine(transaction, root, wanted, metadata)?;
-    for file in all.into_iter().filter(|file| current.remove(&key(file)).is_none()) {
-        let vector = file
-            .deletion_vector
-            .as_ref()
-            .map(|vector| deletion_vector::path(root, vector))
-            .transpose()?
-            .flatten();
-        for path in [paths::resolve(root, &file.path)].into_iter().chain(vector).filter(|_| checks_files) {
-            environment.check_cancelled()?;
-            if environment.storage.info(&path)?.is_none() {
-                return Err(Condition::RestoreMissingFiles
-                    .error(format!("Version {} cannot be restored: {path} is gone.", wanted.version)));
-            }
-        }
-        transaction.adopt(file)?;
-    }
+    let restored: Vec<_> = all.into_iter().filter(|file| current.remove(&key(file)).is_none()).collect();
+    borrow(transaction, wanted, &restored, checks_files)?;
+    restored.into_iter().try_for_each(|file| transaction.adopt(file))?;
     current.into_values().try_for_each(|file| transaction.remove_file(file))?;
     let totals = transaction.totals();
     let metrics = json!({
@@ -76,6 +75,7 @@ pub fn clone(
     transaction: &mut Transaction,
     root: &str,
     source: &Arc<Snapshot>,
+    checks_files: bool,
 ) -> Result<()> {
     let own = transaction.existing().ok().map(|base| base.definition.metadata.id.clone());
     let mut metadata = Metadata {
@@ -93,7 +93,9 @@ pub fn clone(
     }
     redefine(transaction, root, source, metadata)?;
     transaction.continue_row_ids(&source.head)?;
-    for file in files(environment, source)? {
+    let shared = files(environment, source)?;
+    borrow(transaction, source, &shared, checks_files)?;
+    for file in shared {
         let vector = file.deletion_vector.clone().map(|vector| -> Result<_> {
             Ok(match deletion_vector::path(source.root(), &vector)? {
                 Some(path) => DeletionVector {

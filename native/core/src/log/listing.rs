@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
 use super::names::{self, LogFile};
+use super::notices::Intent;
 use crate::storage::{FileInfo, Storage};
 use crate::{Condition, Result};
 
@@ -20,6 +21,8 @@ pub struct Listing {
     pub commits: BTreeMap<i64, FileInfo>,
     /// Oldest first.
     pub checkpoints: Vec<Checkpoint>,
+    /// When a VACUUM last showed itself.
+    pub vacuumed_millis: Option<i64>,
 }
 
 impl Listing {
@@ -42,6 +45,11 @@ impl Listing {
         for file in storage.list_from(&names::folder(root), &names::prefix(first))? {
             match LogFile::named(file.name()) {
                 Some(LogFile::Commit(version)) => drop(listing.commits.insert(version, file)),
+                None if file.name() == names::LAST_VACUUM
+                    || file.name().starts_with(Intent::Sweep.prefix()) =>
+                {
+                    listing.vacuumed_millis = listing.vacuumed_millis.max(Some(file.modified_millis));
+                }
                 _ if file.size == 0 => {}
                 Some(LogFile::Checkpoint { version, parts: 1, .. }) => {
                     listing.checkpoints.push(Checkpoint { version, parts: vec![file] });

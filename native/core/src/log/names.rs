@@ -86,6 +86,8 @@ pub fn sidecar(root: &str, version: i64, part: usize, parts: usize, id: uuid::Uu
     format!("{}/{}.checkpoint.{part:010}.{parts:010}.{id}.parquet", sidecars(root), prefix(version))
 }
 
+pub const LAST_VACUUM: &str = "_last_vacuum_info";
+
 pub fn last_checkpoint(root: &str) -> String {
     paths::join(&folder(root), "_last_checkpoint")
 }

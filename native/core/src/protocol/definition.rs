@@ -172,13 +172,59 @@ impl Definition {
         self.protocol.check_writable(&self.location)?;
         match self.metadata.flag(properties::SYMLINK_MANIFESTS) {
             Some(true) if self.enables(properties::DELETION_VECTORS, "deletionVectors") => {
-                Err(Condition::InvalidProperty
+                Err(Condition::ManifestsBesideVectors
                     .error("A table cannot have both symlink manifests and deletion vectors."))
             }
             Some(true) if self.mapping != ColumnMapping::None => Err(Condition::ManifestWithMapping
                 .error("A table cannot have both symlink manifests and column mapping.")),
             _ => Ok(()),
         }
+    }
+
+    /// Refuses a table for which no data file can be written. Void is never stored, and a Parquet group needs a child.
+    pub fn check_storable(&self) -> Result<()> {
+        if self.schema.is_empty() {
+            // The shim gives such a table no rows.
+            return Ok(());
+        }
+        let are_void = |fields: &[Field]| fields.iter().all(|field| field.data_type == DataType::Void);
+        let has_void = |inner: &DataType| inner.contains(&|found| *found == DataType::Void);
+        type Test<'a> = &'a dyn Fn(&DataType) -> bool;
+        let faults: [(Condition, &str, Test); 3] = [
+            (Condition::NestedVoid, "void inside an array or map", &|found| {
+                matches!(found, DataType::Array(_) | DataType::Map(..)) && has_void(found)
+            }),
+            (Condition::NoFields, "a struct without fields", &|found| *found == DataType::Struct(Vec::new())),
+            (
+                Condition::AllVoidFields,
+                "a struct whose fields are all void",
+                &|found| matches!(found, DataType::Struct(fields) if are_void(fields)),
+            ),
+        ];
+        for (condition, fault, test) in faults {
+            if let Some(field) = self.schema.iter().find(|field| field.data_type.contains(test)) {
+                let message = format!(
+                    "The column {} cannot be written: it has {fault}. Cast it to a type.",
+                    field.name
+                );
+                return Err(condition.error(message));
+            }
+        }
+        let stored = self.schema.iter().enumerate().filter(|(column, _)| !self.partitioning.contains(column));
+        if stored.into_iter().all(|(_, field)| field.data_type == DataType::Void) {
+            return Err(Condition::AllVoidColumns.error("A file needs at least one column that is not void."));
+        }
+        self.check_row_tracking()
+    }
+
+    /// New files would get no ids, while their rows promise to have them.
+    pub fn check_row_tracking(&self) -> Result<()> {
+        let keys = [properties::ROW_TRACKING, properties::ROW_TRACKING_SUSPENDED];
+        if keys.iter().all(|key| self.metadata.flag(key) == Some(true)) {
+            return Err(Condition::RowTrackingSuspended
+                .error(format!("{} and {} cannot both be true.", keys[0], keys[1])));
+        }
+        Ok(())
     }
 
     /// Whether new files must be given row ids.

@@ -56,7 +56,11 @@ const REFUSED_WRITER_FEATURES: [&str; 5] = [
 /// With these, the file system does not hold the newest commits.
 const CATALOG_FEATURES: [&str; 2] = ["catalogManaged", "catalogOwned-preview"];
 
-const DEPENDENCIES: [(&str, &str); 2] = [("clustering", "domainMetadata"), ("rowTracking", "domainMetadata")];
+const DEPENDENCIES: [(&str, &str); 3] = [
+    ("variantShredding", "variantType"),
+    ("clustering", "domainMetadata"),
+    ("rowTracking", "domainMetadata"),
+];
 
 fn known_features() -> impl Iterator<Item = &'static str> {
     let legacy = LEGACY_FEATURES.map(|(_, name)| name).into_iter();

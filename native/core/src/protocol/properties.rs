@@ -6,6 +6,8 @@ use crate::{Condition, Result};
 
 pub const APPEND_ONLY: &str = "delta.appendOnly";
 pub const CHANGE_FEED: &str = "delta.enableChangeDataFeed";
+/// The older name of the same.
+const CHANGE_CAPTURE: &str = "delta.enableChangeDataCapture";
 pub const CHECKPOINT_INTERVAL: &str = "delta.checkpointInterval";
 pub const CHECKPOINT_POLICY: &str = "delta.checkpointPolicy";
 pub const COLUMN_MAPPING: &str = "delta.columnMapping.mode";
@@ -16,8 +18,10 @@ pub const INDEXED_COLUMN_COUNT: &str = "delta.dataSkippingNumIndexedCols";
 pub const IN_COMMIT_TIMESTAMPS: &str = "delta.enableInCommitTimestamps";
 pub const IN_COMMIT_TIMESTAMPS_SINCE: &str = "delta.inCommitTimestampEnablementVersion";
 pub const IN_COMMIT_TIMESTAMPS_START: &str = "delta.inCommitTimestampEnablementTimestamp";
+const ISOLATION_LEVEL: &str = "delta.isolationLevel";
 pub const LOG_CLEANUP: &str = "delta.enableExpiredLogCleanup";
 pub const LOG_RETENTION: &str = "delta.logRetentionDuration";
+pub const MATERIALIZE_PARTITIONS: &str = "delta.enableMaterializePartitionColumnsFeature";
 pub const MAX_COLUMN_ID: &str = "delta.columnMapping.maxColumnId";
 pub const PROTECTED_BEFORE: &str = "delta.requireCheckpointProtectionBeforeVersion";
 pub const RANDOM_PREFIXES: &str = "delta.randomizeFilePrefixes";
@@ -45,6 +49,7 @@ type Check = fn(&str) -> bool;
 /// The `delta.` properties that a user may set, and the values that each takes.
 const SETTABLE: &[(&str, Check)] = &[
     (APPEND_ONLY, is_flag),
+    (CHANGE_CAPTURE, is_flag),
     (CHANGE_FEED, is_flag),
     (CHECKPOINT_INTERVAL, is_positive),
     (CHECKPOINT_POLICY, |value| matches!(value, "classic" | "v2")),
@@ -55,6 +60,7 @@ const SETTABLE: &[(&str, Check)] = &[
     (IN_COMMIT_TIMESTAMPS, is_flag),
     (LOG_CLEANUP, is_flag),
     (LOG_RETENTION, is_duration),
+    (MATERIALIZE_PARTITIONS, is_flag),
     (RANDOM_PREFIXES, is_flag),
     (RANDOM_PREFIX_LENGTH, is_positive),
     (ROW_TRACKING, is_flag),
@@ -62,20 +68,23 @@ const SETTABLE: &[(&str, Check)] = &[
     (STATISTICS_AS_JSON, is_flag),
     (STATISTICS_AS_STRUCT, is_flag),
     (STATISTICS_COLUMNS, |_| true),
+    (STRING_PREFIX_LENGTH, |value| value.parse::<i32>().is_ok_and(|length| length >= 0)),
     (SYMLINK_MANIFESTS, is_flag),
     (TRANSACTION_RETENTION, is_duration),
     (TRUNCATION_RETENTION, is_duration),
     (TYPE_WIDENING, is_flag),
     (VARIANT_SHREDDING, is_flag),
     (WRITE_PARTITION_COLUMNS, is_flag),
-    ("delta.isolationLevel", |value| value == "Serializable"),
+    (ISOLATION_LEVEL, |value| value == "Serializable"),
     // These tune speed and the layout of files, and change no result.
     ("delta.autoOptimize", is_flag),
-    ("delta.autoOptimize.autoCompact", |_| true),
+    ("delta.autoOptimize.autoCompact", is_flag),
     ("delta.autoOptimize.optimizeWrite", is_flag),
     ("delta.checkpointRetentionDuration", is_duration),
-    ("delta.dataSkippingStringPrefixLength", |value| value.parse::<u32>().is_ok()),
+    ("delta.castIcebergTimeType", is_flag),
     ("delta.enableFullRetentionRollback", is_flag),
+    ("delta.ignoreIcebergBucketPartition", is_flag),
+    ("delta.parquet.format.version", |value| matches!(value, "1.0.0" | "2.12.0")),
     ("delta.sampleRetentionDuration", is_duration),
 ];
 
@@ -90,7 +99,7 @@ pub const KEPT_BY_THE_LOG: [&str; 6] = [
 ];
 
 const REFUSED_PREFIXES: [&str; 4] =
-    ["delta.coordinatedcommits.", "delta.enableiceberg", "delta.parquet.", "delta.universalformat."];
+    ["delta.coordinatedcommits.", "delta.enableiceberg", "delta.redirect", "delta.universalformat."];
 
 fn is_positive(value: &str) -> bool {
     value.parse::<i32>().is_ok_and(|number| number > 0)
@@ -119,6 +128,16 @@ pub fn check(key: &str, value: &str, allows_unknown: bool) -> Result<()> {
     let folded = key.to_lowercase();
     match SETTABLE.iter().find(|(known, _)| *known == key) {
         Some((_, accepts)) if accepts(value) => Ok(()),
+        Some((ISOLATION_LEVEL, _)) if !matches!(value, "WriteSerializable" | "SnapshotIsolation") => {
+            Err(Condition::InvalidIsolationLevel.error(format!("'{value}' is no isolation level.")))
+        }
+        Some(_) if key.ends_with("Duration") && value.trim().is_empty() => {
+            Err(Condition::EmptyInterval.error(format!("{key} needs an interval, such as '7 days'.")))
+        }
+        Some(_) if key.ends_with("Duration") && !value.contains(|c: char| c.is_ascii_digit()) => {
+            Err(Condition::InvalidInterval
+                .error(format!("{key} needs an interval, such as '7 days', not '{value}'.")))
+        }
         Some(_) => Err(invalid(key, value)),
         None if REFUSED_PREFIXES.iter().any(|prefix| folded.starts_with(prefix)) => match value {
             "" | "false" => Ok(()),
@@ -158,7 +177,8 @@ fn duration_millis(text: &str) -> Option<i64> {
 
 impl Metadata {
     pub fn property(&self, key: &str) -> Option<&str> {
-        self.configuration.get(key)?.as_deref()
+        let older = || self.configuration.get(CHANGE_CAPTURE).filter(|_| key == CHANGE_FEED);
+        self.configuration.get(key).or_else(older)?.as_deref()
     }
 
     pub fn flag(&self, key: &str) -> Option<bool> {

@@ -4,8 +4,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use crate::Result;
 use crate::error::{corrupt, unsupported};
+use crate::{Condition, Result};
 
 /// Types nest at most this deep, which bounds every recursion over a schema.
 pub const MAX_NESTING: usize = 100;
@@ -197,6 +197,11 @@ impl DataType {
                     }
                     _ => return Err(unsupported(format!("the type {name}"))),
                 }
+            }
+            _ if name.starts_with("interval") || base == "time" => {
+                return Err(
+                    Condition::UnsupportedType.error(format!("A Delta table cannot hold the type {name}."))
+                );
             }
             _ => return Err(unsupported(format!("the type {name}"))),
         })

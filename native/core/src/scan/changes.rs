@@ -20,6 +20,7 @@ pub fn plan_changes(
     reading: &Definition,
     versions: RangeInclusive<i64>,
     packing: &Packing,
+    checks_schema: bool,
 ) -> Result<Vec<Vec<Unit>>> {
     let (first, last) = versions.clone().into_inner();
     let mut table = timeline.snapshot(first)?.definition.clone();
@@ -31,7 +32,7 @@ pub fn plan_changes(
         }
         if version == first || changes.redefines {
             table = timeline.snapshot(version)?.definition.clone();
-            check_readable(&table, reading, version, first..=last)?;
+            check_readable(&table, if checks_schema { reading } else { &table }, version, first..=last)?;
         }
         changes.recover_partitions(environment, timeline, &table, version)?;
         let change = Change { kind: None, version, millis: timeline.time_of(version)?, only: None };

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Packing, Unit};
 use crate::log::{FileBatch, Snapshot, Wanted};
-use crate::predicate::{Filter, Predicate};
+use crate::predicate::{Filter, Node, Predicate, Test};
 use crate::protocol::actions::StringMap;
 use crate::protocol::definition::Leaf;
 use crate::protocol::partition::{self, PartitionParser};
@@ -44,6 +44,8 @@ pub struct Selection {
     pub snapshot: Arc<Snapshot>,
     pub predicate: Predicate,
     pub zone: String,
+    /// The caller's name for a test by which it has chosen partitions, beyond the predicate.
+    pub partition_test: Option<i64>,
     batches: Vec<FileBatch>,
     table_files: u64,
 }
@@ -81,6 +83,7 @@ impl Selection {
             snapshot,
             predicate,
             zone: spec.zone,
+            partition_test: None,
             batches,
             table_files,
         })
@@ -181,7 +184,7 @@ impl Selection {
         self.retain(of_files.into_iter().map(|partition| keep[partition]))
     }
 
-    /// Keeps the given partitions, however a writer spelled their values.
+    /// Keeps the given partitions, however a writer spelled their values, and narrows the predicate to them.
     pub fn retain_partitions_of<'a>(
         &mut self,
         partitions: impl Iterator<Item = &'a StringMap>,
@@ -191,7 +194,20 @@ impl Selection {
         let wanted = partitions.map(|values| self.parse(texts(values))).collect::<Result<HashSet<_>>>()?;
         let keep =
             self.group_by_partition().0.into_iter().map(|texts| Ok(wanted.contains(&self.parse(texts)?)));
-        self.retain_partitions(&keep.collect::<Result<Vec<_>>>()?)
+        self.retain_partitions(&keep.collect::<Result<Vec<_>>>()?)?;
+
+        let table = &self.snapshot.definition;
+        let leaves =
+            table.partitioning.iter().filter_map(|column| table.leaf(&[table.schema[*column].name.clone()]));
+        let first = self.predicate.columns.len();
+        self.predicate.columns.extend(leaves);
+        let test = |(column, value): (usize, Option<Scalar<'static>>)| {
+            Node::Test(first + column, value.map_or(Test::IsNull, |value| Test::In(vec![value])))
+        };
+        let partitions =
+            wanted.into_iter().map(|values| Node::All(values.into_iter().enumerate().map(test).collect()));
+        self.predicate.root = Node::All(vec![self.predicate.root.clone(), Node::Any(partitions.collect())]);
+        Ok(())
     }
 
     /// Keeps just enough files for `rows` rows.
@@ -255,9 +271,13 @@ impl Selection {
     }
 }
 
-/// Writers cut strings and timestamps, round decimals, and disagree about NaN.
+/// Writers cut strings and timestamps, round decimals, and disagree about NaN. A partition's value is the one that
+/// a scan gives, but of two equal zeros Spark keeps the one that it meets first.
 fn has_exact_bounds(leaf: &Leaf) -> bool {
-    use DataType::{Byte, Date, Integer, Long, Short};
-    matches!(leaf.data_type, Byte | Short | Integer | Long | Date)
-        || (leaf.is_partition && !leaf.data_type.is_floating())
+    use DataType::*;
+    match leaf.data_type {
+        Byte | Short | Integer | Long | Date => true,
+        Boolean | Decimal { .. } | String | Binary | Timestamp | TimestampNtz => leaf.is_partition,
+        _ => false,
+    }
 }

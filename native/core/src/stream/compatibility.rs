@@ -61,10 +61,11 @@ fn is_looser(written: &[Field], read: &[Field]) -> bool {
 }
 
 impl Stream {
-    /// The definition in force where the stream starts or resumes must fit too.
-    pub(super) fn check_start(&mut self, latest: &Arc<Snapshot>, start: Offset) -> Result<()> {
+    /// The definition in force where the stream starts must fit too, or if it resumes, that of its last rows.
+    pub(super) fn check_start(&mut self, latest: &Arc<Snapshot>, start: Offset, resumes: bool) -> Result<()> {
         if !self.is_start_checked && !self.spec.tracks_definition {
-            let version = start.version.min(latest.version);
+            let is_between = resumes && !start.in_snapshot && start.next_file() == 0;
+            let version = (start.version - i64::from(is_between)).min(latest.version);
             if let Some(first) = self.snapshot(latest, version)? {
                 self.meet(&first.definition, false, version)?;
             }
@@ -104,7 +105,10 @@ impl Stream {
             .partition_fields()
             .map(|field| &field.name)
             .eq(reading.partition_fields().map(|field| &field.name));
-        if !is_known || !is_partitioned_alike || is_later && is_looser(&table.physical, &reading.physical) {
+        if !is_known
+            || !is_partitioned_alike && !self.spec.allows_new_partitioning
+            || is_later && !self.spec.allows_new_nulls && is_looser(&table.physical, &reading.physical)
+        {
             return Err(Condition::StreamSchemaChanged.error(format!(
                 "Version {version} of {} has another schema than the stream reads. Restart the query. If that fails too, it needs a new checkpoint.",
                 table.location

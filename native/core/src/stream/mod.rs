@@ -46,6 +46,9 @@ pub struct StreamSpec {
     /// Whether a change of the definition gives a [`BARRIER`], rather than an error or nothing.
     pub tracks_definition: bool,
     pub allows_unsafe_changes: bool,
+    pub allows_new_partitioning: bool,
+    pub allows_new_nulls: bool,
+    pub checks_start: bool,
     pub reads_changes: bool,
     pub ignores_deletes: bool,
     pub ignores_changes: bool,
@@ -83,7 +86,7 @@ pub struct Stream {
 
 impl Stream {
     pub fn new(environment: &Environment, spec: StreamSpec) -> Self {
-        Self { environment: environment.clone(), spec, current: None, is_start_checked: false }
+        Self { environment: environment.clone(), is_start_checked: !spec.checks_start, spec, current: None }
     }
 
     fn latest(&self) -> Result<Arc<Snapshot>> {
@@ -97,9 +100,9 @@ impl Stream {
     }
 
     /// Where the batch after `start` ends. A batch never goes past the end of the first snapshot.
-    pub fn end_after(&mut self, start: Offset, mut limits: Limits) -> Result<Offset> {
+    pub fn end_after(&mut self, start: Offset, resumes: bool, mut limits: Limits) -> Result<Offset> {
         let latest = self.latest()?;
-        self.check_start(&latest, start)?;
+        self.check_start(&latest, start, resumes)?;
         let (last_version, mut end) = (limits.last_version.unwrap_or(latest.version), start);
         while limits.has_room() && (end.in_snapshot || end.version <= last_version) {
             let files = self.files(&latest, end)?;
@@ -122,7 +125,7 @@ impl Stream {
     /// The tasks that read what lies after `start`, up to and including `end`.
     pub fn plan(&mut self, start: Offset, end: Offset, packing: &Packing) -> Result<Vec<Vec<Unit>>> {
         let (latest, mut at, mut units) = (self.latest()?, start, Vec::new());
-        self.check_start(&latest, start)?;
+        self.check_start(&latest, start, false)?;
         while at.version < end.version || at.version == end.version && at.next_file() < end.next_file() {
             let files = self.files(&latest, at)?;
             let until =

@@ -36,6 +36,9 @@ pub(super) struct Position {
     /// The log file that ends the version before.
     pub anchor: Option<FileInfo>,
     pub head: Head,
+    /// Whether one of the commits passed is a VACUUM's, and when the log's folder last showed one.
+    pub has_met_vacuum: bool,
+    pub vacuumed_millis: Option<i64>,
 }
 
 impl Transaction {
@@ -53,15 +56,19 @@ impl Transaction {
             next_version: base.version + 1,
             anchor: Some(base.anchor.clone()),
             head: base.head.clone(),
+            ..Position::default()
         });
+        let mut claim = None;
         let info = loop {
             self.environment.check_cancelled()?;
             self.catch_up(&mut position)?;
+            self.secure_files(&position, &mut claim)?;
             let content = self.content(&position, spec, &id)?;
             if self.put(position.next_version, &content.lines, &id)? {
                 break content.info;
             }
         };
+        drop(claim);
         let version = position.next_version;
         self.confirm(version, position.anchor).map_err(|cause| unknown(version, &cause))?;
         self.follow_up(version, &info, spec);
@@ -81,9 +88,10 @@ impl Transaction {
     }
 
     /// Moves past the commits of others, unless one conflicts.
-    fn catch_up(&self, position: &mut Position) -> Result<()> {
+    fn catch_up(&mut self, position: &mut Position) -> Result<()> {
         let listing = Listing::read(&*self.environment.storage, &self.root, position.next_version)?;
         self.check_anchor(position.anchor.as_ref())?;
+        position.vacuumed_millis = listing.vacuumed_millis;
         let Some(latest) = listing.latest() else { return Ok(()) };
         // Writing into a gap that log clean-up left would succeed, and no reader would ever see it.
         for winner in listing.commits_between(position.next_version, latest).map_err(|_| self.lost_base())? {

@@ -1,41 +1,16 @@
 //! Whether a transaction still holds after a commit that it did not see.
 
-use foldhash::HashSet;
 use serde_json::Value;
 
 use super::Transaction;
 use super::commit::Position;
 use crate::log::commit_file::{self, Lines};
-use crate::log::{CLUSTERING_DOMAIN, FileBatch, FileKey, Wanted, file_key};
-use crate::predicate::Predicate;
+use crate::log::{CLUSTERING_DOMAIN, FileBatch, file_key};
+use crate::protocol::actions::StringMap;
 use crate::protocol::definition::ColumnMapping;
-use crate::protocol::partition::PartitionParser;
-use crate::protocol::{Action, Add, Metadata, properties, schema};
-use crate::scan::Selection;
+use crate::protocol::{Action, Metadata, partition, properties, schema};
 use crate::storage::FileInfo;
 use crate::{Condition, Result};
-
-/// What a transaction's result depends on.
-#[derive(Default)]
-pub struct Reads {
-    /// Each with the zone of its partition values.
-    predicates: Vec<(Predicate, String)>,
-    /// By path alone.
-    pub files: HashSet<FileKey>,
-    pub applications: HashSet<String>,
-}
-
-impl Reads {
-    pub fn note(&mut self, selection: &Selection) {
-        let root = selection.snapshot.root();
-        self.predicates.push((selection.predicate.clone(), selection.zone.clone()));
-        self.files.extend(selection.files().map(|(batch, row)| file_key(root, batch.path(row), None)));
-    }
-
-    pub fn has_rows(&self) -> bool {
-        !self.predicates.is_empty()
-    }
-}
 
 /// In the order in which they are reported.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,7 +25,8 @@ enum Conflict {
 }
 
 impl Conflict {
-    fn describe(self) -> (Condition, &'static str) {
+    fn describe(self, names_partition: bool) -> (Condition, &'static str) {
+        let by_hint = |with, without| if names_partition { with } else { without };
         match self {
             Self::Any => (Condition::ConcurrentWrite, "came first"),
             Self::Protocol => (Condition::ProtocolChanged, "created the table or changed its protocol"),
@@ -58,8 +34,14 @@ impl Conflict {
             Self::Application => {
                 (Condition::ConcurrentTransaction, "came from the same application or stream")
             }
-            Self::Append => (Condition::ConcurrentAppend, "added rows that this one would have read"),
-            Self::DeleteRead => (Condition::ConcurrentDeleteRead, "removed a file that this one read"),
+            Self::Append => (
+                by_hint(Condition::ConcurrentAppendInPartition, Condition::ConcurrentAppend),
+                "added rows that this one would have read",
+            ),
+            Self::DeleteRead => (
+                by_hint(Condition::ConcurrentDeleteReadInPartition, Condition::ConcurrentDeleteRead),
+                "removed a file that this one read",
+            ),
             Self::DeleteDelete => (Condition::ConcurrentDeleteDelete, "removed a file that this one removes"),
         }
     }
@@ -67,32 +49,43 @@ impl Conflict {
 
 impl Transaction {
     /// Applies the winner to the position's head.
-    pub(super) fn check_against(&self, position: &mut Position, winner: &FileInfo) -> Result<()> {
+    pub(super) fn check_against(&mut self, position: &mut Position, winner: &FileInfo) -> Result<()> {
         let lines = if self.reads.has_rows() || !self.staged.removed.is_empty() {
             Lines::All
         } else {
             Lines::TableState
         };
-        let (mut conflicts, mut adds, mut operation) = (std::collections::BTreeSet::new(), Vec::new(), None);
-        for action in commit_file::actions(&self.environment, &winner.path, lines)? {
-            let mut action = action?;
-            conflicts.extend(self.conflict_with(&action, position.head.metadata.as_ref())?);
+        // Each with the partition of a file that shows it.
+        let mut conflicts = std::collections::BTreeMap::<Conflict, Option<StringMap>>::new();
+        let (mut adds, mut operation) = (Vec::new(), None);
+        let mut actions = commit_file::actions(&self.environment, &winner.path, lines)?.peekable();
+        while let Some(mut action) = actions.next().transpose()? {
+            let conflict = self.conflict_with(&action, position.head.metadata.as_ref())?;
+            conflicts.extend(
+                conflict
+                    .map(|conflict| (conflict, action.remove.take().and_then(|file| file.partition_values))),
+            );
             operation = operation
                 .or(action.commit_info.take().and_then(|info| info["operation"].as_str().map(str::to_owned)));
             adds.extend(action.add.take().filter(|_| self.changes_data));
             position.head.apply(action);
-            if adds.len() == FileBatch::ROWS {
-                conflicts.extend(self.conflict_with_added(&std::mem::take(&mut adds))?);
+            if adds.len() == FileBatch::ROWS || actions.peek().is_none() {
+                let added = self.reads.first_among(&self.root, &adds, &*self.environment.host)?;
+                conflicts.extend(added.map(|file| (Conflict::Append, Some(file.partition_values.clone()))));
+                adds.clear();
             }
         }
-        conflicts.extend(self.conflict_with_added(&adds)?);
-        conflicts.extend(self.is_exclusive.then_some(Conflict::Any));
-        let Some((condition, what)) = conflicts.first().map(|conflict| conflict.describe()) else {
-            return Ok(());
-        };
+        position.has_met_vacuum |= operation.as_deref().is_some_and(|name| name.starts_with("VACUUM"));
+        conflicts.extend(self.is_exclusive.then_some((Conflict::Any, None)));
+        let Some((conflict, partition)) = conflicts.pop_first() else { return Ok(()) };
+        let folder =
+            |(column, value): (&String, &Option<String>)| partition::folder_name(column, value.as_deref());
+        let partition = partition.iter().flatten().map(folder).collect::<Vec<_>>().join("/");
+        let (condition, what) = conflict.describe(!partition.is_empty());
         Err(condition.error(format!(
-            "A concurrent {} {what}, at version {} of {}. Nothing was committed; try again.",
+            "A concurrent {} {what}{}{partition}, at version {} of {}. Nothing was committed; try again.",
             operation.as_deref().unwrap_or("commit"),
+            if partition.is_empty() { "" } else { ", in the partition " },
             position.next_version,
             self.root
         )))
@@ -155,17 +148,6 @@ impl Transaction {
             Some(tree)
         });
         before == after && schemas[0].is_some() && schemas[0] == schemas[1]
-    }
-
-    fn conflict_with_added(&self, adds: &[Add]) -> Result<Option<Conflict>> {
-        for (predicate, zone) in &self.reads.predicates {
-            let batch = FileBatch::from_adds(&self.root, adds, &Wanted::for_predicate(predicate))?;
-            let parser = PartitionParser { host: &*self.environment.host, zone };
-            if batch.may_match(predicate, &parser)?.count_set_bits() > 0 {
-                return Ok(Some(Conflict::Append));
-            }
-        }
-        Ok(None)
     }
 }
 

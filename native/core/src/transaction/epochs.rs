@@ -1,7 +1,8 @@
 //! One commit for the work of many tasks, when no driver gathers it.
 //!
 //! Each task leaves a manifest of its files and then looks for the others'. The last to do so finds them
-//! all and commits them with a `txn` action, which turns away every other attempt at the same epoch.
+//! all and commits them with a `txn` action, which turns away every other attempt at the same epoch. A task that
+//! wrote nothing leaves an empty manifest.
 
 use serde::Deserialize;
 
@@ -54,17 +55,27 @@ impl Epoch {
         Ok((transaction, last))
     }
 
-    /// Whether the epoch is still to be written. Fails if an earlier one was left unfinished.
-    pub fn is_due(&self, environment: &Environment) -> Result<bool> {
+    /// Whether the epoch is still to be written.
+    ///
+    /// Spark goes on only when all tasks of an epoch have succeeded. If one of them left no manifest, because the
+    /// writer never reached it, the others' rows are committed here.
+    pub fn is_due(&self, environment: &Environment, spec: &CommitSpec) -> Result<bool> {
         let (manifests, (_, last)) = (self.manifests(environment)?, self.begin(environment)?);
-        for (epoch, file) in manifests {
-            if Some(epoch) <= last {
-                environment.storage.delete(&file.path)?;
-            } else if epoch < self.number {
-                return Err(Condition::EpochLost.error(format!(
-                    "The query went on although epoch {epoch} was never committed to {}: not every task opened and closed the writer.",
-                    self.table.location
-                )));
+        for epoch in manifests.chunk_by(|a, b| a.0 == b.0) {
+            let number = epoch[0].0;
+            if number < self.number && Some(number) > last {
+                let execution =
+                    |file: &FileInfo| file.name().rsplit_once('.').map(|(start, _)| start.to_owned());
+                let written = epoch.iter().filter(|(_, file)| file.size > 0);
+                let newest = written
+                    .max_by_key(|(_, file)| file.modified_millis)
+                    .and_then(|(_, file)| execution(file));
+                let own: Vec<_> =
+                    epoch.iter().filter(|(_, file)| execution(file) == newest).cloned().collect();
+                self.publish_once(environment, number, &own, spec)?;
+            }
+            if number < self.number || Some(number) <= last {
+                epoch.iter().try_for_each(|(_, file)| environment.storage.delete(&file.path))?;
             }
         }
         Ok(last < Some(self.number))
@@ -89,33 +100,48 @@ impl Epoch {
         if manifests.len() < self.tasks {
             return Ok(());
         }
-        // Another task may be quicker, and then it also deletes the manifests.
-        if let Err(error) = self.publish(environment, &manifests, spec)
-            && self.begin(environment)?.1 < Some(self.number)
-        {
-            return Err(error);
-        }
+        self.publish_once(environment, self.number, &manifests, spec)?;
         manifests.iter().try_for_each(|(_, file)| storage.delete(&file.path))
+    }
+
+    fn publish_once(
+        &self,
+        environment: &Environment,
+        number: i64,
+        manifests: &[(i64, FileInfo)],
+        spec: &CommitSpec,
+    ) -> Result<()> {
+        // The writer may only have been carried along by an earlier stage, which must not use the epoch up.
+        if manifests.iter().all(|(_, file)| file.size == 0) {
+            return Ok(());
+        }
+        // Another task may be quicker, and then it also deletes the manifests.
+        match self.publish(environment, number, manifests, spec) {
+            Err(error) if self.begin(environment)?.1 < Some(number) => Err(error),
+            _ => Ok(()),
+        }
     }
 
     fn publish(
         &self,
         environment: &Environment,
+        number: i64,
         manifests: &[(i64, FileInfo)],
         spec: &CommitSpec,
     ) -> Result<()> {
         let (mut transaction, last) = self.begin(environment)?;
-        if last >= Some(self.number) {
+        if last >= Some(number) {
             return Ok(());
         }
         transaction.owns_files = false;
         for (_, file) in manifests {
-            let output: TaskOutput =
-                serde_json::from_reader(environment.storage.open(&file.path)?.into_reader())
-                    .map_err(|error| corrupt(error).in_file(&file.path))?;
-            transaction.accept(output)?;
+            let outputs =
+                serde_json::Deserializer::from_reader(environment.storage.open(&file.path)?.into_reader());
+            for output in outputs.into_iter::<TaskOutput>() {
+                transaction.accept(output.map_err(|error| corrupt(error).in_file(&file.path))?)?;
+            }
         }
-        transaction.set_application_version(&self.query, self.number);
+        transaction.set_application_version(&self.query, number);
         let totals = transaction.totals();
         let metrics = [
             ("numAddedFiles", totals.added_files),
@@ -123,6 +149,8 @@ impl Epoch {
             ("numOutputBytes", totals.added_bytes as u64),
         ];
         let metrics = metrics.map(|(name, value)| (name.to_owned(), value.to_string())).into();
-        transaction.commit(&CommitSpec { metrics, ..spec.clone() }).map(drop)
+        let mut spec = CommitSpec { metrics, ..spec.clone() };
+        spec.parameters.insert("epochId".into(), number.to_string().into());
+        transaction.commit(&spec).map(drop)
     }
 }

@@ -1,21 +1,26 @@
 //! One change of a table, from the version that it read to its commit.
 
+mod claims;
 mod commit;
 mod conflicts;
 mod content;
 mod epochs;
 mod manifests;
+mod reads;
 mod staged;
 mod upkeep;
 
 use std::sync::Arc;
 
+pub(crate) use claims::Borrowed;
+pub use claims::Claim;
 pub use commit::CommitSpec;
 pub use epochs::Epoch;
 pub use manifests::write_manifests;
+pub use reads::Doubts;
 pub use staged::Totals;
 
-use self::conflicts::Reads;
+use self::reads::Reads;
 use self::staged::Staged;
 use crate::error::internal;
 use crate::log::{Snapshot, names};
@@ -37,6 +42,8 @@ pub struct Transaction {
     redefined: Option<Redefined>,
     reads: Reads,
     staged: Staged,
+    pub(crate) borrowed: Option<Borrowed>,
+    began_millis: i64,
     /// In the name of every file that its tasks write.
     pub mark: WriteMark,
     owns_files: bool,
@@ -60,6 +67,8 @@ impl Transaction {
             redefined: None,
             reads: Reads::default(),
             staged: Staged::default(),
+            borrowed: None,
+            began_millis: environment.host.now_millis(),
             mark: WriteMark::new(&*environment.host),
             owns_files: true,
             has_lost_outputs: false,
@@ -90,7 +99,8 @@ impl Transaction {
         });
         let unchanged = unchanged.transpose()?;
         let old = self.redefined.as_ref().or(unchanged.as_ref());
-        self.redefined = Some(change.apply(&self.root, old, &*self.environment.host)?);
+        let version = self.base.as_ref().map_or(0, |base| base.version + 1);
+        self.redefined = Some(change.apply(&self.root, old, version, &*self.environment.host)?);
         Ok(())
     }
 
@@ -102,6 +112,16 @@ impl Transaction {
     /// Makes the commit depend on these files, and on no new file that the selection would have had.
     pub fn depend_on(&mut self, selection: &Selection) {
         self.reads.note(selection);
+    }
+
+    /// After a conflict, the partitions of others' new files that a selection's test has yet to judge.
+    pub fn doubts(&self) -> Result<Option<Doubts>> {
+        self.reads.doubts(self.definition()?, &*self.environment.host)
+    }
+
+    /// Says for each of the [`Self::doubts`] whether it passes the test. The commit can then be tried again.
+    pub fn settle_doubts(&mut self, passes: &[bool]) {
+        self.reads.settle(passes);
     }
 
     /// The last version that an application committed.

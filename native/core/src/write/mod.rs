@@ -34,12 +34,16 @@ pub struct WriteSpec {
     pub mark: WriteMark,
     #[serde(default)]
     pub skips_statistics: bool,
+    /// The session's, which the table's outranks.
+    #[serde(default)]
+    pub string_prefix_length: Option<i64>,
 }
 
 impl WriteSpec {
     /// The characters that the log keeps of a string's bound.
     pub fn string_prefix_length(&self) -> usize {
-        let asked = self.table.metadata.number(properties::STRING_PREFIX_LENGTH);
+        let asked =
+            self.table.metadata.number(properties::STRING_PREFIX_LENGTH).or(self.string_prefix_length);
         asked.map_or(statistics::STRING_PREFIX_LENGTH, |length| {
             (length.max(0) as usize).min(statistics::MAX_STRING_PREFIX_LENGTH)
         })

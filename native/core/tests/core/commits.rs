@@ -192,3 +192,12 @@ fn an_abandoned_transaction_leaves_no_data_file() {
     drop(abandoned);
     assert_eq!(table.data_files().len(), 0);
 }
+
+#[test]
+fn two_commits_never_remove_the_same_file() {
+    let table = Table::of_ids();
+    table.append(&[longs([1])]);
+    let mut loser = table.staged_delete(|_| true);
+    table.delete(|_| true);
+    assert_eq!(commit(&mut loser).unwrap_err().condition, Condition::ConcurrentDeleteDelete);
+}

@@ -164,7 +164,11 @@ impl Table {
     }
 
     /// By the column `id`.
-    pub fn delete(&self, mut is_doomed: impl FnMut(i64) -> bool) {
+    pub fn delete(&self, is_doomed: impl FnMut(i64) -> bool) {
+        commit(&mut self.staged_delete(is_doomed)).unwrap();
+    }
+
+    pub fn staged_delete(&self, mut is_doomed: impl FnMut(i64) -> bool) -> Transaction {
         let addressed =
             struct_of(&["_ferrolake_unit", "_ferrolake_position", "id"].map(|name| (name, json!("long"))))
                 .to_string();
@@ -180,7 +184,7 @@ impl Table {
             transaction.accept(rewriter.finish().unwrap()).unwrap();
         }
         self.complete(&mut transaction, &settings);
-        commit(&mut transaction).unwrap();
+        transaction
     }
 
     pub fn at(&self, version: i64) -> Result<Arc<Snapshot>> {

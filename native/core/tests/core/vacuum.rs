@@ -12,7 +12,7 @@ use fastrand::Rng;
 use ferrolake_core::commands::{Vacuum, delete_entries, list_folders, restore};
 use ferrolake_core::protocol::{DataType, Scalar};
 use ferrolake_core::storage::{Entry, paths};
-use ferrolake_core::{Condition, Host, arrays};
+use ferrolake_core::{Condition, Environment, Host, arrays};
 use serde_json::json;
 
 use crate::cells::Row;
@@ -63,6 +63,19 @@ struct History {
     born: BTreeMap<PathBuf, i64>,
     /// The time and the rows of each version.
     versions: Vec<(i64, Vec<Row>)>,
+}
+
+/// Takes a VACUUM that has started to its end, and counts what it deleted.
+pub fn sweep(environment: &Environment, vacuum: &mut Vacuum) -> ferrolake_core::Result<u64> {
+    loop {
+        let shares = vacuum.next_round(2)?;
+        if shares.is_empty() {
+            return Ok(vacuum.end(false)?.metrics["numDeletedFiles"].as_u64().unwrap());
+        }
+        for share in shares {
+            vacuum.accept_deletion(delete_entries(environment, share)?);
+        }
+    }
 }
 
 fn files_below(folder: &Path) -> Vec<PathBuf> {
@@ -143,9 +156,8 @@ impl History {
                 }
             }
         }
-        let deleted = delete_entries(environment, &vacuum.doomed().unwrap()).unwrap();
-        vacuum.end(Some(deleted)).unwrap();
-        deleted
+        vacuum.start().unwrap();
+        sweep(environment, &mut vacuum).unwrap()
     }
 
     fn check(&self, seed: u64) {

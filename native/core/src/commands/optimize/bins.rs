@@ -59,7 +59,13 @@ pub struct Order {
 
 impl Order {
     pub fn of(goal: &Goal, snapshot: &Snapshot) -> Result<Self> {
-        let Goal::Optimize { z_order, is_full, needs_statistics } = goal else { return Ok(Self::default()) };
+        let (z_order, is_full, needs_statistics) = match goal {
+            Goal::Optimize { z_order, is_full, needs_statistics } => {
+                (&z_order[..], is_full, needs_statistics)
+            }
+            Goal::Auto { .. } => (&[][..], &false, &false),
+            Goal::Purge {} | Goal::RewriteAll {} => return Ok(Self::default()),
+        };
         let (table, clustering) = (&snapshot.definition, snapshot.clustering_columns()?);
         if table.protocol.has("clustering") && !z_order.is_empty() {
             return Err(
@@ -138,7 +144,10 @@ impl OptimizeSpec {
             Goal::Optimize { .. } if !order.columns.is_empty() => return Ok(vec![files]),
             Goal::Optimize { .. } => files.retain(|file| is_small(file) || self.has_many_deleted(file)),
             Goal::Auto { min_files } => {
-                files.retain(|file| is_small(file) && file.clustering_provider.is_none());
+                // Small files that are clustered already are ordered again with the new ones.
+                files.retain(|file| {
+                    is_small(file) && (order.is_clustering || file.clustering_provider.is_none())
+                });
                 if files.len() < min_files {
                     files.clear();
                 }

@@ -2,24 +2,29 @@
 
 use std::collections::HashSet;
 
-use super::asked_mapping;
-use crate::error::unsupported;
+use super::{Kind, Redefinition, asked_mapping};
 use crate::protocol::definition::ColumnMapping;
 use crate::protocol::statistics::{has_bounds, indexed_columns, positions_of, split_names};
 use crate::protocol::{DataType, Definition, Field, Metadata, properties, schema};
 use crate::{Condition, Error, Result};
 
-const MAX_CLUSTERING_COLUMNS: usize = 4;
-
-pub fn check(fields: &[Field], metadata: &Metadata) -> Result<()> {
-    if fields.iter().all(|field| field.data_type == DataType::Void) {
-        return Err(Condition::EmptySchema.error("A table needs at least one column that is not void."));
+pub fn check(
+    fields: &[Field],
+    metadata: &Metadata,
+    old: Option<&Definition>,
+    change: &Redefinition,
+) -> Result<()> {
+    // A new table may wait for its first rows to bring columns.
+    if fields.is_empty() && old.is_some_and(|old| !old.schema.is_empty()) {
+        return Err(Condition::EmptySchema.error("A table needs at least one column."));
     }
     let is_reserved = |name: &&str| schema::position(fields, name).is_some();
     let reserved = ["_change_type", "_commit_version", "_commit_timestamp"].into_iter().find(is_reserved);
     if let Some(name) = reserved.filter(|_| metadata.flag(properties::CHANGE_FEED) == Some(true)) {
-        return Err(Condition::ReservedFeedColumn
-            .error(format!("The change data feed needs the column name {name}.")));
+        let was_there = old.is_none_or(|old| schema::position(&old.schema, name).is_some());
+        let condition =
+            if was_there { Condition::ReservedFeedColumn } else { Condition::ReservedColumnWritten };
+        return Err(condition.error(format!("The change data feed needs the column name {name}.")));
     }
     let is_mapped = asked_mapping(metadata) != ColumnMapping::None;
     let mut checked = check_siblings(fields);
@@ -29,21 +34,27 @@ pub fn check(fields: &[Field], metadata: &Metadata) -> Result<()> {
         if !is_mapped && field.name.contains([' ', ',', ';', '{', '}', '(', ')', '\n', '\t', '=']) {
             let message =
                 format!("The column name '{}' has one of the characters ' ,;{{}}()\\n\\t='.", field.name);
-            checked = Err(Condition::InvalidColumnName.error(message));
+            let unmaps =
+                change.kind == Kind::Overwrite && old.is_some_and(|old| old.mapping != ColumnMapping::None);
+            let condition = if unmaps {
+                Condition::InvalidNameWithoutMapping
+            } else if change.partition_columns.iter().flatten().any(|name| *name == field.name) {
+                Condition::InvalidPartitionName
+            } else {
+                Condition::InvalidColumnName
+            };
+            checked = Err(condition.error(message));
         } else if field.data_type.contains(&bad_siblings) {
             checked = Err(
                 Condition::DuplicateColumns.error(format!("Two fields of {} have one name.", field.name))
             );
         } else if matches!(field.data_type, DataType::Array(_) | DataType::Map(..))
             && field.data_type.contains(&requires_values)
+            && !change.allows_unenforced_not_null
+            && change.schema.is_some()
         {
             let message = format!("NOT NULL cannot be enforced inside the array or map {}.", field.name);
             checked = Err(Condition::NestedNotNull.error(message));
-        } else if field.data_type.contains(&cannot_be_stored) {
-            checked = Err(unsupported(format!(
-                "the column {}, which has a nested type with no values",
-                field.name
-            )));
         }
     });
     checked
@@ -63,16 +74,6 @@ fn requires_values(data_type: &DataType) -> bool {
     matches!(data_type, DataType::Struct(fields) if fields.iter().any(|field| !field.nullable))
 }
 
-/// Void is never stored, and a Parquet group needs a child.
-fn cannot_be_stored(data_type: &DataType) -> bool {
-    match data_type {
-        DataType::Struct(fields) => fields.iter().all(|field| field.data_type == DataType::Void),
-        DataType::Array(element) => **element == DataType::Void,
-        DataType::Map(key, value) => **key == DataType::Void || **value == DataType::Void,
-        _ => false,
-    }
-}
-
 /// The partition columns as the schema spells them.
 pub fn partition_columns(fields: &[Field], names: &[String]) -> Result<Vec<String>> {
     let mut columns = Vec::new();
@@ -87,13 +88,12 @@ pub fn partition_columns(fields: &[Field], names: &[String]) -> Result<Vec<Strin
                 .error(format!("The type of {name} cannot partition a table.")));
         }
         if columns.contains(&field.name) {
-            return Err(
-                Condition::DuplicateColumns.error(format!("The partition column {name} is named twice."))
-            );
+            return Err(Condition::DuplicatePartitionColumns
+                .error(format!("The partition column {name} is named twice.")));
         }
         columns.push(field.name.clone());
     }
-    if columns.len() == fields.iter().filter(|field| field.data_type != DataType::Void).count() {
+    if !columns.is_empty() && columns.len() == fields.len() {
         return Err(
             Condition::AllColumnsPartition.error("At least one column must be left out of the partitioning.")
         );
@@ -147,7 +147,20 @@ pub fn follow_statistics_columns(
                 Err(Condition::StatisticsColumn
                     .error(format!("The partition column {} has no statistics.", names[0])))
             }
-            Some(_) => Ok(()),
+            Some(positions) => {
+                let field = positions[1..]
+                    .iter()
+                    .fold(&fields[positions[0]], |field, at| &field.data_type.fields()[*at]);
+                match &field.data_type {
+                    DataType::Boolean | DataType::Binary | DataType::Array(_) | DataType::Map(..) => {
+                        Err(Condition::StatisticsType.error(format!(
+                            "The type of {} has no bounds to skip files by.",
+                            names.join(".")
+                        )))
+                    }
+                    _ => Ok(()),
+                }
+            }
         });
     };
     let kept: Vec<_> = columns.iter().filter_map(|names| renamed(old, names, fields)).collect();
@@ -163,9 +176,9 @@ pub fn follow_statistics_columns(
 }
 
 /// The physical names of the clustering columns.
-pub fn clustering(table: &Definition, columns: Vec<Vec<String>>) -> Result<Vec<Vec<String>>> {
-    if columns.len() > MAX_CLUSTERING_COLUMNS {
-        let message = format!("CLUSTER BY takes at most {MAX_CLUSTERING_COLUMNS} columns.");
+pub fn clustering(table: &Definition, columns: Vec<Vec<String>>, limit: usize) -> Result<Vec<Vec<String>>> {
+    if columns.len() > limit {
+        let message = format!("CLUSTER BY takes at most {limit} columns.");
         return Err(Condition::ClusteringColumnCount.error(message));
     }
     if !columns.is_empty() && !table.partitioning.is_empty() {
@@ -188,9 +201,8 @@ pub fn clustering(table: &Definition, columns: Vec<Vec<String>>) -> Result<Vec<V
         let column = indexed.iter().find(|column| column.positions == positions).ok_or_else(lacking)?;
         let path: Vec<_> = column.leaf.path.iter().map(|step| step.name.clone()).collect();
         if physical.contains(&path) {
-            return Err(
-                Condition::DuplicateColumns.error(format!("The clustering column {name} is named twice."))
-            );
+            return Err(Condition::DuplicateClusteringColumns
+                .error(format!("The clustering column {name} is named twice.")));
         }
         physical.push(path);
     }

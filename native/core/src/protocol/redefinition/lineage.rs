@@ -17,6 +17,8 @@ pub struct Lineage<'a> {
     was_mapped: bool,
     is_mapped: bool,
     widens: bool,
+    /// The preview of type widening records the version of each change.
+    version: Option<i64>,
     last_id: i64,
 }
 
@@ -26,6 +28,7 @@ impl<'a> Lineage<'a> {
         metadata: &mut Metadata,
         old: Option<&Definition>,
         kind: Kind,
+        version: i64,
         host: &'a dyn Host,
     ) -> Result<()> {
         let (before, after) = (old.map_or(ColumnMapping::None, |old| old.mapping), asked_mapping(metadata));
@@ -46,6 +49,9 @@ impl<'a> Lineage<'a> {
             was_mapped: before != ColumnMapping::None,
             is_mapped: after != ColumnMapping::None,
             widens: metadata.flag(properties::TYPE_WIDENING) == Some(true),
+            version: old
+                .filter(|old| old.protocol.has("typeWidening-preview") && !old.protocol.has("typeWidening"))
+                .map(|_| version),
             last_id,
         };
         let old_tree = old.and_then(|old| old.metadata.schema_string.as_deref()).map(schema::parse_tree);
@@ -166,6 +172,7 @@ impl<'a> Lineage<'a> {
                 if !path.is_empty() {
                     change["fieldPath"] = path.join(".").into();
                 }
+                self.version.into_iter().for_each(|version| change["tableVersion"] = version.into());
                 changes.push(change);
             }
             // Parquet stores these alike.

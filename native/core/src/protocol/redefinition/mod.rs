@@ -44,6 +44,11 @@ pub struct Redefinition {
     pub properties: BTreeMap<String, Option<String>>,
     pub description: Option<String>,
     pub allows_unknown_properties: bool,
+    /// Whether NOT NULL inside arrays and maps is accepted, and not enforced.
+    pub allows_unenforced_not_null: bool,
+    /// Whether the log may be kept for less time than deleted files.
+    pub allows_short_log: bool,
+    pub max_clustering_columns: Option<usize>,
 }
 
 pub struct Redefined {
@@ -59,12 +64,29 @@ impl Kind {
 }
 
 impl Redefinition {
-    pub fn apply(self, location: &str, old: Option<&Redefined>, host: &dyn Host) -> Result<Redefined> {
+    /// `version` is the one that the change is to be committed as.
+    pub fn apply(
+        self,
+        location: &str,
+        old: Option<&Redefined>,
+        version: i64,
+        host: &dyn Host,
+    ) -> Result<Redefined> {
         let (old_table, mut requested) = (old.map(|old| &old.table), Requested::default());
         let mut metadata = self.starting_metadata(old_table, host);
         for (key, value) in &self.properties {
             let key = properties::canonical_key(key);
             match value {
+                Some(value)
+                    if key == properties::MAX_COLUMN_ID
+                        && self.kind == Kind::Alter
+                        && metadata.property(&key) != Some(value) =>
+                {
+                    return Err(Condition::PropertyOfTheLog.error(format!("The table keeps {key} itself.")));
+                }
+                Some(value) if key == properties::PROTECTED_BEFORE && value.parse::<u64>().is_err() => {
+                    return Err(properties::invalid(&key, value));
+                }
                 _ if properties::KEPT_BY_THE_LOG.contains(&key.as_str()) => {}
                 None => drop(metadata.configuration.remove(&key)),
                 Some(value) if requested.take(&key, value)? => {}
@@ -78,10 +100,10 @@ impl Redefinition {
         name_tracking_columns(&mut metadata, host);
         metadata.description = self.description.clone().or(metadata.description);
         metadata.schema_string = self.schema.clone().or(metadata.schema_string);
-        Lineage::trace(&mut metadata, old_table, self.kind, host)?;
+        Lineage::trace(&mut metadata, old_table, self.kind, version, host)?;
 
         let fields = schema::parse(metadata.schema_string.as_deref().unwrap_or_default())?;
-        columns::check(&fields, &metadata)?;
+        columns::check(&fields, &metadata, old_table, &self)?;
         let kept = old_table.filter(|_| self.kind.keeps_files());
         metadata.partition_columns = match (&self.partition_columns, kept) {
             (None, Some(old)) => columns::surviving_partitions(&fields, old)?,
@@ -96,7 +118,17 @@ impl Redefinition {
         let protocol = requested.protocol(&fields, &metadata, old_table, self.kind)?;
         let table = Definition::new(location.to_owned(), protocol, metadata)?;
         table.check_writable()?;
-        let clustering = columns::clustering(&table, self.clustering_names(&table, old)?)?;
+        table.check_row_tracking()?;
+        let names = self.clustering_names(&table, old)?;
+        let was_clustered =
+            old_table.is_some_and(|old| old.protocol.has("clustering") && old.partitioning.is_empty());
+        if was_clustered && !table.partitioning.is_empty() {
+            return Err(Condition::ClusteringReplaced
+                .error("A clustered table cannot be replaced by a partitioned one."));
+        }
+        // A table that has more columns already keeps them.
+        let limit = self.cluster_by.as_ref().map_or(usize::MAX, |_| self.max_clustering_columns.unwrap_or(4));
+        let clustering = columns::clustering(&table, names, limit)?;
         Ok(Redefined { table, clustering })
     }
 
@@ -125,6 +157,7 @@ impl Redefinition {
         let is_set =
             self.properties.keys().any(|key| keys.iter().any(|known| key.eq_ignore_ascii_case(known)));
         if is_set
+            && !self.allows_short_log
             && keys.iter().all(|key| metadata.property(key).is_some())
             && metadata.log_retention_millis()? < metadata.deleted_file_retention_millis()?
         {

@@ -13,6 +13,7 @@ pub struct Requested {
     writer: Option<i32>,
     features: Features<'static>,
     pub clusters: bool,
+    ignores_defaults: bool,
 }
 
 impl Requested {
@@ -23,6 +24,7 @@ impl Requested {
             found.ok_or_else(|| properties::invalid(key, value))
         };
         match key.to_lowercase().as_str() {
+            "delta.ignoreprotocoldefaults" => self.ignores_defaults = value.eq_ignore_ascii_case("true"),
             "delta.minreaderversion" => self.reader = Some(version(3)?),
             "delta.minwriterversion" => self.writer = Some(version(7)?),
             folded => {
@@ -49,7 +51,16 @@ impl Requested {
         kind: Kind,
     ) -> Result<Protocol> {
         let had = old.map(|old| old.protocol.features()).unwrap_or_default();
-        let default_writer = if old.is_none() { 2 } else { 1 };
+        if self.features.contains("clustering") && !self.clusters && !had.contains("clustering") {
+            let condition = match kind {
+                Kind::Table => Condition::ClusteringFeatureAtCreate,
+                _ => Condition::ClusteringFeatureAtAlter,
+            };
+            return Err(
+                condition.error("A table gets the feature clustering from CLUSTER BY, not from a property.")
+            );
+        }
+        let default_writer = if old.is_none() && !self.ignores_defaults { 2 } else { 1 };
         let mut all =
             features::implied_by_versions(self.reader.unwrap_or(1), self.writer.unwrap_or(default_writer));
         all.extend(had.iter().chain(&self.features));
@@ -103,6 +114,7 @@ fn needed(fields: &[Field], metadata: &Metadata) -> impl Iterator<Item = &'stati
         ("identityColumns", has_key("delta.identity.start")),
         ("inCommitTimestamp", is_on(properties::IN_COMMIT_TIMESTAMPS)),
         ("invariants", has_key("delta.invariants") || any(&|field| !field.nullable)),
+        ("materializePartitionColumns", is_on(properties::MATERIALIZE_PARTITIONS)),
         ("rowTracking", is_on(properties::ROW_TRACKING)),
         ("timestampNtz", has_type(DataType::TimestampNtz)),
         ("typeWidening", is_on(properties::TYPE_WIDENING)),

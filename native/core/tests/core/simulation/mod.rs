@@ -4,6 +4,7 @@
 
 mod killed;
 mod statements;
+mod sweeps;
 mod world;
 
 use std::collections::BTreeMap;
@@ -19,6 +20,8 @@ use self::world::{View, World, Writer};
 
 const ROOT: &str = "sim:/table";
 const STATEMENTS: i64 = 5;
+/// A day passes in 48 calls, so that log clean-up overtakes slow writers.
+const TICK_MILLIS: i64 = 30 * 60 * 1000;
 
 #[derive(Debug, PartialEq)]
 enum Outcome {
@@ -128,10 +131,42 @@ fn write(world: &Arc<World>, writer: usize) -> Verdict<Vec<(Statement, Outcome)>
     Ok(outcomes)
 }
 
+/// Runs `work` once for each of the world's writers, in turns.
+fn side_by_side<T: Send>(world: &World, work: impl Fn(usize) -> Verdict<T> + Sync) -> Verdict<Vec<T>> {
+    let (writers, work) = (world.lock().writers.len(), &work);
+    std::thread::scope(|scope| {
+        let start = |writer| {
+            scope.spawn(move || {
+                drop(world.await_turn(writer));
+                let outcome = catch_unwind(AssertUnwindSafe(|| work(writer)));
+                world.lock().writers[writer].is_done = true;
+                world.pass_turn(world.lock());
+                outcome.unwrap_or_else(|_| Err("a writer panicked".into()))
+            })
+        };
+        let threads: Vec<_> = (0..writers).map(start).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+    })
+}
+
+fn new_world(rng: &mut Rng, tick_millis: i64) -> Arc<World> {
+    let world = Arc::new(World::default());
+    {
+        let mut state = world.lock();
+        (state.rng, state.now, state.tick_millis) = (rng.fork(), 1 << 40, tick_millis);
+    }
+    world
+}
+
+fn seeds() -> std::ops::Range<u64> {
+    let seeds = std::env::var("FERROLAKE_SEEDS").unwrap_or("0..200".into());
+    let (first, end) = seeds.split_once("..").expect("FERROLAKE_SEEDS is FIRST..END");
+    first.parse().unwrap()..end.parse().unwrap()
+}
+
 fn simulate(seed: u64, ignores_conditions: bool) -> Verdict<Run> {
-    let (world, mut rng) = (Arc::new(World::default()), Rng::with_seed(seed));
-    world.lock().rng = rng.fork();
-    world.lock().now = 1 << 40;
+    let mut rng = Rng::with_seed(seed);
+    let world = new_world(&mut rng, TICK_MILLIS);
     statements::create(&process(&world, None), ROOT, &mut rng).unwrap();
     let writers = rng.usize(2..=4);
     {
@@ -139,20 +174,7 @@ fn simulate(seed: u64, ignores_conditions: bool) -> Verdict<Run> {
         (state.writers, state.faults, state.ignores_conditions) =
             (vec![Writer::default(); writers], [0, 5, 15, 40][rng.usize(..4)], ignores_conditions);
     }
-    let outcomes = std::thread::scope(|scope| {
-        let world = &world;
-        let start = |writer| {
-            scope.spawn(move || {
-                drop(world.await_turn(writer));
-                let outcomes = catch_unwind(AssertUnwindSafe(|| write(world, writer)));
-                world.lock().writers[writer].is_done = true;
-                world.pass_turn(world.lock());
-                outcomes.unwrap_or_else(|_| Err("a writer panicked".into()))
-            })
-        };
-        let threads: Vec<_> = (0..writers).map(start).collect();
-        threads.into_iter().map(|thread| thread.join().unwrap()).collect::<Verdict<Vec<_>>>()
-    })?;
+    let outcomes = side_by_side(&world, |writer| write(&world, writer))?;
     world.lock().deliver_late_writes(i64::MAX);
     audit_table(&world)?;
     let outcomes: Vec<_> = outcomes.into_iter().flatten().collect();
@@ -163,10 +185,8 @@ fn simulate(seed: u64, ignores_conditions: bool) -> Verdict<Run> {
 
 #[test]
 fn no_fault_loses_a_commit_or_a_row() {
-    let seeds = std::env::var("FERROLAKE_SEEDS").unwrap_or("0..200".into());
-    let (first, end) = seeds.split_once("..").expect("FERROLAKE_SEEDS is FIRST..END");
     let mut counts = BTreeMap::<String, usize>::new();
-    for seed in first.parse().unwrap()..end.parse().unwrap() {
+    for seed in seeds() {
         let run = simulate(seed, false).unwrap_or_else(|fault| panic!("seed {seed}: {fault}"));
         let mut count = |what: &str, number| *counts.entry(what.to_owned()).or_default() += number;
         count("deleted commits", run.deleted_commits);

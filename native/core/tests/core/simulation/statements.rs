@@ -7,7 +7,7 @@ use arrow_array::Int32Array;
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use fastrand::Rng;
-use ferrolake_core::commands::{Optimization, Part, Vacuum, delete_entries, list_folders};
+use ferrolake_core::commands::{Optimization, Part, Vacuum, list_folders};
 use ferrolake_core::log::Snapshot;
 use ferrolake_core::scan::{Selection, TaskReader, Unit};
 use ferrolake_core::transaction::Transaction;
@@ -16,6 +16,7 @@ use ferrolake_core::{Environment, Result};
 use serde_json::{Value, json};
 
 use crate::table::{commit, everything, longs, spec, struct_of};
+use crate::vacuum::sweep;
 
 const KEYS: i64 = 30;
 
@@ -80,7 +81,7 @@ impl Statement {
             Kind::Append => self.inserted(|_| false),
             Kind::Upsert | Kind::Delete => self.change_rows(environment, base, &mut transaction, rewrite)?,
             Kind::Compact => compact(environment, base, &mut transaction, &rewrite).map(|()| Vec::new())?,
-            Kind::Vacuum => return vacuum(environment, base, horizon).map(|()| None),
+            Kind::Vacuum => return vacuum(environment, base, horizon, || Ok(())).map(|()| None),
         };
         if !inserted.is_empty() {
             let mut writer = DataWriter::new(environment, &spec(write), 0);
@@ -201,12 +202,19 @@ fn compact(
     plan.finish(transaction).map(drop)
 }
 
-fn vacuum(environment: &Environment, base: Arc<Snapshot>, horizon: i64) -> Result<()> {
+pub fn vacuum(
+    environment: &Environment,
+    base: Arc<Snapshot>,
+    horizon: i64,
+    record_start: impl Fn() -> Result<()>,
+) -> Result<()> {
     let retained = environment.host.now_millis() - horizon;
     let settings =
         json!({"retainedMillis": retained, "checksRetention": false, "ignoresShortRetention": false});
     let mut vacuum = Vacuum::new(environment, base, spec(settings))?;
     let folders = vacuum.next_folders()?;
     vacuum.accept_listing(list_folders(environment, &folders)?);
-    delete_entries(environment, &vacuum.doomed()?).map(drop)
+    vacuum.start()?;
+    record_start()?;
+    sweep(environment, &mut vacuum).map(drop)
 }

@@ -11,9 +11,6 @@ use ferrolake_core::{Condition, Host, Result};
 
 use super::statements::Statement;
 
-/// A day passes in 48 calls, so that log clean-up overtakes slow writers.
-const TICK_MILLIS: i64 = 30 * 60 * 1000;
-
 #[derive(Clone, Default)]
 pub struct Writer {
     /// The statement that it runs, and when that began.
@@ -35,11 +32,14 @@ struct Put {
 pub struct State {
     pub rng: Rng,
     pub now: i64,
+    /// The time that a call takes.
+    pub tick_millis: i64,
     pub writers: Vec<Writer>,
     turn: usize,
     /// Of a thousand calls.
     pub faults: u32,
     pub ignores_conditions: bool,
+    pub is_cancelled: bool,
     files: BTreeMap<String, (FileInfo, Arc<Vec<u8>>)>,
     /// Writes that were reported as failed and are still on their way, with the times of their arrival.
     late: Vec<(i64, Put)>,
@@ -122,13 +122,13 @@ impl View {
         let weight = if late.is_some_and(|put| put.mode == CreateMode::IfAbsent) { 8 } else { 1 };
         let stalls = state.rng.u32(..100) < weight;
         if stalls {
-            state.writers[writer].stalled_until = state.now + state.rng.i64(1..300) * TICK_MILLIS;
+            state.writers[writer].stalled_until = state.now + state.rng.i64(1..300) * state.tick_millis;
         }
         if stalls || state.rng.u32(..16) < weight {
             self.0.pass_turn(state);
             state = self.0.await_turn(writer);
         }
-        state.now += TICK_MILLIS;
+        state.now += state.tick_millis;
         let now = state.now;
         state.deliver_late_writes(now);
         if state.rng.u32(..1000) >= state.faults * weight {
@@ -137,7 +137,7 @@ impl View {
         match state.rng.u8(..3) {
             0 => drop(effect(&mut state)),
             1 => {
-                let arrival = now + state.rng.i64(1..20) * TICK_MILLIS;
+                let arrival = now + state.rng.i64(1..20) * state.tick_millis;
                 state.late.extend(late.map(|put| (arrival, put.clone())));
             }
             _ => {}
@@ -248,6 +248,6 @@ impl Host for View {
     fn warn(&self, _: &str) {}
 
     fn is_cancelled(&self) -> bool {
-        false
+        self.0.lock().is_cancelled
     }
 }

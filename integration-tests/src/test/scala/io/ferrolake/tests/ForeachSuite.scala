@@ -3,6 +3,8 @@ package io.ferrolake.tests
 import java.io.File
 import java.util.concurrent.atomic.AtomicBoolean
 
+import scala.util.Try
+
 import io.delta.tables.DeltaTable
 import io.ferrolake.streaming.{RowWriter, Upsert}
 import org.apache.spark.TaskContext
@@ -65,21 +67,45 @@ class ForeachSuite extends SparkSuite {
     assertEquals(DeltaTable.forPath(spark, target).history().count(), 3L)
   }
 
-  test("the query fails after an epoch in which a task skipped the row writer") {
-    val (source, target, checkpoint) =
-      (saved(spark.range(10).toDF()), saved(spark.range(0).toDF()), newPath())
-    def run() = drain(stream(source)
-        .repartition(2)
-        .writeStream
-        .foreach(new OnlyFirstTask(RowWriter.into(DeltaTable.forPath(spark, target)))), checkpoint)
-    run()
-    append(source, spark.range(1).toDF())
-    assert(intercept[StreamingQueryException](run()).getMessage.contains("FERROLAKE_EPOCH_LOST"))
+  private def throughWrapper(wrap: RowWriter => ForeachWriter[Row]): (String, Try[Unit]) = {
+    val (source, target) = (saved(spark.range(10).toDF()), saved(spark.range(0).toDF()))
+    val writer = wrap(RowWriter.into(DeltaTable.forPath(spark, target)))
+    (target,
+      Try(drain(stream(source).repartitionByRange(2, col("id")).writeStream.foreach(writer), newPath())))
+  }
+
+  test("an epoch is committed although a task never opens the row writer") {
+    val (target, outcome) = throughWrapper(new OnlyFirstTask(_))
+    outcome.get
+    assertEquals(ids(target), 0L until 5)
+  }
+
+  test("an epoch is whole if a task opens the row writer for each row") {
+    assertEquals(ids(throughWrapper(new OpensForEachRow(_, null))._1), 0L until 10)
+  }
+
+  test("an epoch fails at once if a wrapper hides that rows were lost") {
+    val (target, outcome) = throughWrapper(new OpensForEachRow(_, new Exception))
+    assert(outcome.failed.get.getMessage.contains("FERROLAKE_EPOCH_LOST"))
+    assertEquals(ids(target), Nil)
   }
 }
 
 object ForeachSuite {
   private val failsOnce = new AtomicBoolean
+
+  private class OpensForEachRow(writer: RowWriter, error: Throwable) extends ForeachWriter[Row] {
+    private var numbers = (0L, 0L)
+
+    override def open(partition: Long, epoch: Long): Boolean = { numbers = (partition, epoch); true }
+    override def close(error: Throwable): Unit = ()
+
+    override def process(row: Row): Unit = {
+      writer.open(numbers._1, numbers._2)
+      writer.process(row)
+      writer.close(error)
+    }
+  }
 
   private class OnlyFirstTask(writer: RowWriter) extends ForeachWriter[Row] {
     override def open(partition: Long, epoch: Long): Boolean = partition == 0 && writer.open(partition, epoch)

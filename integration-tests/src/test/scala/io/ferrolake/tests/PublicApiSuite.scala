@@ -1,31 +1,15 @@
 package io.ferrolake.tests
 
-import java.io.File
 import java.lang.reflect.{Method, Modifier}
-import java.net.URLClassLoader
-import java.nio.file.{Files, Path}
 import java.util.zip.ZipFile
 
 import scala.jdk.CollectionConverters._
 import scala.reflect.runtime.universe
 import scala.util.{Try, Using}
 
-import io.ferrolake.conf.Setting
-
-/** Programs compiled against delta-spark link, and the settings are as the manual lists them. */
+/** Programs compiled against delta-spark link. */
 class PublicApiSuite extends munit.FunSuite {
-  private val repository = Path.of(sys.props("ferrolake.repository"))
-  private val peerJars = repository.resolve("build/delta-spark").toFile.listFiles.toSeq
-
-  private val peer = new URLClassLoader(
-    (peerJars ++ sys
-      .props("java.class.path")
-      .split(File.pathSeparator)
-      .map(new File(_))
-      .filterNot(_.getName.startsWith("ferrolake"))).map(_.toURI.toURL).toArray,
-    ClassLoader.getPlatformClassLoader)
-
-  private val classNames = peerJars
+  private val classNames = Peer.jars
     .flatMap(jar => Using.resource(new ZipFile(jar))(_.stream.iterator.asScala.map(_.getName).toList))
     .collect {
       case name if name.matches("io/delta/(tables|exceptions|implicits)/[A-Za-z$]+\\.class") =>
@@ -63,7 +47,7 @@ class PublicApiSuite extends munit.FunSuite {
   }
 
   test("every public class, constructor and method of delta-spark's API is here") {
-    val wanted = classNames.map(name => name -> publicSignatures(peer, name, withInherited = false))
+    val wanted = classNames.map(name => name -> publicSignatures(Peer.loader, name, withInherited = false))
     assert(wanted.map(_._2.size).sum > 200, "the peer's jars were not read")
     val missing = for {
       (name, theirs) <- wanted
@@ -76,9 +60,4 @@ class PublicApiSuite extends munit.FunSuite {
     assertEquals(missing.sorted, Nil)
   }
 
-  test("docs/settings.md is the reference that the code generates") {
-    val page = repository.resolve("docs/settings.md")
-    if (sys.env.contains("FERROLAKE_WRITE_DOCS")) Files.writeString(page, Setting.reference)
-    assertNoDiff(Files.readString(page), Setting.reference)
-  }
 }

@@ -4,8 +4,8 @@ import java.io.File
 import java.util.concurrent.ConcurrentLinkedQueue
 
 import scala.concurrent.{Await, Future}
-import scala.concurrent.ExecutionContext.Implicits.global
 import scala.concurrent.duration._
+import scala.concurrent.ExecutionContext.Implicits.global
 import scala.jdk.CollectionConverters._
 
 import io.delta.tables.DeltaTable
@@ -109,6 +109,30 @@ class UpkeepSuite extends SparkSuite {
     assert(!DeltaTable.isDeltaTable(spark, path))
   }
 
+  test("auto compaction clusters a clustered table") {
+    val table = s"delta.`${newPath()}`"
+    spark.sql(
+      s"CREATE TABLE $table (id BIGINT) USING delta CLUSTER BY (id) TBLPROPERTIES (delta.autoOptimize.autoCompact = true)")
+    withSettings("spark.databricks.delta.autoCompact.minNumFiles" -> "3")(
+      spark.sql(s"INSERT INTO $table SELECT * FROM range(0, 40, 1, 4)"))
+    assertEquals((spark.table(table).inputFiles.length, spark.table(table).collect().length), (1, 40))
+  }
+
+  test("CONVERT takes the files that arrive while it runs") {
+    val (path, late) = (newPath(), newPath())
+    spark.range(0, 2, 1, 1).write.parquet(path)
+    spark.range(2, 4, 1, 1).write.parquet(late)
+    // The first footer is read after the folder was listed.
+    val arrives = new SparkListener {
+      override def onJobStart(job: SparkListenerJobStart): Unit =
+        dataFiles(late).foreach(name => new File(late, name).renameTo(new File(path, name)))
+    }
+    spark.sparkContext.addSparkListener(arrives)
+    try spark.sql(s"CONVERT TO DELTA parquet.`$path`")
+    finally spark.sparkContext.removeSparkListener(arrives)
+    assertEquals(ids(path), 0L until 4)
+  }
+
   test("a converted table keeps its values when the session asks for column mapping") {
     val path = s"${newPath()} [1]*"
     spark.range(3).write.parquet(path)
@@ -122,7 +146,7 @@ class UpkeepSuite extends SparkSuite {
     val table = s"delta.`${saved(spark.range(1).toDF())}`"
     Seq("VACUUM", s"VACUUM $table RETAIN HOURS", s"VACUUM $table DRY", s"VACUUM $table LITE FULL",
       s"VACUUM $table DRYRUN", s"OPTIMIZE $table WHERE", s"OPTIMIZE $table ZORDER BY (id", s"RESTORE $table",
-      s"REORG TABLE $table", s"CREATE TABLE t SHALLOW CLONE $table now", s"DESCRIBE HISTORY $table LIMIT x",
+      s"REORG TABLE $table", s"CREATE TABLE t SHALLOW CLONE $table now", s"DESCRIBE HISTORY $table LIMIT",
       s"ALTER TABLE $table DROP FEATURE")
       .foreach(statement => intercept[ParseException](spark.sql(statement)))
     assertEquals(condition(s"VACUUM $table USING INVENTORY (SELECT 1 AS path)"),

@@ -27,11 +27,11 @@ class DeltaColumnBuilder private[tables] (spark: SparkSession, colName: String) 
 
   def build(): StructField = {
     def refuse(condition: String, problem: String) =
-      throw Errors(s"DELTA_$condition", s"The column $colName $problem.")
-    if (field.dataType == null) refuse("COLUMN_MISSING_DATA_TYPE", "has no type")
+      throw Errors(condition, s"The column $colName $problem.")
+    if (field.dataType == null) refuse("DELTA_COLUMN_MISSING_DATA_TYPE", "has no type")
     Identity.of(field).foreach { identity =>
       if (field.metadata.contains(Definition.GenerationKey))
-        refuse("IDENTITY_COLUMNS_WITH_GENERATED_EXPRESSION", "cannot be both an identity and generated")
+        refuse("DELTA_IDENTITY_COLUMNS_WITH_GENERATED_EXPRESSION", "cannot be both an identity and generated")
       identity.check(field)
     }
     field

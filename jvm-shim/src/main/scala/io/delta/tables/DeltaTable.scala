@@ -60,9 +60,9 @@ class DeltaTable private (@transient private val rows: Dataset[Row]) extends Ser
   def vacuum(retentionHours: Double): DataFrame = vacuum(Some(retentionHours))
 
   def restoreToVersion(version: Long): DataFrame =
-    run(new Restore(_ => Target.of(plan), _ => TimeTravel.Version(version)))
+    run(new Restore(_ => Target.of(plan), TimeTravel.Version(version)))
   def restoreToTimestamp(timestamp: String): DataFrame =
-    run(new Restore(_ => Target.of(plan), TimeTravel.parseTime(_, timestamp)))
+    run(new Restore(_ => Target.of(plan), TimeTravel.parseTime(columns.spark, timestamp)))
 
   def generate(mode: String): Unit = run(new Generate(_ => Target.of(plan), mode))
 

@@ -1,6 +1,9 @@
 package io.ferrolake.bridge
 
+import java.util.concurrent.atomic.AtomicLong
+
 import scala.collection.mutable
+import scala.util.control.ControlThrowable
 
 import org.apache.spark.unsafe.Platform
 
@@ -10,13 +13,35 @@ private[bridge] final class Arena extends AutoCloseable {
 
   /** Roughly what strings and arrays add to the current batch. */
   var variableBytes: Long = 0
+  var limit: Long = Long.MaxValue
+  var heldBytes: Long = 0
 
-  def buffer(): Buffer = buffers.addOne(new Buffer).last
+  /** Throws [[Arena.Full]] past the limit. */
+  def count(bytes: Long): Unit = {
+    variableBytes += bytes
+    if (variableBytes > limit) throw Arena.Full
+  }
+
+  def buffer(): Buffer = buffers.addOne(new Buffer(this)).last
+
+  def resized(change: Long): Unit = {
+    heldBytes += change
+    Arena.peak.accumulateAndGet(Arena.held.addAndGet(change), Math.max)
+  }
 
   override def close(): Unit = buffers.foreach(_.free())
 }
 
-private[bridge] final class Buffer {
+object Arena {
+  private[bridge] object Full extends ControlThrowable
+
+  private val held, peak = new AtomicLong
+
+  /** The most that all arenas have held at once. */
+  def peakBytes: Long = peak.get
+}
+
+private[bridge] final class Buffer(arena: Arena) {
   private[this] var start = 0L
   private[this] var size = 0L
 
@@ -31,6 +56,7 @@ private[bridge] final class Buffer {
   private def grow(bytes: Long): Unit = {
     val wanted = bytes.max(2 * size).max(64)
     start = Platform.reallocateMemory(start, size, wanted)
+    arena.resized(wanted - size)
     size = wanted
   }
 
@@ -43,6 +69,7 @@ private[bridge] final class Buffer {
 
   def free(): Unit = {
     Platform.freeMemory(start)
+    arena.resized(-size)
     start = 0
     size = 0
   }

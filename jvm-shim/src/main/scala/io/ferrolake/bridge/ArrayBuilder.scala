@@ -7,7 +7,7 @@ import org.apache.spark.sql.catalyst.expressions.SpecializedGetters
 import org.apache.spark.sql.catalyst.util.ArrayData
 import org.apache.spark.sql.execution.vectorized.WritableColumnVector
 import org.apache.spark.sql.types._
-import org.apache.spark.sql.vectorized.{ColumnVector, ColumnarArray}
+import org.apache.spark.sql.vectorized.{ColumnarArray, ColumnVector}
 import org.apache.spark.unsafe.Platform
 import org.apache.spark.unsafe.types.UTF8String
 
@@ -20,10 +20,13 @@ private[bridge] abstract class ArrayBuilder(arena: Arena, width: Int) {
   private[this] var nulls, capacity = 0
   protected final var length: Int = 0
 
+  /** The row of the vector that [[fill]] put first. */
+  protected final var firstRow: Int = 0
+
   /** Stores a value that is not null. */
   protected def put(slot: Long, from: SpecializedGetters, ordinal: Int): Unit
 
-  /** Stores the rows of `from` up to `end`, none of them null, each in the slot of its number. */
+  /** Stores the rows of `from` up to `end`, none of them null, each as many slots past `slots` as its number. */
   protected def putRun(slots: Long, from: WritableColumnVector, start: Int, end: Int): Unit = {
     val column = new ColumnarArray(from, 0, end)
     for (at <- start until end) put(slots + width.toLong * at, column, at)
@@ -50,19 +53,20 @@ private[bridge] abstract class ArrayBuilder(arena: Arena, width: Int) {
   }
 
   /** Fills an empty builder. Spark's own vectors go in runs, with no virtual call for each value. */
-  final def fill(from: ColumnVector, rows: Int): Unit = from match {
+  final def fill(from: ColumnVector, first: Int, rows: Int): Unit = from match {
     case vector: WritableColumnVector =>
       while (capacity < rows) grow()
+      firstRow = first
       while (length < rows) {
         var end = length
-        while (end < rows && !vector.isNullAt(end)) end += 1
+        while (end < rows && !vector.isNullAt(first + end)) end += 1
         if (end == length) appendNull()
         else {
-          putRun(values.address, vector, length, end)
+          putRun(values.address - width.toLong * first, vector, first + length, first + end)
           length = end
         }
       }
-    case _ => appendAll(new ColumnarArray(from, 0, rows))
+    case _ => appendAll(new ColumnarArray(from, first, rows))
   }
 
   final def appendNull(): Unit = {
@@ -157,12 +161,12 @@ private[bridge] object ArrayBuilder {
         }
       }
     case ArrayType(element, _) =>
-      new Lists(arena, apply(element, arena)) {
+      new Lists(arena, apply(element, arena), dataType) {
         def appendElements(from: SpecializedGetters, at: Int): Unit = elements.appendAll(from.getArray(at))
       }
     case MapType(key, value, _) =>
       val entries = new Entries(arena, apply(key, arena), apply(value, arena))
-      new Lists(arena, entries) {
+      new Lists(arena, entries, dataType) {
         def appendElements(from: SpecializedGetters, at: Int): Unit = {
           val map = from.getMap(at)
           entries.keys.appendAll(map.keyArray())
@@ -256,7 +260,7 @@ private[bridge] object ArrayBuilder {
     private def earlierRow(from: WritableColumnVector, ids: WritableColumnVector, at: Int): Int = {
       val id = ids.getDictId(at)
       val row = earlierRows(id & 255)
-      if (row < at && ids.getDictId(row) == id && !from.isNullAt(row)) row
+      if (row < at && row >= firstRow && ids.getDictId(row) == id && !from.isNullAt(row)) row
       else {
         earlierRows(id & 255) = at
         -1
@@ -270,6 +274,7 @@ private[bridge] object ArrayBuilder {
         Platform.putLong(null, slot + 8, 0)
         text.writeToMemory(null, slot + 4)
       } else {
+        arena.count(bytes.toLong)
         // An offset has 31 bits.
         if (used.toLong + bytes > Int.MaxValue) nextChunk()
         val start = chunk.reserve(used.toLong + bytes) + used
@@ -279,7 +284,6 @@ private[bridge] object ArrayBuilder {
         Platform.putInt(null, slot + 8, fullSizes.size)
         Platform.putInt(null, slot + 12, used)
         used += bytes
-        arena.variableBytes += bytes
       }
     }
 
@@ -320,14 +324,18 @@ private[bridge] object ArrayBuilder {
     override def children: Seq[ArrayBuilder] = Seq(keys, values)
   }
 
-  private abstract class Lists(arena: Arena, val elements: ArrayBuilder) extends ArrayBuilder(arena, 4) {
+  private abstract class Lists(arena: Arena, val elements: ArrayBuilder, list: DataType)
+      extends ArrayBuilder(arena, 4) {
+    private[this] val elementBytes =
+      ArrowLayout.rowBytes(ArrowLayout.physical(list).asInstanceOf[ArrayType].elementType).max(8)
+
     def appendElements(from: SpecializedGetters, at: Int): Unit
 
     def put(slot: Long, from: SpecializedGetters, at: Int): Unit = {
       val start = elements.size
       Platform.putInt(null, slot, start)
       appendElements(from, at)
-      arena.variableBytes += 8L * (elements.size - start)
+      arena.count(elementBytes * (elements.size - start))
     }
 
     override def putNull(slot: Long): Unit = Platform.putInt(null, slot, elements.size)

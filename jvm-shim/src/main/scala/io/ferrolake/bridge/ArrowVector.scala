@@ -4,7 +4,7 @@ import java.math.{BigDecimal, BigInteger}
 import java.nio.ByteBuffer
 
 import org.apache.spark.sql.types._
-import org.apache.spark.sql.vectorized.{ColumnVector, ColumnarArray, ColumnarMap}
+import org.apache.spark.sql.vectorized.{ColumnarArray, ColumnarMap, ColumnVector}
 import org.apache.spark.unsafe.Platform
 import org.apache.spark.unsafe.types.UTF8String
 
@@ -32,6 +32,12 @@ private[bridge] object ArrowLayout {
     case _: ArrayType => 4
     case decimal: DecimalType if decimal.precision <= Decimal.MAX_INT_DIGITS => 4
     case other => other.defaultSize
+  }
+
+  /** What each row takes, but for long strings and the elements of lists. */
+  def rowBytes(dataType: DataType): Long = physical(dataType) match {
+    case StructType(fields) => fields.map(field => rowBytes(field.dataType)).sum
+    case other => width(other).max(1).toLong
   }
 
   /** The type as it is laid out: only structs and arrays nest. */

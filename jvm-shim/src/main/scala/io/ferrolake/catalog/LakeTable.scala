@@ -3,19 +3,19 @@ package io.ferrolake.catalog
 import scala.jdk.CollectionConverters._
 
 import io.ferrolake.bridge.{Errors, Json}
-import io.ferrolake.conf.Options
+import io.ferrolake.conf.{Options, Settings}
 import io.ferrolake.log.{Definition, Snapshot, Transaction}
-import io.ferrolake.read.{LakeScanBuilder, MetadataColumns}
+import io.ferrolake.read.{LakeScanBuilder, MetadataColumns, ScannedTable}
 import io.ferrolake.storage.Location
 import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.catalyst.TableIdentifier
 import org.apache.spark.sql.catalyst.catalog.{CatalogStorageFormat, CatalogTable, CatalogTableType, ExternalCatalogUtils}
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
+import org.apache.spark.sql.catalyst.util.QuotingUtils.quoteIdentifier
 import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.connector.catalog.{MetadataColumn, SupportsMetadataColumns, SupportsRead, TableCapability, TableCatalog}
 import org.apache.spark.sql.connector.expressions.{Expressions, Transform}
 import org.apache.spark.sql.connector.read.ScanBuilder
-import org.apache.spark.sql.catalyst.util.QuotingUtils.quoteIdentifier
 import org.apache.spark.sql.delta.{SparkInternals, V1Fallback}
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation
 import org.apache.spark.sql.types.StructType
@@ -33,7 +33,7 @@ final case class LakeTable(root: Location, travel: Option[TimeTravel] = None,
   /** Lazy, because Spark asks for the table of a path that a write is about to create. */
   lazy val analyzed: Snapshot = {
     val latest = Snapshot.required(root)
-    travel.fold(latest)(_.resolve(latest))
+    travel.fold(latest)(_.resolve(latest, new Settings(spark).checksTimeTravel))
   }
 
   def definition: Definition = analyzed.table
@@ -58,9 +58,12 @@ final case class LakeTable(root: Location, travel: Option[TimeTravel] = None,
   override def name: String = entry.fold(s"delta.${quoteIdentifier(root.path)}")(_.identifier.unquotedString)
 
   /** The way by which `toTable` finds the sink. */
-  override def v1Table: CatalogTable = entry.getOrElse(CatalogTable(TableIdentifier(root.path, Some("delta")),
-    CatalogTableType.EXTERNAL, CatalogStorageFormat.empty.copy(locationUri = Some(root.hadoopPath.toUri)),
-    new StructType, Some("delta")))
+  /** Without the catalog's copy of the schema, which Spark would pass to a stream as if a user had given it. */
+  override def v1Table: CatalogTable = entry
+    .map(_.copy(schema = new StructType, partitionColumnNames = Nil))
+    .getOrElse(CatalogTable(TableIdentifier(root.path, Some("delta")), CatalogTableType.EXTERNAL,
+      CatalogStorageFormat.empty.copy(locationUri = Some(root.hadoopPath.toUri)), new StructType,
+      Some("delta")))
 
   override def schema: StructType = definition.schema
   override def metadataColumns: Array[MetadataColumn] = Array(MetadataColumns.of(definition))
@@ -93,8 +96,14 @@ final case class LakeTable(root: Location, travel: Option[TimeTravel] = None,
 }
 
 object LakeTable {
-  def rowsOf(transaction: Transaction): DataSourceV2Relation =
-    LakeTable(transaction.root)(transaction.spark, None).relation
+
+  /** Every row of the version that a transaction starts from: never a cache's, and with no file ignored. */
+  def rowsOf(transaction: Transaction): DataSourceV2Relation = {
+    val options = Map("ignoreMissingFiles" -> "false", "ignoreCorruptFiles" -> "false",
+      ScannedTable.Uncached -> transaction.id.toString)
+    DataSourceV2Relation.create(LakeTable(transaction.root)(transaction.spark, None), None, None,
+      new CaseInsensitiveStringMap(options.asJava))
+  }
 
   def atPath(spark: SparkSession, path: String, options: Options = Options.empty): LakeTable = {
     val (bare, travel) = TimeTravel.fromSuffix(spark, path, options)
@@ -112,10 +121,6 @@ object LakeTable {
     Some(plan).collect { case relation: DataSourceV2Relation => relation.table }.collect {
       case table: LakeTable => table
     }
-
-  /** Makes cached queries on a table read it again. */
-  def recache(spark: SparkSession, root: Location): Unit =
-    SparkInternals.recache(spark)(in(_).exists(table => table.root == root && table.travel.isEmpty))
 
   /** The table that has `directory` as a partition, and the partition's values. */
   private def enclosing(directory: Location, below: List[(String, String)])

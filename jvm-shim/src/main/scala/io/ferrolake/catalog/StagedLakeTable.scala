@@ -2,7 +2,7 @@ package io.ferrolake.catalog
 
 import io.ferrolake.bridge.Errors
 import io.ferrolake.commands.{CreateTable, Statement}
-import io.ferrolake.conf.Options
+import io.ferrolake.conf.{Options, Settings}
 import io.ferrolake.log.Snapshot
 import io.ferrolake.storage.Location
 import org.apache.hadoop.fs.Path
@@ -37,6 +37,9 @@ final class StagedLakeTable(spark: SparkSession, identifier: Identifier, spec: T
       .path(identifier)
       .fold(spark.sessionState.catalog.tableExists(entryName))(path => Snapshot.latest(locate(path)).nonEmpty)
 
+  def hasTwoPaths: Boolean = !new Settings(spark).allowsAmbiguousPaths &&
+    Names.path(identifier).exists(path => location.exists(_ != locate(path)))
+
   def filling(rows: LogicalPlan, writeOptions: Options): Statement = new Statement {
     override def run(spark: SparkSession): Seq[Row] = {
       query = Some(rows)
@@ -52,7 +55,7 @@ final class StagedLakeTable(spark: SparkSession, identifier: Identifier, spec: T
   def commitBy[T](create: (Location, Boolean) => T): T = Names.path(identifier) match {
     case Some(path) =>
       val root = locate(path)
-      if (location.exists(_ != root))
+      if (hasTwoPaths)
         throw Errors("DELTA_AMBIGUOUS_PATHS_IN_CREATE_TABLE",
           s"The table's name is the path $root, so it cannot have another LOCATION.")
       check()

@@ -3,9 +3,10 @@ package io.ferrolake.catalog
 import scala.jdk.CollectionConverters._
 
 import io.ferrolake.bridge.Errors
-import io.ferrolake.conf.Options
+import io.ferrolake.conf.{Options, ParquetSettings}
 import io.ferrolake.log.Definition
 import io.ferrolake.write.Identity
+import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.connector.catalog.{TableCatalog, TableInfo}
 import org.apache.spark.sql.delta.SparkInternals
 import org.apache.spark.sql.types.StructType
@@ -20,8 +21,11 @@ object TableSpec {
     TableCatalog.PROP_IS_MANAGED_LOCATION, TableCatalog.PROP_LOCATION, TableCatalog.PROP_OWNER,
     TableCatalog.PROP_PROVIDER, "path")
 
-  def of(info: TableInfo): TableSpec = {
+  def of(spark: SparkSession, info: TableInfo): TableSpec = {
     val supplied = info.properties.asScala.toMap
+    // The table does not keep its OPTIONS, so no later write would know.
+    if (supplied.keys.exists(_.regionMatches(true, 0, s"${TableCatalog.OPTION_PREFIX}parquet.", 0, 15)))
+      new ParquetSettings(spark, new Options(supplied), Map.empty).refuseEncryption()
     if (info.constraints.nonEmpty) throw Errors.unsupported("A constraint in CREATE TABLE")
     if (supplied.contains(TableCatalog.PROP_COLLATION)) throw Errors.unsupported("A default collation")
     val layout =
@@ -32,6 +36,10 @@ object TableSpec {
       case other =>
         throw Errors("DELTA_OPERATION_NOT_ALLOWED",
           s"A Delta table cannot be partitioned by the expression $other.")
+    }
+    layout("identity").flatten.find(_.size > 1).foreach { nested =>
+      throw Errors("DELTA_OPERATION_NOT_ALLOWED",
+        s"A Delta table cannot be partitioned by the nested field ${nested.mkString(".")}.")
     }
     val columns = SparkInternals.schemaOf(info.columns).zip(info.columns).map { case (field, column) =>
       val generated = Option(column.generationExpression).fold(field)(Definition.generated(field, _))
@@ -54,6 +62,6 @@ object TableSpec {
     val columns =
       source.storedSchema.map(field => Identity.of(field).fold(field)(_.copy(last = None).on(field)))
     TableSpec(StructType(columns), source.partitionSchema.names.toSeq, table.analyzed.clusteringColumns,
-      source.properties ++ source.protocolProperties, source.description)
+      source.properties ++ source.protocolProperties - "delta.feature.clustering", source.description)
   }
 }

@@ -9,13 +9,15 @@ import io.ferrolake.bridge.Errors
 import io.ferrolake.conf.{Options, Settings}
 import io.ferrolake.log.Snapshot
 import io.ferrolake.storage.Location
+import org.apache.spark.sql.catalyst.expressions.{Cast, Literal}
 import org.apache.spark.sql.catalyst.util.DateTimeUtils
 import org.apache.spark.sql.classic.SparkSession
+import org.apache.spark.sql.types._
 import org.apache.spark.unsafe.types.UTF8String
 
 /** A point in a table's history. */
 sealed trait TimeTravel {
-  def resolve(latest: Snapshot, checksRetention: Boolean = true): Snapshot = this match {
+  def resolve(latest: Snapshot, checksRetention: Boolean): Snapshot = this match {
     case TimeTravel.Version(number) => latest.at(number, checksRetention)
     case TimeTravel.Time(micros) =>
       latest.at(latest.versionAsOf(DateTimeUtils.microsToMillis(micros)), checksRetention)
@@ -31,19 +33,28 @@ object TimeTravel {
   private val SuffixFormat = DateTimeFormatter.ofPattern("yyyyMMddHHmmssSSS")
 
   def parseVersion(text: String): Version =
-    Version(text.toLongOption.getOrElse(throw Errors("DELTA_VERSION_INVALID",
+    Version(text.toLongOption.getOrElse(throw Errors("DELTA_TIME_TRAVEL_INVALID_BEGIN_VALUE",
         s"'$text' is not a version number.")))
 
   def parseTime(spark: SparkSession, text: String): Time = Time(DateTimeUtils
       .stringToTimestamp(UTF8String.fromString(text), zone(spark))
       .getOrElse(throw invalidTime(text)))
 
+  /** A whole number is a version, and a text, date or timestamp is a time. */
+  def of(spark: SparkSession, value: Literal): Option[TimeTravel] =
+    Some(value).filter(_.value != null).collect {
+      case Literal(number: Number, ByteType | ShortType | IntegerType | LongType) => Version(number.longValue)
+      case Literal(text, _: StringType) => parseTime(spark, text.toString)
+      case Literal(_, DateType | TimestampType | TimestampNTZType) =>
+        Time(Cast(value, TimestampType, Some(new Settings(spark).zone)).eval().asInstanceOf[Long])
+    }
+
   def fromOptions(spark: SparkSession, options: Options): Option[TimeTravel] =
-    (options.long("versionAsOf"), options.get("timestampAsOf")) match {
+    (options.get("versionAsOf").map(parseVersion), options.get("timestampAsOf")) match {
       case (Some(_), Some(_)) =>
         throw Errors("DELTA_ONEOF_IN_TIMETRAVEL",
           "Give either timestampAsOf or versionAsOf for time travel, not both.")
-      case (version, time) => version.map(Version).orElse(time.map(parseTime(spark, _)))
+      case (version, time) => version.orElse(time.map(parseTime(spark, _)))
     }
 
   /** Splits `@v7` or `@yyyyMMddHHmmssSSS` off a path, unless it is part of a directory's name. */

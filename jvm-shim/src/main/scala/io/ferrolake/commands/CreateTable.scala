@@ -31,10 +31,16 @@ final case class CreateTable(verb: String, root: Location, isManaged: Boolean, s
         case (Some(_), Some(rows)) if isSave =>
           commit(transaction, query,
             Save.rows(transaction, Replaced.byOverwrite(transaction), partitionBy, clusterBy, rows)._2)
-        case (None, None) if schema.isEmpty =>
+        case (_, None) if schema.isEmpty && verb != CreateTable.Create =>
+          throw Errors("DELTA_SCHEMA_NOT_PROVIDED", "REPLACE TABLE must give columns, or a query.")
+        case (None, None) if schema.isEmpty && root.hasFiles =>
           throw Errors("DELTA_CREATE_EXTERNAL_TABLE_WITHOUT_TXN_LOG",
             s"$root holds no Delta table, so the statement must give columns.")
+
         case (base, _) =>
+          if (!isSave && Seq("replaceOn", "replaceUsing").exists(options.get(_).nonEmpty))
+            throw Errors("DELTA_DFV2_CREATE_REPLACE_INCOMPATIBLE_REPLACE_ON_OR_USING",
+              "replaceOn and replaceUsing do not apply to a new table.")
           if (base.nonEmpty && Replaced.Selectors.exists(options.get(_).nonEmpty))
             throw Errors.unsupported("Replacing only some rows in REPLACE TABLE")
           val write = new Write(transaction, if (base.isEmpty) Replaced.Nothing else Replaced.Everything)

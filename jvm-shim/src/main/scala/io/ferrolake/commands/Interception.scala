@@ -4,12 +4,16 @@ import io.ferrolake.bridge.Errors
 import io.ferrolake.catalog.{LakeTable, Names, StagedLakeTable}
 import io.ferrolake.commands.rows.{Delete, Merge, Update}
 import io.ferrolake.conf.Options
-import org.apache.spark.sql.catalyst.analysis.{ResolvedTable, UnresolvedPartitionSpec}
+import io.ferrolake.read.ScannedTable
+import org.apache.spark.sql.catalyst.analysis.{EliminateSubqueryAliases, ResolvedTable, UnresolvedPartitionSpec}
 import org.apache.spark.sql.catalyst.expressions.Literal
 import org.apache.spark.sql.catalyst.plans.logical
 import org.apache.spark.sql.catalyst.plans.logical.{CreateTable => _, ShowPartitions => _, _}
 import org.apache.spark.sql.catalyst.rules.Rule
+import org.apache.spark.sql.catalyst.streaming.StreamingRelationV2
+import org.apache.spark.sql.catalyst.util.quoteIdentifier
 import org.apache.spark.sql.classic.SparkSession
+import org.apache.spark.sql.delta.SparkInternals
 import org.apache.spark.sql.execution.command.CreateTableLikeCommand
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation
 
@@ -23,12 +27,21 @@ object Interception extends Rule[LogicalPlan] {
           staged.filling(write.query, optionsOf(write)).plan
         case _ => write
       }
+    // Spark offers a stream the table's hidden columns, but does not ask its scan for them.
+    case StreamingRelationV2(_, _, table: LakeTable, _, output, _, _, _) if output.size > table.schema.size =>
+      throw SparkInternals.sparkError("UNRESOLVED_COLUMN.WITH_SUGGESTION",
+        "objectName" -> quoteIdentifier(output.last.name),
+        "proposal" -> table.schema.names.take(5).map(quoteIdentifier).mkString(", "))
     case DeleteFromTable(table, condition) if Target.isLake(table) =>
       new Delete(table, Some(condition).filter(_ != Literal.TrueLiteral)).plan
     case UpdateTable(table, assignments, condition) if Target.isLake(table) =>
       new Update(table, assignments, condition).plan
     case merge: MergeIntoTable if Target.isLake(merge.targetTable) && merge.sourceTable.resolved =>
       new Merge(merge).plan
+    // By its plan, which also finds a table that was cached by path.
+    case uncache: UncacheTable
+        if uncache.table.resolved && LakeTable.in(EliminateSubqueryAliases(uncache.table)).nonEmpty =>
+      uncache.copy(table = ScannedTable.Normalization(uncache.table))
     case TruncateTable(ResolvedTable(_, _, table: LakeTable, _)) => new Truncate(table).plan
     case TruncatePartition(ResolvedTable(_, _, _: LakeTable, _), _) =>
       throw Errors("DELTA_TRUNCATE_TABLE_PARTITION_NOT_SUPPORTED",

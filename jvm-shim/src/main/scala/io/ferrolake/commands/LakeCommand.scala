@@ -4,6 +4,7 @@ import io.ferrolake.catalog.LakeTable
 import io.ferrolake.commands.upkeep.Optimize
 import io.ferrolake.conf.Options
 import io.ferrolake.log.Transaction
+import io.ferrolake.read.Caches
 import io.ferrolake.storage.Location
 import org.apache.spark.sql
 import org.apache.spark.sql.Row
@@ -39,6 +40,7 @@ private[commands] object Change {
   /** Runs a transaction, unless the table has it already. Cached queries see its commit. */
   def apply[T](spark: SparkSession, root: Location, options: Options)(body: Transaction => T): Option[T] = {
     val (result, toCompact) = Transaction.run(spark, root, options) { transaction =>
+      transaction.settings.refuseUnsupported("writes")
       // A bad value must fail the statement before its commit.
       val bySetting = transaction.settings.compactsAfterWrites
       val result = Option.when(transaction.claimApplicationVersion())(body(transaction))
@@ -48,7 +50,7 @@ private[commands] object Change {
       (result, Option.when(compacts)(transaction.changedPartitions).filterNot(_.isEmpty))
     }
     toCompact.foreach(Optimize.afterWrite(spark, root, _))
-    LakeTable.recache(spark, root)
+    Caches.refresh(spark, root)
     result
   }
 
@@ -58,7 +60,7 @@ private[commands] object Change {
       if (transaction.base.isEmpty) throw table.root.missing
       body(transaction)
     }
-    LakeTable.recache(table.spark, table.root)
+    Caches.refresh(table.spark, table.root)
     result
   }
 }

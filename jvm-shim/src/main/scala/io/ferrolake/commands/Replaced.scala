@@ -5,6 +5,7 @@ import java.util.Locale
 import io.ferrolake.bridge.Errors
 import io.ferrolake.log.Transaction
 import org.apache.spark.sql.catalyst.expressions.Expression
+import org.apache.spark.sql.catalyst.parser.ParseException
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
 import org.apache.spark.sql.internal.SQLConf
 
@@ -31,6 +32,8 @@ object Replaced {
     val isDynamic = options.parsed("partitionOverwriteMode", "must be static or dynamic") { mode =>
       Map("static" -> false, "dynamic" -> true).get(mode.toLowerCase(Locale.ROOT))
     }
+    if (options.flag("useNullIntolerantEqualityWithDPO").contains(true))
+      throw Errors.unsupported("The option useNullIntolerantEqualityWithDPO")
     val matching = Selectors.take(2).flatMap(option => options.get(option).map(Matching(option, _)))
     (matching, options.get("replaceWhere")) match {
       case (Seq(_, _), _) =>
@@ -46,17 +49,21 @@ object Replaced {
       case (_, Some(_)) if isDynamic.contains(true) =>
         throw Errors("DELTA_REPLACE_WHERE_WITH_DYNAMIC_PARTITION_OVERWRITE",
           "replaceWhere cannot be combined with partitionOverwriteMode=dynamic.")
-      case (_, Some(text)) => Where(state.sqlParser.parseExpression(text), text)
+      case (_, Some(text)) =>
+        try Where(state.sqlParser.parseExpression(text), text)
+        catch {
+          case error: ParseException =>
+            throw Errors("DELTA_FAILED_RECOGNIZE_PREDICATE",
+              s"replaceWhere is no condition. ${error.getMessage}")
+        }
       case _ if !transaction.settings.overwritesDynamically =>
         if (isDynamic.contains(true))
           throw Errors("DELTA_DYNAMIC_PARTITION_OVERWRITE_DISABLED",
             "Dynamic partition overwrite is switched off in the session.")
         Everything
-      case _
-          if isDynamic.getOrElse(
-            state.conf.partitionOverwriteMode == SQLConf.PartitionOverwriteMode.DYNAMIC) =>
-        WrittenPartitions
-      case _ => Everything
+      case _ =>
+        val byDefault = state.conf.partitionOverwriteMode == SQLConf.PartitionOverwriteMode.DYNAMIC
+        if (isDynamic.getOrElse(byDefault)) WrittenPartitions else Everything
     }
   }
 }

@@ -14,8 +14,7 @@ import org.apache.spark.sql.types.StructType
 /** `DataFrameWriter.save`. */
 object Save {
   def apply(spark: SparkSession, path: String, mode: SaveMode, options: Options, query: LogicalPlan): Unit = {
-    if (Seq("versionAsOf", "timestampAsOf").exists(options.get(_).nonEmpty))
-      throw Errors.unsupported("Writing to an earlier version")
+
     val partitionBy = columns(options, DataSourceUtils.PARTITIONING_COLUMNS_KEY)
     Change(spark, Location.of(spark, path, options), options) { transaction =>
       if (transaction.base.nonEmpty && mode == SaveMode.ErrorIfExists) {
@@ -55,11 +54,7 @@ object Save {
           redefinition.copy(kind = Redefinition.Table,
             properties = Redefinition.setting(transaction.options.tableProperties)))
       case Some(_) if replacesSchema => Redefine(transaction, redefinition)
-      case Some(old) =>
-        checkFits(old.table, partitionBy, query.schema)
-        if (clusterBy.nonEmpty && clusterBy != old.clusteringColumns)
-          throw Errors("DELTA_CLUSTERING_COLUMNS_MISMATCH",
-            s"The table is clustered by ${Json.text(old.clusteringColumns)}.")
+      case Some(old) => checkFits(old.table, partitionBy, query.schema)
     }
     (write, write.rows(query, style))
   }

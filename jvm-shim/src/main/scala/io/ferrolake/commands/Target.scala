@@ -3,7 +3,7 @@ package io.ferrolake.commands
 import io.ferrolake.bridge.Errors
 import io.ferrolake.catalog.LakeTable
 import io.ferrolake.log.{Definition, Transaction}
-import io.ferrolake.read.{FileQuery, LakeScan, MetadataColumns, PlannedTable, QuerySnapshots}
+import io.ferrolake.read.{FileQuery, Filters, LakeScan, MetadataColumns, PlannedTable, QuerySnapshots}
 import io.ferrolake.write.{Alignment, Rules, Scope}
 import org.apache.spark.sql.catalyst.analysis.UnresolvedAttribute
 import org.apache.spark.sql.catalyst.expressions._
@@ -32,7 +32,7 @@ private[commands] final class Target(transaction: Transaction, plan: LogicalPlan
     plan.output
       .find(_.name == column.name)
       .fold(column)(known => column.withExprId(known.exprId))
-      .withQualifier(plan.output.head.qualifier)
+      .withQualifier(plan.output.take(1).flatMap(_.qualifier))
   }
 
   /** Schema evolution appends the others, which a statement can assign but not read. */
@@ -40,7 +40,8 @@ private[commands] final class Target(transaction: Transaction, plan: LogicalPlan
 
   private val hidden = Seq(MetadataColumns.of(table))
     .filterNot(column => table.schema.names.exists(column.name.equalsIgnoreCase))
-    .map(column => AttributeReference(column.name, column.dataType)(qualifier = plan.output.head.qualifier))
+    .map(column =>
+      AttributeReference(column.name, column.dataType)(qualifier = plan.output.take(1).flatMap(_.qualifier)))
 
   val scope: Scope = new Scope(spark, oldColumns ++ hidden)
 
@@ -65,7 +66,7 @@ private[commands] final class Target(transaction: Transaction, plan: LogicalPlan
     val (usable, others) = conditions.partition(isUsable)
     val relation = LakeTable.rowsOf(transaction).copy(output = logged)
     val optimized = spark.sessionState.optimizer.execute(
-      Filter(usable.foldLeft[Expression](Literal.TrueLiteral)(And), relation))
+      Filter(Filters.allOf(usable).getOrElse(Literal.TrueLiteral), relation))
     optimized.collectFirst { case DataSourceV2ScanRelation(_, scan: LakeScan, _, _, _) =>
       (scan.query.copy(hints = scan.query.hints ++ hints.filter(isUsable)),
         others.isEmpty && hints.isEmpty && !optimized.exists(_.isInstanceOf[Filter]))
@@ -107,7 +108,7 @@ private[commands] final class Target(transaction: Transaction, plan: LogicalPlan
       }
       .unzip
     targets
-      .zip(valueScope.values(written))
+      .zip(valueScope.values(written).map(valueScope.padded))
       .groupMap(_._1.head) { case (path, value) => (path.tail, value) }
       .map { case (name, parts) =>
         val at = table.schema.fieldIndex(name)
@@ -119,7 +120,7 @@ private[commands] final class Target(transaction: Transaction, plan: LogicalPlan
     case column: Attribute => Seq(columns.find(_.exprId == column.exprId).get.name)
     case field: GetStructField => path(field.child) :+ field.childSchema(field.ordinal).name
     case other =>
-      throw Errors("DELTA_UNSUPPORTED_FIELD_UPDATE_NON_STRUCT",
+      throw Errors("DELTA_UNSUPPORTED_NESTED_FIELD_IN_UPDATE",
         s"Only columns and fields of structs can be set, not ${other.sql}.")
   }
 }
@@ -130,17 +131,21 @@ object Target {
   def isLake(plan: LogicalPlan): Boolean =
     plan.resolved && plan.collectLeaves().exists(LakeTable.in(_).nonEmpty)
 
-  /** The table behind aliases, and behind views that show all of it unchanged. */
+  /** The table behind aliases, and behind views that show all its rows and any of its columns unchanged. */
   def of(plan: LogicalPlan): LakeTable = plan match {
     case SubqueryAlias(_, child) => of(child)
     case view: View if view.isTempView => of(view.child)
     case Project(shown, child)
-        if shown.size == child.output.size && shown.lazyZip(child.output).forall(isUnchanged) =>
+        if shown
+          .forall(column => column.references.size == 1 && isUnchanged(column, column.references.head)) =>
       of(child)
+    case Filter(_, child) if isLake(child) =>
+      throw Errors("DELTA_UNEXPECTED_PARTIAL_SCAN",
+        "A view that leaves out rows cannot be changed. Change its table.")
     case _ =>
       LakeTable.in(plan).getOrElse {
         throw Errors("DELTA_UNSUPPORTED_SOURCE",
-          "Only a Delta table, or a temporary view of all its rows and columns, can be changed.")
+          "Only a Delta table, or a temporary view that only chooses among its columns, can be changed.")
       }
   }
 

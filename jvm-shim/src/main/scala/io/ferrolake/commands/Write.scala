@@ -22,6 +22,7 @@ private[commands] final class Write(transaction: Transaction, replaced: Replaced
   /** Returns the commit's metrics. */
   def rows(query: LogicalPlan, style: Alignment.Style): Map[String, Long] = {
     val analyzed = spark.sessionState.executePlan(query).analyzed
+    if (analyzed.schema.isEmpty) throw Errors("DELTA_EMPTY_DATA", "Rows need at least one column.")
     evolve(analyzed.schema, style)
     if (replaced != Replaced.Nothing) transaction.checkRemovable()
     val (rules, jobs) = (new Rules(transaction), new Jobs(transaction))
@@ -118,7 +119,9 @@ private[commands] final class Write(transaction: Transaction, replaced: Replaced
 
   /** Returns the number of rows deleted. The query runs once, for both the deletion and `insert`. */
   private def replace(matching: Replaced.Matching, query: LogicalPlan)(insert: LogicalPlan => Unit): Long = {
-    if (!changesData) throw Errors.unsupported(s"${matching.option} with dataChange=false")
+    if (!changesData)
+      throw Errors("DELTA_INCOMPATIBLE_DATAFRAME_OPTIONS",
+        s"${matching.option} cannot be combined with dataChange=false.")
     val target = new Target(transaction,
       options.get("targetAlias").fold[LogicalPlan](relation)(SubqueryAlias(_, relation)))
     val source = MergeSource.distinctFrom(target, query)
@@ -129,6 +132,9 @@ private[commands] final class Write(transaction: Transaction, replaced: Replaced
       catch {
         case error: AnalysisException if error.getCondition == "AMBIGUOUS_REFERENCE" =>
           throw Errors("DELTA_INSERT_REPLACE_ON_AMBIGUOUS_COLUMNS_IN_CONDITION", error.message)
+        case error: AnalysisException
+            if Option(error.getCondition).exists(_.startsWith("UNRESOLVED_COLUMN.")) =>
+          throw Errors("DELTA_INSERT_REPLACE_ON_UNRESOLVED_COLUMNS_IN_CONDITION", error.message)
       }
     val clauses = MergeClauses(on, Seq(Clause(None, Effect(Effect.Delete))), Nil, Nil)
     Using.resource(new MergeSource(spark, source, source.outputSet, clauses.keys(target, source))) { frozen =>

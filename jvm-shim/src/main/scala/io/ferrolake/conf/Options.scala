@@ -10,6 +10,8 @@ import org.apache.spark.sql.util.CaseInsensitiveStringMap
 final class Options(entries: Map[String, String]) {
   private val values = CaseInsensitiveMap(entries)
 
+  def all: Map[String, String] = values.originalMap.filter(_._2 != null)
+
   def get(key: String): Option[String] = values.get(key).flatMap(Option(_))
   def flag(key: String): Option[Boolean] = parsed(key, "must be true or false")(_.toBooleanOption)
   def long(key: String): Option[Long] = parsed(key, "must be a whole number")(_.toLongOption)

@@ -2,9 +2,11 @@ package io.ferrolake.conf
 
 import java.util.Locale
 
+import io.ferrolake.bridge.Errors
 import io.ferrolake.bridge.Json.obj
 import org.apache.spark.network.util.JavaUtils
 import org.apache.spark.sql.classic.SparkSession
+import org.apache.spark.sql.execution.datasources.parquet.ParquetOptions
 import org.apache.spark.sql.internal.SQLConf
 
 /** The session's settings, in the shapes that Rust takes. */
@@ -13,103 +15,134 @@ final class Settings(spark: SparkSession) {
 
   def zone: String = conf.sessionLocalTimeZone
 
-  def allowsFutureChanges: Boolean = flag(Setting.FutureChanges)
-  def allowsUnknownProperties: Boolean = flag(Setting.UnknownProperties)
-  def answersFromLog: Boolean = flag(Setting.MetadataQueries)
-  def automaticWidening: String = text(Setting.AutomaticWidening).get.toLowerCase(Locale.ROOT)
-  def checksReplaceWhere: Boolean = flag(Setting.ReplaceWhereCheck)
-  def collectsStatistics: Boolean = flag(Setting.CollectStatistics)
-  def mergesSchemas: Boolean = flag(Setting.AutoMerge)
-  def ordersOnlyByStatistics: Boolean = flag(Setting.OrderNeedsStatistics)
-  def overwritesDynamically: Boolean = flag(Setting.DynamicOverwrite)
-  def readsPathSuffixes: Boolean = flag(Setting.PathSuffixes)
-  def replacesByData: Boolean = flag(Setting.ReplaceWhereData)
-  def skipsByStatistics: Boolean = flag(Setting.Skipping)
-  def streamsInEventTimeOrder: Boolean = flag(Setting.EventTimeOrder)
-  def streamsPastRenames: Boolean = flag(Setting.StreamPastRenames)
-  def userMetadata: Option[String] = text(Setting.UserMetadata)
-  def vacuumsLite: Boolean = flag(Setting.VacuumLite)
-  def writesChecksums: Boolean = flag(Setting.Checksums)
+  def allowsFutureChanges: Boolean = flag(delta("changeDataFeed.timestampOutOfRange.enabled"))
+
+  def answersFromLog: Boolean = flag(delta("optimizeMetadataQuery.enabled"))
+  def automaticWidening: String =
+    text(delta("typeWidening.allowAutomaticWidening")).get.toLowerCase(Locale.ROOT)
+  def checksReplaceWhere: Boolean = flag(delta("replaceWhere.constraintCheck.enabled"))
+  def collectsStatistics: Boolean = flag(delta("stats.collect"))
+  def mergesSchemas: Boolean = flag(delta("schema.autoMerge.enabled"))
+  def ordersOnlyByStatistics: Boolean = flag(delta("optimize.zorder.checkStatsCollection.enabled"))
+  def overwritesDynamically: Boolean = flag(delta("dynamicPartitionOverwrite.enabled"))
+  def readsPathSuffixes: Boolean = flag(delta("timeTravel.resolveOnIdentifier.enabled"))
+  def replacesByData: Boolean = flag(delta("replaceWhere.dataColumns.enabled"))
+  def skipsByStatistics: Boolean = flag(delta("stats.skipping"))
+  def allowsAmbiguousPaths: Boolean = flag(delta("legacy.allowAmbiguousPathsInCreateTable"))
+  def allowsSchemaLogAnywhere: Boolean = flag(delta("streaming.allowSchemaLocationOutsideCheckpointLocation"))
+  def assumesIfExists: Boolean = flag(delta("constraints.assumesDropIfExists.enabled"))
+  def castsByAnsiFlag: Boolean = flag(delta("updateAndMergeCastingFollowsAnsiEnabledFlag"))
+  def checksDependentRules: Boolean = flag(delta("alterTable.changeColumn.checkExpressions"))
+  def checksFeedSchema: Boolean =
+    !flag(delta("changeDataFeed.unsafeBatchReadOnIncompatibleSchemaChanges.enabled"))
+  def checksMovedSchema: Boolean = !flag(delta("alterLocation.bypassSchemaCheck"))
+  def checksSchemaOnRead: Boolean = flag(delta("checkLatestSchemaOnRead"))
+  def checksTimeTravel: Boolean = flag(delta("vacuum.enforceTimeTravelWithinDeletedFileRetentionDuration"))
+  def lowersIdentity: Boolean = flag(delta("identityColumn.allowSyncIdentityToLowerHighWaterMark.enabled"))
+  def readsFeedAtItsEnd: Boolean =
+    text(delta("changeDataFeed.defaultSchemaModeForColumnMappingTable")).exists(
+      _.equalsIgnoreCase("endVersion"))
+  def recordsEmptyCommits: Boolean = !flag(delta("skipRecordingEmptyCommits"))
+  def recordsMetrics: Boolean = flag(delta("history.metricsEnabled"))
+  def streamsPastWidening: Boolean = flag(delta("typeWidening.bypassStreamingTypeChangeCheck"))
+  def stringPrefixLength: Int =
+    text(Setting.honoured("spark.databricks.io.skipping.stringPrefixLength")).get.trim.toInt.max(0)
+  def userMetadata: Option[String] = text(delta("commitInfo.userMetadata"))
+  def vacuumsLite: Boolean = flag(delta("vacuum.lite.enabled"))
+  def writesChecksums: Boolean = flag(delta("writeChecksumFile.enabled"))
 
   /** @param statement delete, update or merge */
-  def writesVectors(statement: String): Boolean = flag(Setting.Vectors(statement))
+  def writesVectors(statement: String): Boolean = flag(delta(s"$statement.deletionVectors.persistent"))
 
   def applicationVersion: (Option[String], Option[Long]) =
-    (text(Setting.Application), text(Setting.ApplicationVersion).map(_.trim.toLong))
+    (text(delta("write.txnAppId")), text(delta("write.txnVersion")).map(_.trim.toLong))
   def applicationVersionUsed(): Unit =
-    if (flag(Setting.ResetVersion)) conf.unsetConf(Setting.ApplicationVersion.key)
-  def committed(version: Long): Unit = conf.setConfString(Setting.LastCommit.key, version.toString)
+    if (flag(delta("write.txnVersion.autoReset.enabled"))) conf.unsetConf(delta("write.txnVersion").key)
+  def committed(version: Long): Unit =
+    conf.setConfString(delta("lastCommitVersionInSession").key, version.toString)
 
   /** The versions at which all streams, or that with this hash of its checkpoint, may pass a kind of change. */
   def consents(kind: String, checkpointHash: Int): Seq[String] = for {
     name <- kind +: Option.when(kind != "TypeChange")("RenameAndDrop").toSeq
     scope <- Seq("", s".ckpt_$checkpointHash")
-    answer <- Option(conf.getConfString(Setting.ConsentPrefix + name + scope, null))
+    answer <- Option(conf.getConfString(delta("streaming.allowSourceColumn*").key.init + name + scope, null))
   } yield answer
 
-  def warnOfIgnored(): Unit = conf.getAllConfs.keys.foreach(Setting.warnIfIgnored)
+  def warnOfUnknown(): Unit = conf.getAllConfs.keys.foreach(Setting.warnIfUnknown)
+
+  /** Fails if a setting asks statements of this kind for what Ferrolake does not do. */
+  def refuseUnsupported(statements: String): Unit = for {
+    setting <- Setting.refusedFor(statements)
+    value <- Option(conf.getConfString(setting.key, null))
+    if !setting.values.get.split(" or ").exists(value.trim.equalsIgnoreCase)
+  } throw Errors.unsupported(s"The setting ${setting.key} = $value")
+
+  /** The limits in the core's `Redefinition`. */
+  def definition: Map[String, Any] = obj(
+    "allowsUnknownProperties" -> flag(delta("allowArbitraryProperties.enabled")),
+    "allowsUnenforcedNotNull" -> flag(delta("constraints.allowUnenforcedNotNull.enabled")),
+    "allowsShortLog" -> !flag(delta("vacuum.enforceDeletedFileAndLogRetentionDurationCompatibility")),
+    "maxClusteringColumns" -> text(delta("clusteredTable.numClusteringColumnsLimit")).get.trim.toInt.max(0))
+
+  /** The switches in the core's `StreamSpec`. */
+  def stream: Map[String, Any] = obj(
+    "allowsUnsafeChanges" -> flag(
+      delta("streaming.unsafeReadOnIncompatibleColumnMappingSchemaChanges.enabled")),
+    "allowsNewPartitioning" -> flag(delta("streaming.unsafeReadOnPartitionColumnChanges.enabled")),
+    "allowsNewNulls" -> flag(delta("streaming.unsafeReadOnNullabilityChange.enabled")),
+    "checksStart" -> !flag(delta("streaming.unsafeReadOnIncompatibleSchemaChangesDuringStreamStart.enabled")))
 
   def defaultProperties: Map[String, String] = {
-    val prefix = Setting.DefaultsPrefix
+    val prefix = delta("properties.defaults.*").key.init
     conf.getAllConfs.collect {
       case (key, value) if key.startsWith(prefix) => s"delta.${key.stripPrefix(prefix)}" -> value
     }
   }
 
-  def read: Map[String, Any] = obj("batchRows" -> conf.parquetVectorizedReaderBatchSize,
-    "caseSensitive" -> conf.caseSensitiveAnalysis,
-    "datetimeRebase" -> rebase(SQLConf.PARQUET_REBASE_MODE_IN_READ.key),
-    "int96Rebase" -> rebase(SQLConf.PARQUET_INT96_REBASE_MODE_IN_READ.key))
-
-  def write(options: Options): Map[String, Any] = obj(
-    "codec" -> options.get("compression").getOrElse(conf.parquetCompressionCodec).toLowerCase(Locale.ROOT),
-    "sparkVersion" -> spark.version, "datetimeRebase" -> rebase(SQLConf.PARQUET_REBASE_MODE_IN_WRITE.key),
-    "zone" -> zone) ++
-    Settings.ParquetSizes.flatMap { case (name, key) =>
-      options
-        .get(key)
-        .orElse(Option(conf.getConfString(key, spark.sparkContext.hadoopConfiguration.get(key))))
-        .map(name -> _.trim.toLong.max(1))
-    }
-
-  def checkpoint: Map[String, Any] =
-    obj("parquet" -> write(Options.empty), "zone" -> zone,
-      "partSize" -> text(Setting.PartSize).map(_.trim.toLong.max(0)))
-
-  /** What a task may buffer outside the heap. By default, its share of half the executor's overhead. */
-  def writeMemoryBytes: Long = bytes(Setting.TaskMemory).getOrElse {
-    val cluster = spark.sparkContext.getConf
-    val byFactor = (cluster.getSizeAsMb("spark.executor.memory", "1g") * cluster.getDouble(
-      "spark.executor.memoryOverheadFactor", 0.1)).toLong
-    val overhead = cluster.getSizeAsMb("spark.executor.memoryOverhead", byFactor.max(384).toString) << 20
-    (overhead / 2 / cluster.getInt("spark.executor.cores", 1)).max(16L << 20).min(256L << 20)
+  def read(options: Options = Options.empty): Map[String, Any] = {
+    val parquet = new ParquetOptions(options.all - "compression", conf)
+    obj("batchRows" -> conf.parquetVectorizedReaderBatchSize, "batchBytes" -> memory.scanBatchBytes,
+      "caseSensitive" -> conf.caseSensitiveAnalysis,
+      "datetimeRebase" -> parquet.datetimeRebaseModeInRead.toString,
+      "int96Rebase" -> parquet.int96RebaseModeInRead.toString)
   }
 
-  def mergeBroadcastBytes: Long = bytes(Setting.BroadcastSize).getOrElse {
+  def checkpoint: Map[String, Any] =
+    obj("parquet" -> new ParquetSettings(spark, Options.empty, Map.empty).ofLog, "zone" -> zone,
+      "partSize" -> text(delta("checkpoint.partSize")).map(_.trim.toLong.max(0)))
+
+  lazy val memory: TaskMemory =
+    bytes(own("write.taskMemory")).fold(TaskMemory.of(spark.sparkContext))(TaskMemory(_))
+
+  def mergeBroadcastBytes: Long = bytes(own("merge.broadcastSize")).getOrElse {
     if (conf.autoBroadcastJoinThreshold < 0) -1 else conf.autoBroadcastJoinThreshold.max(64L << 20)
   }
 
-  def compactsAfterWrites: Option[Boolean] = choice(Setting.AutoCompact)
-  def filesToCompact: Int = text(Setting.AutoCompactFiles).get.trim.toInt.max(0)
-  def copiedRowGroupBytes: Long = bytes(Setting.CopiedGroupSize).get
-  def optimizesWrites: Option[Boolean] = choice(Setting.OptimizeWrite)
-  def optimizedWriteBytes: Long = JavaUtils.byteStringAsMb(text(Setting.OptimizeWriteSize).get).max(1) << 20
+  def compactsAfterWrites: Option[Boolean] = choice(delta("autoCompact.enabled"))
+  def filesToCompact: Int = text(delta("autoCompact.minNumFiles")).get.trim.toInt.max(0)
+  def copiedRowGroupBytes: Long = bytes(own("optimize.copiedRowGroupSize")).get
+  def optimizesWrites: Option[Boolean] = choice(delta("optimizeWrite.enabled"))
+  def optimizedWriteBytes: Long =
+    JavaUtils.byteStringAsMb(text(delta("optimizeWrite.binSize")).get).max(1) << 20
 
   def optimize(isAutomatic: Boolean): Map[String, Any] = {
-    val max = bytes(if (isAutomatic) Setting.AutoCompactMaxSize else Setting.OptimizeMaxSize).get
+    val max = bytes(if (isAutomatic) delta("autoCompact.maxFileSize") else delta("optimize.maxFileSize")).get
     obj("maxFileBytes" -> max,
-      "minFileBytes" -> bytes(if (isAutomatic) Setting.AutoCompactMinSize else Setting.OptimizeMinSize)
-        .getOrElse(max / 2), "maxDeletedShare" -> text(Setting.OptimizeDeletedShare).get.toDouble,
-      "minCubeBytes" -> bytes(Setting.CubeMinSize), "maxCubeBytes" -> bytes(Setting.CubeMaxSize),
-      "parallelism" -> spark.sparkContext.defaultParallelism, "minPieceBytes" -> bytes(Setting.PieceSize))
+      "minFileBytes" -> bytes(
+        if (isAutomatic) delta("autoCompact.minFileSize") else delta("optimize.minFileSize"))
+        .getOrElse(max / 2), "maxDeletedShare" -> text(delta("optimize.maxDeletedRowsRatio")).get.toDouble,
+      "minCubeBytes" -> bytes(delta("optimize.clustering.mergeStrategy.minCubeSize.threshold")),
+      "maxCubeBytes" -> bytes(delta("optimize.clustering.mergeStrategy.minCubeSize.targetCubeSize")),
+      "parallelism" -> spark.sparkContext.defaultParallelism,
+      "minPieceBytes" -> bytes(own("optimize.minTaskSize")))
   }
 
   /** On S3, a writer that uses delta-spark could overwrite the two commits, or lose its own to them. */
   def recordsVacuum(scheme: String): Boolean =
-    choice(Setting.VacuumCommits).getOrElse(!scheme.startsWith("s3"))
+    choice(delta("vacuum.logging.enabled")).getOrElse(!scheme.startsWith("s3"))
 
-  def vacuum: Map[String, Any] = obj("checksRetention" -> flag(Setting.RetentionCheck),
-    "ignoresShortRetention" -> flag(Setting.VacuumIgnoresShort))
+  def vacuum: Map[String, Any] = obj("checksRetention" -> flag(delta("retentionDurationCheck.enabled")),
+    "ignoresShortRetention" -> flag(delta("vacuum.retentionWindowIgnore.enabled")))
 
   def packing: Map[String, Any] = obj(
     "parallelism" -> conf.filesMinPartitionNum
@@ -122,15 +155,11 @@ final class Settings(spark: SparkSession) {
     if (isLocal && !conf.contains(SQLConf.FILES_OPEN_COST_IN_BYTES.key)) packing + ("openCost" -> (256 << 10))
     else packing
 
-  private def rebase(key: String): String = conf.getConfString(key).toUpperCase(Locale.ROOT)
+  private def delta(name: String): Setting = Setting.honoured(Setting.DeltaPrefix + name)
+  private def own(name: String): Setting = Setting.honoured(s"spark.ferrolake.$name")
   private def bytes(setting: Setting): Option[Long] = text(setting).map(JavaUtils.byteStringAsBytes)
   private def choice(setting: Setting): Option[Boolean] = text(setting).map(_.trim.toBoolean)
   private def text(setting: Setting): Option[String] =
-    Option(conf.getConfString(setting.key, null)).orElse(setting.default)
+    Option(conf.getConfString(setting.key, null)).orElse(setting.values)
   private def flag(setting: Setting): Boolean = choice(setting).get
-}
-
-private object Settings {
-  private val ParquetSizes = Map("rowGroupBytes" -> "parquet.block.size",
-    "rowGroupRows" -> "parquet.block.row.count.limit", "pageRows" -> "parquet.page.row.count.limit")
 }

@@ -28,6 +28,8 @@ final class Definition(json: JsonNode, val store: Store) {
     key.equalsIgnoreCase(property) && "true".equalsIgnoreCase(value)
   }
 
+  def hasChangeFeed: Boolean = json.get("hasChangeFeed").asBoolean
+
   /** @param how optimizeWrite or autoCompact */
   def optimizes(how: String): Boolean = isOn(s"delta.autoOptimize.$how")
 

@@ -15,9 +15,12 @@ final class Snapshot private (json: JsonNode, store: Store) {
   private val handle = Snapshot.closedAfter(this, new Handle("snapshot", json.long("handle"), Core.on(store)))
 
   val version: Long = json.long("version")
+
+  /** When its commit was written, by the store's clock. */
+  val fileMillis: Long = json.long("fileMillis")
   val table: Definition = new Definition(json.get("table"), store)
 
-  def at(other: Long, checksRetention: Boolean = true): Snapshot =
+  def at(other: Long, checksRetention: Boolean): Snapshot =
     if (other == version) this
     else
       new Snapshot(use(_.ask("atVersion", "version" -> other, "checksRetention" -> checksRetention)), store)
@@ -38,12 +41,18 @@ final class Snapshot private (json: JsonNode, store: Store) {
 
   def vacuum(spec: Map[String, Any]): Handle =
     new Handle("vacuum", use(_.ask("vacuum", spec.toSeq: _*)).asLong)
+
+  /** Tells the tables whose files it shares that it is moving. Close the result once it has. */
+  def announceMove(to: Location): AutoCloseable =
+    new Handle("claim", use(_.ask("claimSharedFiles", "location" -> to)).asLong)
+
   def writeManifests(): Unit = use(_.ask("writeManifests"))
 
-  def changeTasks(reading: Snapshot, first: Long, last: Long, packing: Map[String, Any]): Seq[Array[Byte]] =
+  def changeTasks(reading: Snapshot, first: Long, last: Long, packing: Map[String, Any],
+      checksSchema: Boolean): Seq[Array[Byte]] =
     reading.use { other =>
       use(_.fetch("planChanges", "reading" -> other.id, "first" -> first, "last" -> last,
-          "packing" -> packing))
+          "packing" -> packing, "checksSchema" -> checksSchema))
     }
 
   private[log] def use[T](body: Handle => T): T = try body(handle)

@@ -1,12 +1,15 @@
 package io.ferrolake.log
 
-import scala.util.Using
+import scala.collection.concurrent.TrieMap
+import scala.util.{Try, Using}
 
 import com.fasterxml.jackson.databind.JsonNode
-import io.ferrolake.bridge.{Core, Errors, Handle, Library}
+import io.delta.exceptions.ConcurrentAppendException
+import io.ferrolake.bridge.{BatchReader, Core, Errors, Handle, Library}
 import io.ferrolake.bridge.Json.Node
 import io.ferrolake.conf.{Options, Settings}
 import io.ferrolake.storage.{Location, Store}
+import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.delta.SparkInternals
 import org.apache.spark.sql.types.StringType
@@ -20,6 +23,7 @@ final class Transaction private (val spark: SparkSession, val root: Location, va
   private var known = Option.empty[Definition]
   private var version = Option.empty[Long]
   private var hasUsedSessionVersion = false
+  private val partitionTests = TrieMap.empty[Long, InternalRow => Boolean]
 
   /** The table as this transaction leaves it. Fails if Ferrolake cannot write it. */
   def table: Definition = known.getOrElse {
@@ -30,13 +34,18 @@ final class Transaction private (val spark: SparkSession, val root: Location, va
   def define(change: Redefinition): Unit = {
     if (change.schema.exists(SparkInternals.contains(_) { case text: StringType => text != StringType }))
       throw Errors.unsupported("A string column with a collation")
+    val ignoresVersions = new Options(change.properties.transform((_, value) => value.orNull))
+      .flag("delta.ignoreProtocolDefaults")
+      .contains(true)
     val defaults = settings.defaultProperties.filter { case (key, _) =>
-      change.kind == Redefinition.Table && !change.properties.keys.exists(key.equalsIgnoreCase)
+      change.kind == Redefinition.Table && !change.properties.keys.exists(key.equalsIgnoreCase) &&
+      !(ignoresVersions && key.matches("(?i)delta.min(Reader|Writer)Version"))
     }
-    redefining("define", "kind" -> change.kind, "schema" -> change.schema.map(_.json),
+    val fields = settings.definition ++ Map("kind" -> change.kind, "schema" -> change.schema.map(_.json),
       "partitionColumns" -> change.partitionBy, "clusterBy" -> change.clusterBy,
       "properties" -> (Redefinition.setting(defaults) ++ change.properties),
-      "description" -> change.description, "allowsUnknownProperties" -> settings.allowsUnknownProperties)
+      "description" -> change.description)
+    redefining("define", fields.toSeq: _*)
   }
 
   /** Once a commit has change files, readers of the feed see nothing else of it. */
@@ -46,7 +55,10 @@ final class Transaction private (val spark: SparkSession, val root: Location, va
   def rearrange(): Unit = ask("rearrange")
   def numberOldFiles(): Unit = ask("numberOldFiles")
   def loseOutputs(): Unit = ask("loseOutputs")
-  def dependOn(files: Selection): Unit = ask("dependOn", "selection" -> files.id)
+  def dependOn(files: Selection): Unit = {
+    partitionTests ++= files.partitionTest.map(files.id -> _)
+    ask("dependOn", "selection" -> files.id)
+  }
   def checkRemovable(): Unit = ask("checkRemovable")
   def remove(files: Selection): Unit = ask("remove", "selection" -> files.id)
   def removeWrittenPartitions(): Unit = ask("removeWrittenPartitions", "zone" -> settings.zone)
@@ -62,7 +74,9 @@ final class Transaction private (val spark: SparkSession, val root: Location, va
     wanted.use(snapshot => redefining("restore", "snapshot" -> snapshot.id, "checksFiles" -> checksFiles))
 
   def cloneOf(source: Snapshot): Unit =
-    source.use(snapshot => redefining("clone", "root" -> root, "snapshot" -> snapshot.id))
+    source.use(snapshot =>
+      redefining("clone", "root" -> root, "snapshot" -> snapshot.id,
+        "checksFiles" -> !spark.sessionState.conf.ignoreMissingFiles))
 
   def nextStepToDrop(feature: String, truncatesHistory: Boolean, hasStepped: Boolean): JsonNode =
     redefining("dropFeature", "name" -> feature, "truncatesHistory" -> truncatesHistory,
@@ -79,7 +93,8 @@ final class Transaction private (val spark: SparkSession, val root: Location, va
 
   /** False if the table already has this write, by its `txnAppId` and `txnVersion`. */
   def claimApplicationVersion(): Boolean = {
-    val fromOptions = (options.get("txnAppId"), options.long("txnVersion"))
+    val fromOptions = (options.get("txnAppId"),
+      options.parsed("txnVersion", "must be a number from 0 up")(_.toLongOption.filter(_ >= 0)))
     val fromSession =
       settings.applicationVersion
     hasUsedSessionVersion = fromOptions._1.isEmpty && fromSession._2.nonEmpty
@@ -100,7 +115,8 @@ final class Transaction private (val spark: SparkSession, val root: Location, va
 
   /** Commits nothing if nothing changed. */
   def commit(operation: String, parameters: Map[String, Any], metrics: Map[String, Long]): Unit =
-    write(operation, parameters, metrics.transform((_, value) => value.toString), mayBeEmpty = false)
+    write(operation, parameters, metrics.transform((_, value) => value.toString),
+      mayBeEmpty = settings.recordsEmptyCommits && Set("WRITE", "DELETE", "UPDATE", "MERGE")(operation))
 
   /** @param report the core's `Report` */
   def commitReport(report: JsonNode, moreParameters: (String, Any)*): Unit =
@@ -118,10 +134,23 @@ final class Transaction private (val spark: SparkSession, val root: Location, va
   private def write(operation: String, parameters: Map[String, Any], metrics: Map[String, String],
       mayBeEmpty: Boolean): Unit = {
     val spec = Transaction.commitSpec(spark, options.get("userMetadata").orElse(settings.userMetadata)) ++
-      Map[String, Any]("operation" -> operation, "parameters" -> parameters, "metrics" -> metrics,
-        "mayBeEmpty" -> mayBeEmpty)
-    version = ask("commit", spec.toSeq: _*).present.map(_.asLong)
+      Map[String, Any]("operation" -> operation, "parameters" -> parameters,
+        "metrics" -> metrics.filter(_ => settings.recordsMetrics), "mayBeEmpty" -> mayBeEmpty)
+    var answer = Option.empty[JsonNode]
+    while (answer.isEmpty)
+      try answer = Some(ask("commit", spec.toSeq: _*))
+      catch { case conflict: ConcurrentAppendException => if (!settleDoubts()) throw conflict }
+    version = answer.flatMap(_.present).map(_.asLong)
     version.foreach(settings.committed)
+  }
+
+  /** Tests the partitions that others have added to, with conditions that only Spark can evaluate. False if none is left. */
+  private def settleDoubts(): Boolean = ask("doubts").present.exists { doubts =>
+    val test = partitionTests(doubts.long("test"))
+    val passes = BatchReader.mapRows(doubts.long("sender"), table.partitionSchema.map(_.dataType))(row =>
+      Try(test(row)).getOrElse(true))
+    ask("settleDoubts", "passes" -> passes)
+    true
   }
 }
 
@@ -142,7 +171,7 @@ object Transaction {
   def active(path: String): Option[Transaction] = Option(current.get).filter(_.root.path == path)
 
   def run[T](spark: SparkSession, table: Location, options: Options)(body: Transaction => T): T = {
-    new Settings(spark).warnOfIgnored()
+    new Settings(spark).warnOfUnknown()
     val root = table.updated(options)
     val base = Snapshot.latest(root)
     val store = base.fold(root.store)(_.table.store)

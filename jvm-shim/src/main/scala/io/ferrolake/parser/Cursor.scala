@@ -1,14 +1,17 @@
 package io.ferrolake.parser
 
 import io.ferrolake.catalog.{LakeTable, Names}
-import org.apache.spark.sql.catalyst.parser.{ParseException, ParserInterface}
+import org.apache.spark.sql.catalyst.expressions.{Alias, Literal}
+import org.apache.spark.sql.catalyst.parser.{ParameterContext, ParseException, ParserInterface}
 import org.apache.spark.sql.catalyst.trees.Origin
+import org.apache.spark.sql.catalyst.util.quoteIdentifier
 import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.connector.catalog.Table
 
 /** Moves through a statement's tokens. Spark parses the names and literals among them. */
-private[parser] final class Cursor(text: String, val spark: ParserInterface) {
-  private var rest = Tokens.of(text)
+private[parser] final class Cursor(text: String, parameters: Option[ParameterContext],
+    val session: SparkSession, val spark: ParserInterface) {
+  private var rest = Tokens.of(text, parameters)
 
   def isDone: Boolean = rest.isEmpty
 
@@ -24,16 +27,28 @@ private[parser] final class Cursor(text: String, val spark: ParserInterface) {
   def expect(phrase: String): Unit = if (!accept(phrase)) fail()
   def after[T](phrase: String)(read: => T): Option[T] = Option.when(accept(phrase))(read)
 
-  def fail(): Nothing = throw new ParseException(Some(text), Origin(), "PARSE_SYNTAX_ERROR",
-    Map("error" -> rest.headOption.fold("end of input")(token => s"'$token'"), "hint" -> ""))
+  def fail(): Nothing = failAt(rest.headOption)
 
-  /** The text of a name of any number of parts, which may be no valid one. */
-  def nameText(): String = {
-    val part = if (isAt("IDENTIFIER (")) s"${take(1)}(${inParentheses()})" else take(1)
-    part + after(".")(s" . ${nameText()}").mkString
+  def failWith(condition: String, parameters: (String, String)*): Nothing =
+    throw new ParseException(Some(text), Origin(), condition, parameters.toMap)
+
+  def failAt(part: Option[String]): Nothing =
+    failWith("PARSE_SYNTAX_ERROR", "error" -> part.fold("end of input")(token => s"'$token'"), "hint" -> "")
+
+  /** Passes a name of any number of parts. It is resolved when asked for, as the statement may be one of Spark's. */
+  def laterName(): () => Seq[String] = {
+    val computed = Option.when(isAt("IDENTIFIER ("))(take(1)).map(_ => inParentheses())
+    val written = computed.getOrElse(take(1))
+    val more = after(".")(laterName())
+    () => {
+      val part = if (computed.isEmpty) written else constant(written)(Constants.text)
+      spark.parseMultipartIdentifier(part) ++ more.toSeq.flatMap(_())
+    }
   }
 
-  def name(): Seq[String] = spark.parseMultipartIdentifier(nameText())
+  def name(): Seq[String] = laterName()()
+
+  def quotedName(): String = name().map(quoteIdentifier).mkString(".")
 
   def list[T](read: => T): List[T] = {
     val first = read
@@ -41,13 +56,16 @@ private[parser] final class Cursor(text: String, val spark: ParserInterface) {
   }
 
   def isAtString: Boolean = rest.headOption.exists(token => "'\"".contains(token.head))
-  def string(): String = if (isAtString) spark.parseExpression(take(1)).eval().toString else fail()
+  def string(): String = if (isAtString) constant(take(1))(Constants.text) else fail()
 
-  def number[T](parse: String => Option[T]): T = {
-    val sign = after("-")("-").mkString
-    val value = rest.headOption.flatMap(digits => parse(sign + digits)).getOrElse(fail())
-    take(1)
-    value
+  /** The value of the expression that reaches up to the end or to one of the words, if `convert` takes it. */
+  def value[T](words: String = ";")(convert: Literal => Option[T]): T = constant(until(words))(convert)
+
+  private def constant[T](sql: String)(convert: Literal => Option[T]): T = {
+    if (sql.isEmpty) fail()
+    // A word after an expression would pass for its alias.
+    val expression = Some(spark.parseExpression(sql)).filterNot(_.isInstanceOf[Alias])
+    expression.map(Constants.evaluate(session, _)).flatMap(convert).getOrElse(failAt(Some(sql)))
   }
 
   /** The text up to the end, or up to the phrase outside parentheses. */
@@ -68,7 +86,9 @@ private[parser] final class Cursor(text: String, val spark: ParserInterface) {
   def anyTable(command: String): SparkSession => Table =
     if (isAtString) {
       val path = string()
-      Names.existing(_, path)
+      val otherwise: String => Throwable =
+        if (command == "DESCRIBE DETAIL") Names.notDelta else Names.needsDelta(_, command)
+      Names.existing(_, path, otherwise = otherwise)
     } else {
       val parts = name()
       Names.table(_, parts, command)

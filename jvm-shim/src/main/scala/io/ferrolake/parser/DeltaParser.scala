@@ -4,18 +4,20 @@ import org.apache.spark.sql.catalyst.{FunctionIdentifier, TableIdentifier}
 import org.apache.spark.sql.catalyst.expressions.Expression
 import org.apache.spark.sql.catalyst.parser.{ParameterContext, ParserInterface}
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
+import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.internal.VariableSubstitution
 import org.apache.spark.sql.types.{DataType, StructType}
 
 /** Delta's own statements. Everything else is Spark's to parse. */
-final class DeltaParser(spark: ParserInterface) extends ParserInterface {
-  override def parsePlan(text: String): LogicalPlan = parse(text)(spark.parsePlan(text))
+final class DeltaParser(session: SparkSession, spark: ParserInterface) extends ParserInterface {
+  override def parsePlan(text: String): LogicalPlan = parse(text, None)(spark.parsePlan(text))
 
   override def parsePlanWithParameters(text: String, parameters: ParameterContext): LogicalPlan =
-    parse(text)(spark.parsePlanWithParameters(text, parameters))
+    parse(text, Some(parameters))(spark.parsePlanWithParameters(text, parameters))
 
-  private def parse(text: String)(bySpark: => LogicalPlan): LogicalPlan =
-    new Grammar(new Cursor(new VariableSubstitution().substitute(text), spark))
+  private def parse(text: String, parameters: Option[ParameterContext])(
+      bySpark: => LogicalPlan): LogicalPlan =
+    new Grammar(new Cursor(new VariableSubstitution().substitute(text), parameters, session, spark))
       .statement()
       .fold(bySpark)(_.plan)
 

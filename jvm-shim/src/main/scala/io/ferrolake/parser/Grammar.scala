@@ -1,12 +1,16 @@
 package io.ferrolake.parser
 
+import scala.util.Try
+
 import io.ferrolake.bridge.Errors
 import io.ferrolake.catalog.{LakeTable, Names, TableSpec, TimeTravel}
 import io.ferrolake.commands.{CreateTable, DescribeDetail, DescribeHistory, Statement}
 import io.ferrolake.commands.alter.{AddConstraint, DropConstraint, SyncIdentity}
 import io.ferrolake.commands.upkeep._
+import org.apache.spark.sql.catalyst.expressions.Literal
 import org.apache.spark.sql.catalyst.plans.logical.SetTableProperties
 import org.apache.spark.sql.classic.SparkSession
+import org.apache.spark.sql.types.{Decimal, NumericType}
 
 /** The statements that Delta adds to Spark's SQL. */
 private[parser] final class Grammar(in: Cursor) {
@@ -35,27 +39,28 @@ private[parser] final class Grammar(in: Cursor) {
   private def describe(): Option[Statement] =
     Seq("DETAIL", "HISTORY").find(accept).filterNot(_ => in.isDone || in.isAt(".")).map {
       case "DETAIL" => new DescribeDetail(in.anyTable("DESCRIBE DETAIL"))
-      case _ => new DescribeHistory(in.table("DESCRIBE HISTORY"), after("LIMIT")(in.number(_.toIntOption)))
+      case _ =>
+        new DescribeHistory(in.table("DESCRIBE HISTORY"),
+          after("LIMIT")(in.value()(number(_).filter(_.isValidInt).map(_.toInt))))
     }
 
   private def alter(): Option[Statement] = {
-    val name = in.nameText()
-    val table: SparkSession => LakeTable =
-      Names.lake(_, in.spark.parseMultipartIdentifier(name), "ALTER TABLE")
-    def word(text: String) = in.spark.parseMultipartIdentifier(text).mkString(".")
+    val name = in.laterName()
+    val table: SparkSession => LakeTable = Names.lake(_, name(), "ALTER TABLE")
+    def word(name: () => Seq[String]) = name().mkString(".")
     if (accept("ADD CONSTRAINT")) {
-      val constraint = in.nameText()
+      val constraint = in.laterName()
       after("CHECK")(in.inParentheses())
         .filter(_.nonEmpty && in.isDone)
         .map(new AddConstraint(table, word(constraint), _))
     } else if (accept("DROP CONSTRAINT")) {
-      val (ifExists, constraint) = (accept("IF EXISTS"), in.nameText())
+      val (ifExists, constraint) = (accept("IF EXISTS"), in.laterName())
       Option.when(in.isDone)(new DropConstraint(table, word(constraint), ifExists))
     } else if (accept("DROP FEATURE")) {
-      val feature = if (in.isAtString) in.string() else word(in.nameText())
+      val feature = if (in.isAtString) in.string() else word(in.laterName())
       Some(new DropFeature(table, feature, truncatesHistory = accept("TRUNCATE HISTORY")))
     } else if (accept("ALTER|CHANGE COLUMN") || accept("ALTER|CHANGE")) {
-      val column = in.nameText()
+      val column = in.laterName()
       after("SYNC IDENTITY")(new SyncIdentity(table, word(column)))
     } else None
   }
@@ -91,17 +96,18 @@ private[parser] final class Grammar(in: Cursor) {
       },
       "RETAIN" -> { () =>
         expect("RETAIN")
-        val hours = in.number(_.toDoubleOption)
+        val hours = in.value("HOURS")(number).toDouble
         expect("HOURS")
         statement.copy(retainedHours = Some(hours))
       },
       "USING" -> { () =>
         expect("USING INVENTORY")
         statement.copy(inventory = Some(
-          in.spark.parseQuery(if (in.isAt("(")) in.inParentheses() else s"TABLE ${in.nameText()}")))
+          in.spark.parseQuery(if (in.isAt("(")) in.inParentheses() else s"TABLE ${in.quotedName()}")))
       })
     while (!in.isDone) {
-      val clause = (clauses.keySet -- seen).find(in.isAt).getOrElse(in.fail())
+      val clause = clauses.keySet.find(in.isAt).getOrElse(in.fail())
+      if (seen(clause)) in.failWith("DUPLICATE_CLAUSES", "clauseName" -> clause)
       statement = clauses(clause)()
       seen += clause
     }
@@ -116,19 +122,19 @@ private[parser] final class Grammar(in: Cursor) {
   }
 
   private def clone(verb: String, ifNotExists: Boolean): Option[Statement] = {
-    val target = in.nameText()
+    val target = in.laterName()
     accept("USING DELTA")
     if (in.isAt("DEEP CLONE")) throw Errors.unsupported("DEEP CLONE")
     after("SHALLOW CLONE") {
       val (source, point) = (in.name(), asOf())
       def properties() =
         after("TBLPROPERTIES")(in.spark.parsePlan(s"ALTER TABLE t SET TBLPROPERTIES (${in.inParentheses()})"))
-      val (first, location, last) = (properties(), after("LOCATION")(in.string()), properties())
+      val (first, location, last) =
+        (properties(), after("LOCATION")(in.value("TBLPROPERTIES")(Constants.text)), properties())
       val spec =
         TableSpec(properties = (first ++ last).flatMap(_.asInstanceOf[SetTableProperties].properties).toMap,
           location = location)
-      new Clone(Clone.source(_, source, point), in.spark.parseMultipartIdentifier(target), spec, verb,
-        ifNotExists)
+      new Clone(Clone.source(_, source, point), target(), spec, verb, ifNotExists)
     }
   }
 
@@ -144,16 +150,22 @@ private[parser] final class Grammar(in: Cursor) {
     new Generate(in.table("GENERATE"), mode)
   }
 
-  private def asOf(): Option[SparkSession => TimeTravel] = {
+  private def asOf(): Option[TimeTravel] = {
+    val ends = "TBLPROPERTIES|LOCATION"
     accept("FOR")
-    after[SparkSession => TimeTravel]("VERSION|SYSTEM_VERSION AS OF") {
-      val version =
-        if (in.isAtString) TimeTravel.parseVersion(in.string())
-        else TimeTravel.Version(in.number(_.toLongOption))
-      _ => version
-    }.orElse(after("TIMESTAMP|SYSTEM_TIME AS OF") {
-      val text = in.string()
-      TimeTravel.parseTime(_, text)
-    })
+    after[TimeTravel]("VERSION|SYSTEM_VERSION AS OF")(in.value(ends) { value =>
+      Constants
+        .text(value)
+        .map(TimeTravel.parseVersion)
+        .orElse(number(value).filter(_.isValidLong).map(it => TimeTravel.Version(it.toLong)))
+    }).orElse(
+      after("TIMESTAMP|SYSTEM_TIME AS OF")(
+        in.value(ends)(TimeTravel.of(in.session, _).filter(_.isInstanceOf[TimeTravel.Time]))))
   }
+
+  private def number(literal: Literal): Option[BigDecimal] =
+    Option(literal.value).filter(_ => literal.dataType.isInstanceOf[NumericType]).flatMap {
+      case decimal: Decimal => Some(decimal.toBigDecimal)
+      case other => Try(BigDecimal(other.toString)).toOption
+    }
 }

@@ -33,8 +33,10 @@ object ChangeFeed {
   /** Without an end, each action reads up to the version that is newest then. */
   def apply(table: LakeTable, start: TimeTravel, end: Option[TimeTravel], options: Option[Options] = None)
       : Table = {
-    if (table.travel.nonEmpty || table.partition.nonEmpty)
-      throw Errors.unsupported("The change feed of an earlier version or of one partition directory")
+    if (table.travel.nonEmpty)
+      throw Errors("DELTA_UNSUPPORTED_TIME_TRAVEL_VIEWS",
+        "The change feed cannot time travel. Give its start and end.")
+    if (table.partition.nonEmpty) throw Errors.unsupported("The change feed of one partition directory")
     val settings = new Settings(table.spark)
     val latest = table.analyzed
     val bounds = new Bounds(latest, settings.allowsFutureChanges)
@@ -44,13 +46,16 @@ object ChangeFeed {
         s"The change feed cannot end at version ${last.get}, before its start $first.")
     }
     // With column mapping, a later rename would make the range unreadable under the newest schema.
-    val reading = last.filter(_ => latest.table.isMapped).fold(latest)(latest.at(_, checksRetention = false))
+    val reading = last
+      .filter(_ => latest.table.isMapped && settings.readsFeedAtItsEnd)
+      .fold(latest)(latest.at(_, checksRetention = false))
     val stream = options.map(options => new StreamSource(table, options).open(_))
     new PlannedTable(table.spark, reading.table, schemaOf(reading.table), isForRewrite = false,
       stream = stream)({ () =>
       val now = Snapshot.required(table.root)
       val until = if (end.isEmpty) now.version else last.get
-      if (first > until) Nil else now.changeTasks(reading, first, until, settings.packing)
+      if (first > until) Nil
+      else now.changeTasks(reading, first, until, settings.packing, settings.checksFeedSchema)
     })
   }
 
@@ -66,7 +71,7 @@ object ChangeFeed {
 
   private final class Bounds(latest: Snapshot, allowsFuture: Boolean) {
     def first(start: TimeTravel): Long = start match {
-      case TimeTravel.Version(number) if number < 0 => latest.at(number).version
+      case TimeTravel.Version(number) if number < 0 => latest.at(number, checksRetention = false).version
       case TimeTravel.Version(number) if number > latest.version && !allowsFuture =>
         throw Errors("DELTA_CDC_START_VERSION_AFTER_LATEST",
           s"The change feed cannot start at version $number, after the latest, ${latest.version}.")

@@ -4,16 +4,15 @@ import io.ferrolake.bridge.Errors
 import io.ferrolake.catalog.{LakeTable, Names, TimeTravel}
 import io.ferrolake.commands.Target
 import io.ferrolake.conf.Options
+import io.ferrolake.parser.Constants
 import io.ferrolake.streaming.StreamSource
-import org.apache.spark.sql.catalyst.expressions.{Alias, Expression}
-import org.apache.spark.sql.catalyst.optimizer.{ComputeCurrentTime, ReplaceExpressions}
-import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, OneRowRelation, Project}
+import org.apache.spark.sql.catalyst.expressions.Expression
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
 import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.catalyst.streaming.StreamingRelationV2
 import org.apache.spark.sql.catalyst.types.DataTypeUtils
 import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation
-import org.apache.spark.sql.types.{IntegerType, LongType, StringType, TimestampType}
 
 /** The change feed in plans: a named table read with `readChangeFeed`, and the SQL functions. */
 object ChangeFeedRelations extends Rule[LogicalPlan] {
@@ -38,25 +37,17 @@ object ChangeFeedRelations extends Rule[LogicalPlan] {
       throw Errors("DELTA_TABLE_CHANGES_ARGUMENTS",
         s"$function takes a table, a start, and optionally an end.")
     }
-    val constants = ComputeCurrentTime(ReplaceExpressions(Project(arguments.map(Alias(_, function)()),
-      OneRowRelation()))).expressions
-    val values = constants.map { constant =>
-      Option
-        .when(constant.children.head.foldable)(constant.eval())
-        .flatMap(Option(_))
-        .map((_, constant.dataType))
-    }
-    val name =
-      values.head.collect { case (text, StringType) => text.toString }.getOrElse(throw badArgument(function))
-    val bounds = values.tail.map[TimeTravel] {
-      case Some((version: Number, IntegerType | LongType)) => TimeTravel.Version(version.longValue)
-      case Some((micros: Long, TimestampType)) => TimeTravel.Time(micros)
-      case Some((text, StringType)) => TimeTravel.parseTime(spark, text.toString)
-      case _ => throw badArgument(function)
-    }
+    val values = arguments.map(Constants.evaluate(spark, _))
+    val name = Constants.text(values.head).getOrElse(throw badArgument(function))
+    if (values.exists(_.value == null))
+      throw Errors("DELTA_CDC_READ_NULL_RANGE_BOUNDARY",
+        s"The start and the end of $function cannot be NULL.")
+    val bounds = values.tail.map(TimeTravel.of(spark, _).getOrElse(throw badArgument(function)))
     val table =
-      if (function == ByPath) LakeTable.atPath(spark, name)
-      else Target.of(Names.resolve(spark, spark.sessionState.sqlParser.parseMultipartIdentifier(name)))
+      if (function == ByPath) Names.existing(spark, name)
+      else
+        Target.of(Names.resolve(spark, spark.sessionState.sqlParser.parseMultipartIdentifier(name),
+          Names.needsDelta(_, function)))
     DataSourceV2Relation.create(ChangeFeed(table, bounds.head, bounds.lift(1)), None, None)
   }
 

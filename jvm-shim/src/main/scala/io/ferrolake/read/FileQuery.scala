@@ -5,22 +5,23 @@ import scala.util.Using
 import io.ferrolake.conf.Settings
 import io.ferrolake.log.{Selection, Snapshot, Transaction}
 import org.apache.spark.sql.catalyst.catalog.ExternalCatalogUtils
-import org.apache.spark.sql.catalyst.expressions.{And, AttributeReference, BoundReference, Cast, EqualNullSafe, Expression, Literal, Predicate}
+import org.apache.spark.sql.catalyst.expressions.{AttributeReference, BoundReference, Cast, EqualNullSafe, Expression, Literal, Predicate}
 import org.apache.spark.sql.types.StructType
 
 /** Which files a scan needs.
   *
   * @param exact conditions on partition columns, which Spark evaluates, so that they hold for every row
   * @param hints conditions that Rust skips by, and that Spark checks again for each row
+  * @param reader the transaction whose result depends on the files
   */
-final case class FileQuery(snapshot: Snapshot, exact: Seq[Expression], hints: Seq[Expression]) {
+final case class FileQuery(snapshot: Snapshot, exact: Seq[Expression], hints: Seq[Expression],
+    reader: Option[Transaction] = None) {
   def filter: Any = new Filters(snapshot.table.schema).all(exact ++ hints)
 
-  /** A transaction on the table comes to depend on the files. */
   def select[T](settings: Settings, bounded: Seq[Seq[String]] = Nil, withStatistics: Boolean = false)(
       use: Selection => T): T =
     Using.resource(open(settings, bounded, withStatistics)) { files =>
-      Transaction.active(snapshot.table.location).filter(_.base.contains(snapshot)).foreach(_.dependOn(files))
+      reader.foreach(_.dependOn(files))
       use(files)
     }
 
@@ -30,7 +31,7 @@ final case class FileQuery(snapshot: Snapshot, exact: Seq[Expression], hints: Se
     val files = snapshot.select(if (settings.skipsByStatistics) filter else copy(hints = Nil).filter,
       settings.zone, bounded, withStatistics)
     try
-      exact.reduceOption(And).foreach { condition =>
+      Filters.allOf(exact).foreach { condition =>
         val columns = snapshot.table.partitionSchema
         val predicate = Predicate.createInterpreted(condition.transform { case column: AttributeReference =>
           BoundReference(columns.fieldIndex(column.name), column.dataType, nullable = true)

@@ -17,15 +17,17 @@ final case class Among(child: Expression, values: Iterable[Any])
   *
   * A filter has SQL's three values and one more, "unknown", for what Rust cannot evaluate.
   */
-final class Filters(schema: StructType) {
+final class Filters(schema: StructType) extends PredicateHelper {
   private val Unknown = "unknown"
 
-  def all(conditions: Seq[Expression]): Any = obj("and" -> conditions.map(translate))
+  def all(conditions: Seq[Expression]): Any = obj("and" -> conditions.map(translate(_)))
 
-  private def translate(condition: Expression): Any = condition match {
-    case And(left, right) => all(Seq(left, right))
-    case Or(left, right) => or(translate(left), translate(right))
-    case Not(inner) => not(translate(inner))
+  /** Chains of AND or OR become lists, so only their alternation counts as depth. */
+  private def translate(condition: Expression, depth: Int = 0): Any = condition match {
+    case _ if depth > Filters.MaxDepth => Unknown
+    case _: And => obj("and" -> splitConjunctivePredicates(condition).map(translate(_, depth + 1)))
+    case _: Or => or(splitDisjunctivePredicates(condition).map(translate(_, depth + 1)): _*)
+    case Not(inner) => not(translate(inner, depth + 1))
     case Literal(value: Boolean, BooleanType) => if (value) all(Nil) else or()
     case IsNull(Column(names)) => obj("isNull" -> names)
     case IsNotNull(Column(names)) => not(obj("isNull" -> names))
@@ -91,4 +93,14 @@ final class Filters(schema: StructType) {
       case _ => None
     }
   }
+}
+
+object Filters extends PredicateHelper {
+
+  /** The core's parser takes 128 levels, and each of these is two. */
+  private val MaxDepth = 40
+
+  /** As a balanced tree, which is no deeper than the condition that the terms came from. */
+  def allOf(terms: Seq[Expression]): Option[Expression] =
+    Option.when(terms.nonEmpty)(buildBalancedPredicate(terms, And))
 }

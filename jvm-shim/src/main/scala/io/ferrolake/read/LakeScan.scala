@@ -4,9 +4,9 @@ import java.util.OptionalLong
 
 import io.ferrolake.catalog.LakeTable
 import io.ferrolake.conf.{Options, Settings}
-import io.ferrolake.log.Selection
+import io.ferrolake.log.{Definition, Selection}
 import io.ferrolake.streaming.StreamSource
-import org.apache.spark.sql.catalyst.expressions.{And, AttributeReference, ExprId, Expression, GreaterThanOrEqual, InSet, LessThanOrEqual, Literal}
+import org.apache.spark.sql.catalyst.expressions.{And, AttributeReference, Expression, ExprId, GreaterThanOrEqual, InSet, LessThanOrEqual, Literal}
 import org.apache.spark.sql.catalyst.util.TypeUtils
 import org.apache.spark.sql.connector.expressions.{Literal => Key, NamedReference}
 import org.apache.spark.sql.connector.expressions.filter.Predicate
@@ -16,10 +16,13 @@ import org.apache.spark.sql.connector.read.streaming.MicroBatchStream
 import org.apache.spark.sql.delta.SparkInternals
 import org.apache.spark.sql.types.StructType
 
-/** A scan of one version of a table. */
-final class LakeScan(table: LakeTable, val query: FileQuery, columns: StructType,
+/** A scan of one version of a table.
+  *
+  * @param reading the definition that its files are read with
+  */
+final class LakeScan(table: LakeTable, reading: Definition, val query: FileQuery, columns: StructType,
     private val limit: Option[Int], options: Options)
-    extends NativeScan(table.spark, query.snapshot.table, columns, options) with SupportsReportStatistics
+    extends NativeScan(table.spark, reading, columns, options) with SupportsReportStatistics
     with SupportsRuntimeV2Filtering {
   private val spark = table.spark
   private val settings = new Settings(spark)
@@ -53,7 +56,8 @@ final class LakeScan(table: LakeTable, val query: FileQuery, columns: StructType
     new StreamSource(table, options).open(checkpoint)
   }
 
-  override def filterAttributes: Array[NamedReference] = columns.names.map(SparkInternals.reference)
+  override def filterAttributes: Array[NamedReference] =
+    columns.names.filter(_ => reading eq query.snapshot.table).map(SparkInternals.reference)
 
   override def filter(predicates: Array[Predicate]): Unit = joinKeys.set(for {
     in <- predicates.toSeq if in.name == "IN"

@@ -2,10 +2,10 @@ package io.ferrolake.read
 
 import io.ferrolake.catalog.LakeTable
 import io.ferrolake.conf.{Options, Settings}
+import io.ferrolake.log.Transaction
 import org.apache.spark.sql.catalyst.expressions.{AttributeReference, Expression, Unevaluable}
-import org.apache.spark.sql.connector.expressions.aggregate.Aggregation
 import org.apache.spark.sql.connector.expressions.filter.Predicate
-import org.apache.spark.sql.connector.read.{Scan, SupportsPushDownAggregates, SupportsPushDownLimit, SupportsPushDownRequiredColumns}
+import org.apache.spark.sql.connector.read.{Scan, SupportsPushDownLimit, SupportsPushDownRequiredColumns}
 import org.apache.spark.sql.internal.connector.SupportsPushDownCatalystFilters
 import org.apache.spark.sql.types.StructType
 
@@ -25,12 +25,16 @@ abstract class HintedScanBuilder(all: StructType)
 }
 
 final class LakeScanBuilder(table: LakeTable, options: Options)
-    extends HintedScanBuilder(table.schema) with SupportsPushDownLimit with SupportsPushDownAggregates {
+    extends HintedScanBuilder(table.schema) with SupportsPushDownLimit {
   private val settings = new Settings(table.spark)
+  settings.refuseUnsupported("reads")
   private val snapshot = QuerySnapshots.of(table)
+
+  /** Taken now, because Spark may plan the files on another thread. */
+  private val transaction = Transaction.active(table.root.path).filter(_.base.contains(snapshot))
+  private val isOutdated = QuerySnapshots.isOutdated(table.definition, snapshot.table, settings)
   private val partitions = snapshot.table.partitionSchema
   private var limit = Option.empty[Int]
-  private var answer = Option.empty[Scan]
 
   private var exact = FileQuery.ofPartition(partitions, table.partition, settings.zone)
 
@@ -44,21 +48,22 @@ final class LakeScanBuilder(table: LakeTable, options: Options)
     super.pushFilters(others)
   }
 
-  /** Spark offers a limit or an aggregate only when no filter is left to it. */
+  /** Spark offers a limit only when no filter is left to it. */
   override def pushLimit(rows: Int): Boolean = {
-    limit = Some(rows)
-    true
+    if (isLogTrue) limit = Some(rows)
+    isLogTrue
   }
 
-  override def supportCompletePushDown(aggregation: Aggregation): Boolean =
-    answer.nonEmpty || pushAggregation(aggregation)
+  override def build(): Scan =
+    new LakeScan(table, if (isOutdated) table.definition else snapshot.table, query, columns, limit, options)
 
-  override def pushAggregation(aggregation: Aggregation): Boolean = {
-    if (answer.isEmpty) answer = LogAggregates.answer(query, aggregation, settings)
-    answer.nonEmpty
-  }
+  /** The files whose rows are just those that pass the filters, if the log can tell. */
+  private[read] def wholeFiles(filters: Seq[Expression]): Option[FileQuery] =
+    Option.when(isLogTrue && pushFilters(filters).isEmpty)(query)
 
-  override def build(): Scan = answer.getOrElse(new LakeScan(table, query, columns, limit, options))
+  /** A scan that may pass over files does not give the rows that the log counts. */
+  private def isLogTrue: Boolean =
+    !isOutdated && !TaskReaders.ignoredFaults(table.spark, options).values.exists(identity)
 
-  private[read] def query: FileQuery = FileQuery(snapshot, exact, hints)
+  private[read] def query: FileQuery = FileQuery(snapshot, exact, if (isOutdated) Nil else hints, transaction)
 }

@@ -2,45 +2,66 @@ package io.ferrolake.read
 
 import io.ferrolake.conf.Settings
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.connector.expressions.NamedReference
-import org.apache.spark.sql.connector.expressions.aggregate.{Aggregation, CountStar, Max, Min}
-import org.apache.spark.sql.connector.read.LocalScan
-import org.apache.spark.sql.types.{DataType, LongType, StructField, StructType}
+import org.apache.spark.sql.catalyst.expressions._
+import org.apache.spark.sql.catalyst.expressions.aggregate._
+import org.apache.spark.sql.catalyst.planning.PhysicalOperation
+import org.apache.spark.sql.catalyst.plans.logical.{Aggregate, LocalRelation, LogicalPlan, Project}
+import org.apache.spark.sql.catalyst.rules.Rule
+import org.apache.spark.sql.catalyst.trees.TreePattern
+import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation
 
-/** Answers `count(*)`, `min` and `max` from the log, where its statistics prove the answer. */
-object LogAggregates {
-  private final case class Extreme(column: Seq[String], dataType: DataType, isMax: Boolean)
+/** Answers an aggregate from the log, if each of its functions is on a short list and the core can prove the value.
+  *
+  * It is a rule because DataSourceV2's pushdown loses what matters: it offers `count(DISTINCT 1)` as `count(*)`.
+  */
+object LogAggregates extends Rule[LogicalPlan] with AliasHelper {
+  private sealed trait Question
+  private case object RowCount extends Question
+  private final case class Extreme(column: Attribute, isMax: Boolean) extends Question
 
-  private final case class Answer(readSchema: StructType, row: InternalRow) extends LocalScan {
-    override def rows: Array[InternalRow] = Array(row)
-  }
+  override def apply(plan: LogicalPlan): LogicalPlan =
+    plan.transformWithPruning(_.containsPattern(TreePattern.AGGREGATE)) {
+      case aggregate @ Aggregate(Seq(), results,
+            PhysicalOperation(shown, filters,
+              relation @ DataSourceV2Relation(table: ScannedTable, _, _, _, _, _)), _) =>
+        val (aliases, columns) = (getAliasMap(shown), AttributeMap(relation.output.zip(relation.output)))
+        val functions = results.flatMap(_.collect { case function: AggregateExpression => function }).distinct
+        val values = for {
+          questions <- allOf(functions.map(it => question(replaceAlias(it, aliases), columns)))
+          if questions.nonEmpty && new Settings(table.table.spark).answersFromLog
+          named = filters.map(_.transform { case column: Attribute => columns.getOrElse(column, column) })
+          query <- table.newScanBuilder(relation.options).wholeFiles(named)
+          values <- answers(query, questions, new Settings(table.table.spark))
+        } yield values
+        values.fold[LogicalPlan](aggregate) { values =>
+          val found = functions.map(it => AttributeReference("aggregate", it.dataType, it.nullable)())
+          val byFunction = functions.zip(found).toMap
+          Project(
+            results.map(_.transformDown { case it: AggregateExpression => byFunction(it) }
+                .asInstanceOf[NamedExpression]), LocalRelation(found, Seq(InternalRow.fromSeq(values))))
+        }
+    }
 
-  def answer(query: FileQuery, aggregation: Aggregation, settings: Settings): Option[LocalScan] = {
-    def extreme(column: Any, isMax: Boolean): Option[Extreme] = for {
-      names <- Some(column).collect { case reference: NamedReference => reference.fieldNames.toSeq }
-      field <- query.snapshot.table.schema.find(field => names == Seq(field.name))
-    } yield Extreme(names, field.dataType, isMax)
-
-    // None is a count.
-    val wanted = allOf(aggregation.aggregateExpressions.toSeq.map {
-      case _: CountStar => Some(None)
-      case min: Min => extreme(min.column, isMax = false).map(Some(_))
-      case max: Max => extreme(max.column, isMax = true).map(Some(_))
+  /** The allow-list of functions and arguments. That of types and of statistics is the core's `Selection::extreme`. */
+  private def question(function: Expression, columns: AttributeMap[AttributeReference]): Option[Question] =
+    function match {
+      case AggregateExpression(plain, Complete, false, None, _) =>
+        plain match {
+          case Count(Seq(Literal(value, _))) if value != null => Some(RowCount)
+          case Min(column: Attribute) => columns.get(column).map(Extreme(_, isMax = false))
+          case Max(column: Attribute) => columns.get(column).map(Extreme(_, isMax = true))
+          case _ => None
+        }
       case _ => None
-    })
-    wanted
-      .filter(_ => aggregation.groupByExpressions.isEmpty && settings.answersFromLog)
-      .flatMap { wanted =>
-        val values = query.select(settings, wanted.flatten.map(_.column)) { files =>
-          allOf(wanted.map(
-              _.fold[Option[Any]](files.summary.rows)(it => files.extreme(it.column, it.dataType, it.isMax))))
-        }
-        val fields = wanted.zipWithIndex.map { case (it, at) =>
-          StructField(s"aggregate_$at", it.fold[DataType](LongType)(_.dataType))
-        }
-        values.map(row => Answer(StructType(fields), InternalRow.fromSeq(row)))
-      }
-  }
+    }
+
+  private def answers(query: FileQuery, questions: Seq[Question], settings: Settings): Option[Seq[Any]] =
+    query.select(settings, questions.collect { case Extreme(column, _) => Seq(column.name) }) { files =>
+      allOf(questions.map {
+        case RowCount => files.summary.rows
+        case Extreme(column, isMax) => files.extreme(Seq(column.name), column.dataType, isMax)
+      })
+    }
 
   private def allOf[T](options: Seq[Option[T]]): Option[Seq[T]] =
     Option.when(options.forall(_.nonEmpty))(options.flatten)

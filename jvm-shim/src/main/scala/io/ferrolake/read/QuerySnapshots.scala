@@ -6,6 +6,7 @@ import scala.collection.concurrent.TrieMap
 
 import io.ferrolake.bridge.Errors
 import io.ferrolake.catalog.LakeTable
+import io.ferrolake.conf.Settings
 import io.ferrolake.log.{Definition, Snapshot, Transaction}
 import org.apache.spark.sql.catalyst.QueryPlanningTracker
 import org.apache.spark.sql.types.{ArrayType, DataType, MapType, StructField, StructType}
@@ -18,13 +19,18 @@ object QuerySnapshots {
   def of(table: LakeTable): Snapshot = if (table.travel.nonEmpty) table.analyzed
   else {
     def latest = Snapshot.required(table.root)
-    val snapshot = Transaction.active(table.root.path).flatMap(_.base).getOrElse {
+    Transaction.active(table.root.path).flatMap(_.base).getOrElse {
       QueryPlanningTracker.get.fold(latest)(
         byQuery.computeIfAbsent(_, _ => TrieMap.empty).getOrElseUpdate(table.root.path, latest))
     }
-    checkReadable(table.definition, snapshot.table)
-    snapshot
   }
+
+  /** Whether the columns of analysis no longer fit, and the session asks to read with them all the same. */
+  def isOutdated(analyzed: Definition, current: Definition, settings: Settings): Boolean =
+    if (settings.checksSchemaOnRead || analyzed.partitionSchema != current.partitionSchema) {
+      checkReadable(analyzed, current)
+      false
+    } else !isReadable(analyzed.storedSchema, current.storedSchema)
 
   def checkReadable(analyzed: Definition, current: Definition): Unit =
     if (!isReadable(analyzed.storedSchema, current.storedSchema)) {

@@ -35,14 +35,18 @@ final case class TaskReaders(columns: StructType, spec: Map[String, String])(sto
 }
 
 object TaskReaders {
+  def ignoredFaults(spark: SparkSession, options: Options): Map[String, Boolean] = {
+    val conf = spark.sessionState.conf
+    Map("ignoreMissingFiles" -> conf.ignoreMissingFiles, "ignoreCorruptFiles" -> conf.ignoreCorruptFiles)
+      .transform((option, default) => options.flag(option).getOrElse(default))
+  }
+
   def apply(spark: SparkSession, table: Definition, columns: StructType, options: Options,
       mayIgnoreFiles: Boolean): TaskReaders = {
-    val (settings, conf) = (new Settings(spark), spark.sessionState.conf)
-    val ignored =
-      Map("ignoreMissingFiles" -> conf.ignoreMissingFiles, "ignoreCorruptFiles" -> conf.ignoreCorruptFiles)
-        .transform((option, default) => mayIgnoreFiles && options.flag(option).getOrElse(default))
+    val settings = new Settings(spark)
+    val ignored = ignoredFaults(spark, options).transform((_, isAsked) => mayIgnoreFiles && isAsked)
     val spec = Json.obj("table" -> table.encoded, "columns" -> columns.json, "zone" -> settings.zone,
-      "settings" -> settings.read) ++ ignored
+      "settings" -> settings.read(options)) ++ ignored
     TaskReaders(columns, spec.transform((_, value) => Json.text(value)))(table.store)
   }
 }

@@ -30,8 +30,12 @@ private[streaming] object LakeOffset {
 
   def parse(table: String, text: String): LakeOffset = {
     val json = Json.parse(text)
+    if (!Seq("sourceVersion", "reservoirVersion", "index").forall(json.path(_).isIntegralNumber))
+      throw Errors("DELTA_INVALID_SOURCE_OFFSET_FORMAT",
+        s"The checkpoint has an offset of an unknown form: $text")
     if (!Set(1, 3)(json.path("sourceVersion").asInt))
-      throw Errors("DELTA_INVALID_SOURCE_VERSION", s"The checkpoint has an offset of an unknown form: $text")
+      throw Errors("DELTA_INVALID_FORMAT_FROM_SOURCE_VERSION",
+        s"The checkpoint has an offset from a later release: $text")
     if (json.path("reservoirId").asText != table) {
       throw Errors("DIFFERENT_DELTA_TABLE_READ_BY_STREAMING_SOURCE",
         s"The checkpoint belongs to the table ${json.path("reservoirId").asText}, not to $table. The query needs a new checkpoint.")

@@ -21,15 +21,14 @@ private[streaming] final class LakeStream(source: StreamSource, checkpoint: Stri
   private var lastVersion = Option.empty[Long]
   private var isLogged = source.logged.nonEmpty
 
-  schemaLog.foreach(_.checkBelongsTo(new Path(checkpoint)))
+  schemaLog.filterNot(_ => settings.allowsSchemaLogAnywhere).foreach(_.checkBelongsTo(new Path(checkpoint)))
 
   private val files = new Handle("stream",
     Core
       .on(reading.table.store)
       .table("stream",
         (options.spec ++ obj("reading" -> reading.table.encoded, "readingVersion" -> reading.version,
-          "tracksDefinition" -> schemaLog.nonEmpty,
-          "allowsUnsafeChanges" -> settings.streamsPastRenames)).toSeq: _*)
+          "tracksDefinition" -> schemaLog.nonEmpty) ++ settings.stream).toSeq: _*)
       .asLong)
 
   /** `latest` must mean the same version when the first batch is replayed. */
@@ -63,7 +62,7 @@ private[streaming] final class LakeStream(source: StreamSource, checkpoint: Stri
       .orElse(chosenStart)
       .getOrElse(Position(lastVersion.getOrElse(latest.version), inSnapshot = true))
     schemaLog.foreach(follow(_, from))
-    val end = Position.of(files.ask("endAfter", "start" -> from,
+    val end = Position.of(files.ask("endAfter", "start" -> from, "resumes" -> known.nonEmpty,
       "limits" -> (limits(limit) + ("lastVersion" -> lastVersion))))
     if (end == from) known.orNull
     else {

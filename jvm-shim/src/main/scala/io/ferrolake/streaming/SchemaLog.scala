@@ -38,7 +38,8 @@ private[streaming] final class SchemaLog private (spark: SparkSession, table: De
     Core.table("breaks", "old" -> old.table.encoded, "new" -> now.table.encoded).strings.foreach { kind =>
       val option = s"allowSourceColumn$kind"
       val answers = options.get(option) ++ settings.consents(kind, source.hashCode)
-      if (!answers.exists(Set("always", now.version.toString))) {
+      if (!answers.exists(Set("always",
+          now.version.toString)) && !(kind == "TypeChange" && settings.streamsPastWidening)) {
         throw Errors("DELTA_STREAMING_CANNOT_CONTINUE_PROCESSING_POST_SCHEMA_EVOLUTION",
           s"Version ${now.version} changed the schema in a way that may break what is downstream. To go on, set the option $option to ${now.version} or to always.")
       }

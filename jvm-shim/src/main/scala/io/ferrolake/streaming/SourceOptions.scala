@@ -30,10 +30,10 @@ private[streaming] final class SourceOptions(options: Options, settings: Setting
     throw Errors("DELTA_STARTING_VERSION_AND_TIMESTAMP_BOTH_SET",
       "Give either startingVersion or startingTimestamp, not both.")
   if (Seq("versionAsOf", "timestampAsOf").exists(options.get(_).nonEmpty))
-    throw Errors("DELTA_UNSUPPORTED_TIME_TRAVEL_VIEWS",
-      "A stream cannot time travel. Use startingVersion or startingTimestamp.")
-  if (options.flag("withEventTimeOrder").getOrElse(settings.streamsInEventTimeOrder))
+    throw SourceOptions.noTimeTravel
+  if (options.flag("withEventTimeOrder").contains(true))
     throw Errors.unsupported("A stream withEventTimeOrder")
+  settings.refuseUnsupported("streams")
 
   def limit: ReadLimit =
     (maxFiles.orElse(Option.when(maxBytes.isEmpty)(1000)).map(ReadLimit.maxFiles) ++ maxBytes.map(
@@ -50,4 +50,9 @@ private[streaming] final class SourceOptions(options: Options, settings: Setting
       "skipsChangeCommits" -> isOn("skipChangeCommits"),
       "failsOnDataLoss" -> options.flag("failOnDataLoss").getOrElse(true))
   }
+}
+
+private object SourceOptions {
+  def noTimeTravel: Throwable = Errors("DELTA_UNSUPPORTED_TIME_TRAVEL_VIEWS",
+    "A stream cannot time travel. Use startingVersion or startingTimestamp.")
 }

@@ -12,8 +12,8 @@ import org.apache.spark.sql.types.StructType
 final class StreamSource(private[streaming] val table: LakeTable, options: Options) {
   private[streaming] val settings = new SourceOptions(options, new Settings(table.spark))
 
-  if (table.travel.nonEmpty || table.partition.nonEmpty)
-    throw Errors.unsupported("A stream of an earlier version or of one partition directory")
+  if (table.travel.nonEmpty) throw SourceOptions.noTimeTravel
+  if (table.partition.nonEmpty) throw Errors.unsupported("A stream of one partition directory")
   if (Snapshot.latest(table.root).forall(_.table.schema.isEmpty))
     throw Errors("DELTA_SCHEMA_NOT_SET",
       s"${table.root} holds no table with columns yet, so there is nothing to stream.")

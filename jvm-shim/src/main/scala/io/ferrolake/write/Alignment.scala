@@ -2,8 +2,8 @@ package io.ferrolake.write
 
 import io.ferrolake.bridge.Errors
 import org.apache.spark.sql.catalyst.expressions._
-import org.apache.spark.sql.catalyst.util.CharVarcharUtils
 import org.apache.spark.sql.catalyst.types.DataTypeUtils
+import org.apache.spark.sql.catalyst.util.CharVarcharUtils
 import org.apache.spark.sql.delta.SparkInternals
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.internal.SQLConf.StoreAssignmentPolicy
@@ -12,8 +12,10 @@ import org.apache.spark.sql.types._
 /** Gives values the shape and the types of a table's columns.
   *
   * @param fillsFields whether an assigned struct may lack fields, as with schema evolution
+  * @param followsAnsiFlag whether ANSI mode decides how values are cast, in place of the policy for assignments
   */
-final class Alignment(style: Alignment.Style, conf: SQLConf, fillsFields: Boolean = false) {
+final class Alignment(style: Alignment.Style, conf: SQLConf, fillsFields: Boolean = false,
+    followsAnsiFlag: Boolean = false) {
   import Alignment._
 
   /** None for each column that the values lack. */
@@ -126,6 +128,7 @@ final class Alignment(style: Alignment.Style, conf: SQLConf, fillsFields: Boolea
 
   private def cast(value: Expression, target: DataType, path: Seq[String]): Expression =
     conf.storeAssignmentPolicy match {
+      case _ if followsAnsiFlag => Cast(value, target, Some(conf.sessionLocalTimeZone), conf.ansiEnabled)
       case StoreAssignmentPolicy.STRICT => UpCast(value, target)
       case StoreAssignmentPolicy.LEGACY =>
         Cast(value, target, Some(conf.sessionLocalTimeZone), EvalMode.LEGACY)

@@ -1,21 +1,24 @@
 package io.ferrolake.write
 
 import scala.collection.mutable
+import scala.jdk.CollectionConverters._
 import scala.reflect.ClassTag
 import scala.util.Using
 
 import io.ferrolake.bridge.{BatchWriter, Core, Errors, Json}
 import io.ferrolake.bridge.Json.{obj, Node}
-import io.ferrolake.conf.{Options, Settings}
+import io.ferrolake.conf.{Options, ParquetSettings, Settings}
 import io.ferrolake.log.{Definition, Transaction}
 import org.apache.spark.{SparkThrowable, TaskContext}
 import org.apache.spark.rdd.RDD
+import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.Literal
 import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, Project}
 import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.delta.SparkInternals
-import org.apache.spark.sql.execution.SQLExecution
+import org.apache.spark.sql.execution.{QueryExecution, SQLExecution}
 import org.apache.spark.sql.types.{DataType, LongType}
+import org.apache.spark.sql.vectorized.ColumnarBatch
 import org.roaringbitmap.longlong.Roaring64NavigableMap
 
 /** The parts of the core's `RewriteSpec` that depend on the statement. */
@@ -40,14 +43,13 @@ final class Jobs(transaction: Transaction, skipsStatistics: Boolean = false) {
   def write(rows: LogicalPlan): Unit =
     if (transaction.hasChangeFiles) {
       val address = Scope.named(Seq(Literal(null, LongType), Literal(null, LongType), Literal(0)))
-      rewrite(Project(address ++ rows.output, rows), Nil,
+      rewrite(spark.sessionState.executePlan(Project(address ++ rows.output, rows)), Nil,
         Rewrite(Seq("insert"), rows.output.indices, writesChanges = true))
     } else {
       val (store, spec) = (transaction.store, Json.text(writeSpec))
       val (session, arranged) = OptimizedWrite(transaction, rows).getOrElse((spark, rows))
-      feed(arranged, rows.output.size,
-        task => Core.on(store).task("write", Array.empty, "spec" -> Json.raw(spec), "task" -> task),
-        session = session)
+      feed(session.sessionState.executePlan(arranged), rows.output.size,
+        task => Core.on(store).task("write", Array.empty, "spec" -> Json.raw(spec), "task" -> task))
     }
 
   /** Writes rows that keep their ids, which follow the table's columns. The files go to `accept`, by task.
@@ -56,7 +58,7 @@ final class Jobs(transaction: Transaction, skipsStatistics: Boolean = false) {
     */
   def move(rows: LogicalPlan, width: Int, accept: (Int, Array[Byte]) => Unit): Unit = {
     val (store, spec) = (transaction.store, Json.text(writeSpec))
-    feed(rows, width,
+    feed(spark.sessionState.executePlan(rows), width,
       task => Core.on(store).task("writeMoved", Array.empty, "spec" -> Json.raw(spec), "task" -> task),
       accept)
   }
@@ -64,12 +66,12 @@ final class Jobs(transaction: Transaction, skipsStatistics: Boolean = false) {
   /** The core's `RewriteSpec`. */
   def rewriteSpec(how: Rewrite): Map[String, Any] =
     how.productElementNames.zip(how.productIterator).toMap ++ obj("write" -> writeSpec,
-      "read" -> settings.read, "zone" -> settings.zone)
+      "read" -> settings.read(), "zone" -> settings.zone)
 
   /** @param changes has in partition i the changes to `tasks(i)`, as the core's `Rewriter` takes them
     * @return the numbers that were in one more column after those, if `changes` has one
     */
-  def rewrite(changes: LogicalPlan, tasks: Seq[Array[Byte]], how: Rewrite): Roaring64NavigableMap = {
+  def rewrite(changes: => QueryExecution, tasks: Seq[Array[Byte]], how: Rewrite): Roaring64NavigableMap = {
     val (store, spec) = (transaction.store, Json.text(rewriteSpec(how)))
     val units = spark.sparkContext.broadcast(tasks.toArray)
     val seen =
@@ -93,22 +95,19 @@ final class Jobs(transaction: Transaction, skipsStatistics: Boolean = false) {
     seen
   }
 
-  private def feed(plan: LogicalPlan, width: Int, open: Int => Core.Answer, accept: Accept = stage,
-      session: SparkSession = spark, mayNumber: Boolean = false): Roaring64NavigableMap = try {
-    val execution = session.sessionState.executePlan(plan)
+  /** @param planned can fail on a constant as its tasks would on a row */
+  private def feed(planned: => QueryExecution, width: Int, open: Int => Core.Answer, accept: Accept = stage,
+      mayNumber: Boolean = false): Roaring64NavigableMap = try {
+    val execution = planned
     val (types, extra) = execution.analyzed.output.map(_.dataType).splitAt(width)
+    val table = transaction.table
+    val feeder = new Feeder(open, types, settings.memory.sentBatchBytes,
+      new PartitionSort(types, table.partitionSchema.names.toVector.map(table.schema.fieldIndex)))
     val isNumbered = mayNumber && extra.nonEmpty
     SQLExecution.withNewExecutionId(execution, Some("Ferrolake write")) {
       ColumnarSource.of(execution.executedPlan).filterNot(_ => isNumbered) match {
-        case Some((source, picks)) =>
-          run(source.executeColumnar(), accept)(drain(open, types,
-            (writer, batch, _) => writer.write(picks.map(batch.column), batch.numRows)))
-        case None =>
-          run(execution.executedPlan.execute(), accept)(drain(open, types,
-            { (writer, row, seen) =>
-              if (isNumbered && !row.isNullAt(width)) seen.addLong(row.getLong(width))
-              writer.write(row)
-            }))
+        case Some((source, picks)) => run(source.executeColumnar(), accept)(feeder.batches(picks))
+        case None => run(execution.executedPlan.execute(), accept)(feeder.rows(isNumbered))
       }
     }
   } catch {
@@ -143,11 +142,12 @@ object Jobs {
   /** The core's `WriteSpec`, but for the mark. */
   def writeSpec(spark: SparkSession, table: Definition, options: Options): Map[String, Any] = {
     val settings = new Settings(spark)
-    obj("table" -> table.encoded, "settings" -> settings.write(options),
+    obj("table" -> table.encoded, "settings" -> new ParquetSettings(spark, options, table.properties).ofRows,
+      "stringPrefixLength" -> settings.stringPrefixLength,
       "maxRecordsPerFile" -> options
         .long("maxRecordsPerFile")
         .getOrElse(spark.sessionState.conf.maxRecordsPerFile)
-        .max(0), "memoryBytes" -> settings.writeMemoryBytes,
+        .max(0), "memoryBytes" -> settings.memory.writerBytes,
       "skipsStatistics" -> !settings.collectsStatistics)
   }
 
@@ -158,15 +158,38 @@ object Jobs {
 
   private final case class Result(outputs: Seq[Array[Byte]], seen: Array[Long])
 
-  private def drain[T](open: Int => Core.Answer, types: Seq[DataType],
-      write: (BatchWriter, T, Roaring64NavigableMap) => Unit)(task: TaskContext, input: Iterator[T]): Result =
-    if (!input.hasNext) Result(Nil, Array.empty)
-    else
-      Using.resource(new BatchWriter(open(task.partitionId()).value.asLong, types)) { writer =>
-        val seen = new Roaring64NavigableMap
-        input.foreach(write(writer, _, seen))
-        val output = writer.finish()
-        SparkInternals.recordOutput(task, output.value.long("rows"), output.value.long("bytes"))
-        Result(output.attachments, seen.toArray)
+  /** What a task does with its input. */
+  private final class Feeder(open: Int => Core.Answer, types: Seq[DataType], batchBytes: Long,
+      sort: PartitionSort)
+      extends Serializable {
+    def batches(picks: Seq[Int])(task: TaskContext, input: Iterator[ColumnarBatch]): Result =
+      writing(task, input) { (writer, _) =>
+        val picked = input.map(batch => new ColumnarBatch(picks.map(batch.column).toArray, batch.numRows))
+        while (!writer.isCrowded && picked.hasNext) writer.write(picked.next())
+        if (writer.isCrowded) sort(picked.flatMap(_.rowIterator.asScala)).foreach(writer.write)
       }
+
+    def rows(isNumbered: Boolean)(task: TaskContext, input: Iterator[InternalRow]): Result =
+      writing(task, input) { (writer, seen) =>
+        val width = types.size
+        while (!writer.isCrowded && input.hasNext) {
+          val row = input.next()
+          if (isNumbered && !row.isNullAt(width)) seen.addLong(row.getLong(width))
+          writer.write(row)
+        }
+        if (writer.isCrowded) sort(input).foreach(writer.write)
+      }
+
+    private def writing(task: TaskContext, input: Iterator[_])(write: (BatchWriter,
+            Roaring64NavigableMap) => Unit): Result =
+      if (!input.hasNext) Result(Nil, Array.empty)
+      else
+        Using.resource(new BatchWriter(open(task.partitionId()).value.asLong, types, batchBytes)) { writer =>
+          val seen = new Roaring64NavigableMap
+          write(writer, seen)
+          val output = writer.finish()
+          SparkInternals.recordOutput(task, output.value.long("rows"), output.value.long("bytes"))
+          Result(output.attachments, seen.toArray)
+        }
+  }
 }

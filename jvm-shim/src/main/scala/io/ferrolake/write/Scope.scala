@@ -6,6 +6,7 @@ import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute, AttributeMap
 import org.apache.spark.sql.catalyst.optimizer.{ComputeCurrentTime, ReplaceExpressions}
 import org.apache.spark.sql.catalyst.plans.logical.{Filter, LocalRelation, LogicalPlan, Project}
 import org.apache.spark.sql.catalyst.trees.TreePattern
+import org.apache.spark.sql.catalyst.util.CharVarcharUtils
 import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.delta.SparkInternals
 
@@ -23,6 +24,9 @@ final class Scope(spark: SparkSession, columns: Seq[Attribute]) {
 
   def condition(expression: Expression, operation: String): Expression =
     analyze(Filter(expression, LocalRelation(columns))) match {
+      case Filter(resolved, _) if SubqueryExpression.hasSubquery(resolved) && operation == "OPTIMIZE" =>
+        throw Errors("DELTA_UNSUPPORTED_SUBQUERY_IN_PARTITION_PREDICATES",
+          s"OPTIMIZE takes no subquery: ${expression.sql}.")
       case Filter(resolved, _) if SubqueryExpression.hasSubquery(resolved) =>
         throw Errors("DELTA_UNSUPPORTED_SUBQUERY",
           s"Subqueries are not supported in the condition of $operation: ${expression.sql}.")
@@ -31,9 +35,18 @@ final class Scope(spark: SparkSession, columns: Seq[Attribute]) {
           s"A condition of MERGE must be deterministic: ${resolved.sql}.")
       case Filter(resolved, _) if !resolved.deterministic =>
         throw SparkInternals.sparkError("INVALID_NON_DETERMINISTIC_EXPRESSIONS", "sqlExprs" -> resolved.sql)
-      case Filter(resolved, _: LocalRelation) => resolved
+      case Filter(resolved, _: LocalRelation) => padded(resolved)
       case _ => throw Scope.notPerRow(Seq(expression))
     }
+
+  /** Other writers store CHAR values short. A statement must see them as a query does. */
+  def padded(expression: Expression): Expression =
+    if (!spark.sessionState.conf.readSideCharPadding) expression
+    else
+      expression.transformUp {
+        case column: AttributeReference if CharVarcharUtils.getRawType(column.metadata).nonEmpty =>
+          SparkInternals.padded(column)
+      }
 
   /** A column that came from a DataFrame has the type of that time, which schema evolution may have changed. */
   private def analyze(plan: LogicalPlan): LogicalPlan = {

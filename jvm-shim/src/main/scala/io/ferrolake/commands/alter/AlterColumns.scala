@@ -1,9 +1,12 @@
 package io.ferrolake.commands.alter
 
+import java.util.Locale
+
 import io.ferrolake.bridge.{Errors, Json}
 import io.ferrolake.bridge.Json.obj
 import io.ferrolake.commands.Redefine
 import io.ferrolake.log.{Definition, Redefinition, Transaction}
+import io.ferrolake.write.Identity
 import org.apache.spark.sql.catalyst.util.CharVarcharUtils
 import org.apache.spark.sql.connector.catalog.TableChange._
 import org.apache.spark.sql.delta.SparkInternals
@@ -31,10 +34,18 @@ private final class AlterColumns(transaction: Transaction, changes: Seq[ColumnCh
     }
 
   private def refuseUnsupported(): Unit = {
-    def needsMapping(verb: String) = Errors(s"DELTA_UNSUPPORTED_${verb}_COLUMN",
-      s"$verb COLUMN needs the table property ${Definition.ColumnMapping} = 'name'.")
-    if (renamed.nonEmpty && !table.isMapped) throw needsMapping("RENAME")
-    if (dropped.nonEmpty && !table.isMapped) throw needsMapping("DROP")
+    val needsMapping = s"needs the table property ${Definition.ColumnMapping} = 'name'."
+    if (renamed.nonEmpty && !table.isMapped)
+      throw Errors("DELTA_UNSUPPORTED_RENAME_COLUMN", s"RENAME COLUMN $needsMapping")
+    if (dropped.nonEmpty && !table.isMapped)
+      throw Errors("DELTA_UNSUPPORTED_DROP_COLUMN", s"DROP COLUMN $needsMapping")
+    changes.foreach(refuseAtItsPlace)
+    if (added.exists(add =>
+        SparkInternals.contains(add.dataType) { case fields: StructType =>
+          fields.names.distinctBy(_.toLowerCase(Locale.ROOT)).length < fields.size
+        }))
+      throw Errors("DELTA_DUPLICATE_COLUMNS_FOUND.ADDING_COLUMNS",
+        "Two fields of a new struct have one name.")
     if (added.exists(!_.isNullable))
       throw Errors("DELTA_OPERATION_NOT_ALLOWED",
         "A new column cannot be NOT NULL, as the rows so far lack it.")
@@ -43,8 +54,36 @@ private final class AlterColumns(transaction: Transaction, changes: Seq[ColumnCh
         "Add the column first, and then SET DEFAULT for later rows.")
   }
 
+  private def refuseAtItsPlace(change: ColumnChange): Unit = {
+    val (path, name) = (change.fieldNames.toSeq, change.fieldNames.mkString("."))
+    val parent =
+      if (path.size == 1) Some(table.schema)
+      else SparkInternals.nestedField(table.schema, path.init, throughCollections = true).map(_.dataType)
+    (change, parent) match {
+      case (_: DeleteColumn, Some(siblings: StructType))
+          if siblings.names.forall(field =>
+            dropped.exists(it => it.fieldNames.toSeq == path.init :+ field)) =>
+        throw Errors("DELTA_DROP_COLUMN_ON_SINGLE_FIELD_SCHEMA",
+          s"$name cannot be dropped: no field would be left beside it.")
+      case (_: DeleteColumn, Some(_: ArrayType | _: MapType)) =>
+        throw Errors("DELTA_UNSUPPORTED_DROP_NESTED_COLUMN_FROM_NON_STRUCT_TYPE",
+          s"$name is no field of a struct, so it cannot be dropped.")
+      case (_: UpdateColumnComment, Some(_: ArrayType | _: MapType)) =>
+        throw Errors("DELTA_UNSUPPORTED_COMMENT_MAP_ARRAY",
+          s"$name is no field of a struct, so it cannot have a comment.")
+      case (_: UpdateColumnType, _)
+          if table.storedSchema.exists(column => path == Seq(column.name) && Identity.of(column).nonEmpty) =>
+        throw Errors("DELTA_IDENTITY_COLUMNS_ALTER_COLUMN_NOT_SUPPORTED",
+          s"The identity column $name cannot get another type.")
+      case _ =>
+    }
+  }
+
   /** REPLACE COLUMNS arrives as dropping every column and adding the new ones. */
   private def replace(): Unit = {
+    if (table.storedSchema.exists(Identity.of(_).nonEmpty))
+      throw Errors("DELTA_IDENTITY_COLUMNS_REPLACE_COLUMN_NOT_SUPPORTED",
+        "REPLACE COLUMNS does not apply to a table with an identity column.")
     def continued(now: DataType, before: DataType): DataType = (now, before) match {
       case (now: StructType, before: StructType) =>
         StructType(now.map(field =>

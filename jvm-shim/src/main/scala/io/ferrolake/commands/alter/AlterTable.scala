@@ -57,11 +57,12 @@ final class AlterTable(table: LakeTable) {
 
   /** The feature comes first, so that other writers number their new files while this numbers the old. */
   private def numberOldRows(intended: Redefinition): Unit = {
-    change(_.define(intended))
+    change(Redefine(_, intended))
     change { transaction =>
-      if (!transaction.table.features.contains("rowTracking")) {
+      val suspended = "delta.rowTrackingSuspended"
+      if (!transaction.table.features.contains("rowTracking") || transaction.table.isOn(suspended)) {
         transaction.define(Redefinition(Redefinition.Alter,
-          properties = Map("delta.feature.rowTracking" -> Some("supported"))))
+          properties = Map("delta.feature.rowTracking" -> Some("supported"), suspended -> None)))
         transaction.commit("UPGRADE PROTOCOL", Map("newProtocol" -> Json.text(transaction.table.protocol)),
           Map.empty)
       }
@@ -92,6 +93,7 @@ private[commands] object AlterTable {
   def unmap(transaction: Transaction, change: Redefinition): Unit = {
     if (transaction.table.isOn(Definition.RowTracking))
       throw Errors.unsupported("Removing column mapping from a table with row tracking")
+    transaction.settings.refuseUnsupported("definitions")
     val rows = LakeTable.rowsOf(transaction)
     transaction.define(change.copy(kind = Redefinition.Overwrite,
       partitionBy = Some(transaction.table.partitionSchema.names.toSeq)))

@@ -28,7 +28,11 @@ final class SyncIdentity(table: SparkSession => LakeTable, name: String) extends
         else functions.min(quoteIdentifier(column.name))
       val found =
         SparkInternals.frame(spark, LakeTable.rowsOf(transaction)).select(furthest).head()
-      val synced = (if (found.isNullAt(0)) identity else identity.reaching(found.getLong(0))).on(column)
+      val synced = (if (found.isNullAt(0)) identity
+                    else
+                      identity
+                        .copy(last = identity.last.filterNot(_ => transaction.settings.lowersIdentity))
+                        .reaching(found.getLong(0))).on(column)
       transaction.define(Redefinition(Redefinition.Alter,
         Some(StructType(schema.map(field => if (field eq column) synced else field)))))
       transaction.commit("CHANGE COLUMN", Map("column" -> Json.text(Map("name" -> column.name))), Map.empty)

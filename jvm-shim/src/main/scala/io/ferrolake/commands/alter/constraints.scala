@@ -16,6 +16,8 @@ import org.apache.spark.sql.delta.SparkInternals
 final class AddConstraint(table: SparkSession => LakeTable, name: String, sql: String) extends Statement {
   override def run(spark: SparkSession): Seq[Row] = {
     Change.of(table(spark)) { transaction =>
+      if (name.equalsIgnoreCase("__CHAR_VARCHAR_STRING_LENGTH_CHECK__"))
+        throw Errors("DELTA_INVALID_CONSTRAINT_NAME", s"The name $name is reserved.")
       val key = Definition.ConstraintPrefix + name.toLowerCase(Locale.ROOT)
       transaction.table.properties.get(key).foreach { old =>
         throw Errors("DELTA_CONSTRAINT_ALREADY_EXISTS", s"The constraint $name ($old) exists. Drop it first.")
@@ -39,7 +41,7 @@ final class DropConstraint(table: SparkSession => LakeTable, name: String, ifExi
     Change.of(table(spark)) { transaction =>
       val key = Definition.ConstraintPrefix + name.toLowerCase(Locale.ROOT)
       val old = transaction.table.properties.get(key)
-      if (old.isEmpty && !ifExists)
+      if (old.isEmpty && !ifExists && !transaction.settings.assumesIfExists)
         throw Errors("DELTA_CONSTRAINT_DOES_NOT_EXIST", s"The table has no constraint $name.")
       transaction.define(Redefinition(Redefinition.Alter, properties = Map(key -> None)))
       transaction.commit("DROP CONSTRAINT",

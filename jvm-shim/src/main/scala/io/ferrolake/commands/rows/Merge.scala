@@ -2,6 +2,7 @@ package io.ferrolake.commands.rows
 
 import scala.util.Using
 
+import io.ferrolake.bridge.Errors
 import io.ferrolake.commands.{Change, Statement, Stopwatch, Target, Totals}
 import io.ferrolake.conf.Options
 import io.ferrolake.log.Transaction
@@ -35,10 +36,14 @@ final class Merge(merge: MergeIntoTable, options: Options = Options.empty) exten
 
   private def run(transaction: Transaction): Row = {
     val (spark, watch) = (transaction.spark, new Stopwatch)
+    transaction.settings.refuseUnsupported("merges")
     val analyzed = spark.sessionState.executePlan(merge.sourceTable).analyzed
     val evolves = merge.withSchemaEvolution || transaction.settings.mergesSchemas
     if (evolves && transaction.base.nonEmpty) MergeEvolution(transaction, merge, analyzed.schema)
     val target = new Target(transaction, merge.targetTable)
+    if (target.table.schema.isEmpty)
+      throw Errors("DELTA_MERGE_INTO_EMPTY_SCHEMA_TARGET",
+        "The table has no columns yet. Use MERGE WITH SCHEMA EVOLUTION.")
     val query = MergeSource.distinctFrom(target, analyzed)
     val written = MergeClauses.resolve(spark, merge, target, query.output, evolves)
     val (fixed, fixedQuery) = Scope.atOneTime(written.expressions, query)

@@ -2,10 +2,11 @@ package io.ferrolake.commands.rows
 
 import io.ferrolake.bridge.{Errors, Json}
 import io.ferrolake.commands.Target
+import io.ferrolake.conf.Settings
 import io.ferrolake.write.{Alignment, Scope}
 import org.apache.spark.sql.AnalysisException
 import org.apache.spark.sql.catalyst.analysis.UnresolvedAttribute
-import org.apache.spark.sql.catalyst.expressions.{Attribute, AttributeSet, EqualNullSafe, Equality, Expression, PredicateHelper}
+import org.apache.spark.sql.catalyst.expressions.{Attribute, AttributeSet, Equality, EqualNullSafe, Expression, PredicateHelper}
 import org.apache.spark.sql.catalyst.plans.logical._
 import org.apache.spark.sql.classic.SparkSession
 
@@ -49,7 +50,8 @@ private[commands] object MergeClauses {
   def resolve(spark: SparkSession, merge: MergeIntoTable, target: Target, source: Seq[Attribute],
       evolves: Boolean): MergeClauses = {
     val both = new Scope(spark, target.oldColumns ++ source)
-    val alignment = new Alignment(Alignment.Assignment, spark.sessionState.conf, fillsFields = evolves)
+    val alignment = new Alignment(Alignment.Assignment, spark.sessionState.conf, fillsFields = evolves,
+      new Settings(spark).castsByAnsiFlag)
     val resolver = spark.sessionState.conf.resolver
 
     def everyColumn: Seq[Assignment] = {
@@ -60,11 +62,9 @@ private[commands] object MergeClauses {
         .map { case (column, value) => Assignment(column, value) }
     }
 
-    def group(actions: Seq[MergeAction], scope: Scope, name: String): Seq[Clause] = {
-      if (actions.dropRight(1).exists(_.condition.isEmpty)) {
-        throw Errors(s"DELTA_NON_LAST_${name}_CLAUSE_OMIT_CONDITION",
-          s"Only the last ${name.replace('_', ' ')} clause may lack a condition.")
-      }
+    def group(actions: Seq[MergeAction], scope: Scope, ifUnconditional: String): Seq[Clause] = {
+      if (actions.dropRight(1).exists(_.condition.isEmpty))
+        throw Errors(ifUnconditional, "Only the last clause of its kind may lack a condition.")
       def setting(kind: String, assignments: Seq[Assignment]) =
         Effect(kind, target.assign(assignments, scope, alignment, kind == Effect.Insert))
       actions.map(action =>
@@ -83,9 +83,11 @@ private[commands] object MergeClauses {
     val clauses =
       try
         MergeClauses(both.condition(merge.mergeCondition, "MERGE"),
-          group(merge.matchedActions, both, "MATCHED"),
-          group(merge.notMatchedActions, new Scope(spark, source), "NOT_MATCHED"),
-          group(merge.notMatchedBySourceActions, target.scope, "NOT_MATCHED_BY_SOURCE"))
+          group(merge.matchedActions, both, "DELTA_NON_LAST_MATCHED_CLAUSE_OMIT_CONDITION"),
+          group(merge.notMatchedActions, new Scope(spark, source),
+            "DELTA_NON_LAST_NOT_MATCHED_CLAUSE_OMIT_CONDITION"),
+          group(merge.notMatchedBySourceActions, target.scope,
+            "DELTA_NON_LAST_NOT_MATCHED_BY_SOURCE_CLAUSE_OMIT_CONDITION"))
       catch {
         case error: AnalysisException
             if Option(error.getCondition).exists(_.startsWith("UNRESOLVED_COLUMN")) =>

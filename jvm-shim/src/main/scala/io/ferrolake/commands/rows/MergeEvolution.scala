@@ -10,7 +10,7 @@ import org.apache.spark.sql.types.StructType
 /** Gives the target of a MERGE those fields of the source that its clauses assign. */
 private[rows] object MergeEvolution {
   def apply(transaction: Transaction, merge: MergeIntoTable, source: StructType): Unit = {
-    val qualifier = merge.targetTable.output.head.qualifier
+    val qualifier = merge.targetTable.output.take(1).flatMap(_.qualifier)
     def path(names: Seq[String]) = names.drop(qualifier.tails
         .find(prefix =>
           prefix.size < names.size && prefix.corresponds(names.take(prefix.size))(_.equalsIgnoreCase(_)))

@@ -40,7 +40,7 @@ private[commands] final class MergeJoin(transaction: Transaction, target: Target
     val hasFiles = tasks.nonEmpty
     watch.filesFound()
     if (!hasFiles) insert(source.plan)
-    else if (source.bytes <= transaction.settings.mergeBroadcastBytes && !oldRows.needsRouting) joinInPlace()
+    else if (source.bytes <= transaction.settings.mergeBroadcastBytes) joinInPlace()
     else if (clauses.matched.isEmpty && clauses.bySource.isEmpty)
       insert(Join(source.plan, candidates, LeftAnti, Some(clauses.on), JoinHint.NONE))
     else joinByShuffle()
@@ -75,8 +75,8 @@ private[commands] final class MergeJoin(transaction: Transaction, target: Target
       bySourceChoice)
     val insertTasks = if (inserts) (source.bytes / BytesPerInsertTask + 1).toInt else 0
     val all = changesOf(_ => true)
-    all(all.routed(all.of(kept(joined, choice, keepsMatches = !allowsRepeats), choice), tasks.size,
-      insertTasks), tasks, allowsRepeats, keyColumns)
+    all(all.of(kept(joined, choice, keepsMatches = !allowsRepeats), choice), tasks, allowsRepeats, keyColumns,
+      Some(insertTasks))
   }
 
   /** A match that takes no clause still counts when a row is matched twice, and still is no insert. */

@@ -7,8 +7,13 @@ import io.ferrolake.log.Transaction
 import io.ferrolake.write.{Jobs, Rewrite, Rules, Scope}
 import org.apache.spark.SparkThrowable
 import org.apache.spark.sql.catalyst.expressions._
+import org.apache.spark.sql.catalyst.optimizer.BuildRight
 import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, Project, RepartitionByExpression, Sort}
 import org.apache.spark.sql.delta.SparkInternals
+import org.apache.spark.sql.execution.{FilterExec, ProjectExec, SparkPlan}
+import org.apache.spark.sql.execution.datasources.v2.BatchScanExec
+import org.apache.spark.sql.execution.joins.{BroadcastHashJoinExec, BroadcastNestedLoopJoinExec}
+import org.apache.spark.sql.execution.python.EvalPythonExec
 import org.apache.spark.sql.types.{IntegerType, LongType}
 import org.roaringbitmap.longlong.Roaring64NavigableMap
 
@@ -69,7 +74,7 @@ private[commands] final class RowChanges(transaction: Transaction, target: Targe
     of(rows, choice, None, Seq.fill(2)(Literal(null, LongType)))
 
   /** Brings each change to the task that reads its row, in the order of the rows. Inserts go to further tasks. */
-  def routed(changes: LogicalPlan, tasks: Int, insertTasks: Int): LogicalPlan = {
+  private def routed(changes: LogicalPlan, tasks: Int, insertTasks: Int): LogicalPlan = {
     val unit +: position +: _ +: newValues = changes.output: @unchecked
     val partitioning = target.table.partitionSchema.names.toSeq.map(target.table.schema.fieldIndex)
     // The rows of one table partition stay together, unless a task that is retried could send them elsewhere.
@@ -85,11 +90,20 @@ private[commands] final class RowChanges(transaction: Transaction, target: Targe
     Project(changes.output, Sort(Seq(unit, position).map(SortOrder(_, Ascending)), global = false, shuffled))
   }
 
-  /** Subqueries can become joins, which move rows between partitions. */
-  def needsRouting: Boolean = values.flatMap(_.values).exists(SubqueryExpression.hasSubquery)
+  /** The operators that are known to leave the target's rows in their tasks and in order. Others come with subqueries,
+    * and with joins that Spark cannot broadcast, such as those on collated strings.
+    */
+  private def staysInPlace(plan: SparkPlan): Boolean = plan match {
+    case _: BatchScanExec => true
+    case _: ProjectExec | _: FilterExec | _: EvalPythonExec => staysInPlace(plan.children.head)
+    case join: BroadcastHashJoinExec => join.buildSide == BuildRight && staysInPlace(join.left)
+    case join: BroadcastNestedLoopJoinExec => join.buildSide == BuildRight && staysInPlace(join.left)
+    case _ => false
+  }
 
+  /** @param insertTasks given if the changes come from a shuffle, and may have inserts among them */
   def apply(changes: LogicalPlan, tasks: Seq[Array[Byte]], allowsRepeats: Boolean = false,
-      keyColumns: Seq[Int] = Nil): Roaring64NavigableMap = {
+      keyColumns: Seq[Int] = Nil, insertTasks: Option[Int] = None): Roaring64NavigableMap = {
     val clauses = effects.zip(duties).map[Any] {
       case (Effect(Effect.Update, assigned), duty) =>
         obj(Effect.Update -> (assigned.keySet ++ duty.computed).toSeq.sorted)
@@ -99,12 +113,16 @@ private[commands] final class RowChanges(transaction: Transaction, target: Targe
     val needsChangeFiles = effects.exists(
       _.kind == Effect.Update) || tasks.nonEmpty && !writesVectors || transaction.hasChangeFiles
     val how =
-      Rewrite(clauses, valueColumns, target.table.isOn("delta.enableChangeDataFeed") && needsChangeFiles,
-        writesVectors, allowsRepeats, keyColumns)
+      Rewrite(clauses, valueColumns, target.table.hasChangeFeed && needsChangeFiles, writesVectors,
+        allowsRepeats, keyColumns)
     val _ +: _ +: chosen +: _ = changes.output: @unchecked
-    val enforced = rules.enforce(changes,
+    def planned(rows: LogicalPlan) = transaction.spark.sessionState.executePlan(rules.enforce(rows,
       valueColumns.zip(LazyList.from(changes.output.indexOf(chosen) + 1)).toMap,
-      duties.zipWithIndex.map { case (duty, index) => (EqualTo(chosen, Literal(index)), duty) })
+      duties.zipWithIndex.map { case (duty, index) => (EqualTo(chosen, Literal(index)), duty) }))
+    def enforced = Option
+      .when(insertTasks.isEmpty)(planned(changes))
+      .filter(inPlace => tasks.isEmpty || staysInPlace(inPlace.sparkPlan))
+      .getOrElse(planned(routed(changes, tasks.size, insertTasks.getOrElse(0))))
     val numbers =
       try new Jobs(transaction).rewrite(enforced, tasks, how)
       catch {

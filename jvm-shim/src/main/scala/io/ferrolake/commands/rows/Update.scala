@@ -21,7 +21,8 @@ final class Update(table: LogicalPlan, assignments: Seq[Assignment], condition: 
       val where = target.scope.condition(condition.getOrElse(Literal.TrueLiteral), "UPDATE")
       val effect = Effect(Effect.Update,
         target.assign(assignments, target.scope,
-          new Alignment(Alignment.Assignment, spark.sessionState.conf)))
+          new Alignment(Alignment.Assignment, spark.sessionState.conf,
+            followsAnsiFlag = transaction.settings.castsByAnsiFlag)))
       val (fixed, _) = Scope.atOneTime(where +: effect.values.values.toSeq)
       transaction.checkRemovable()
       val writesVectors = target.writesVectors("update")
@@ -31,7 +32,7 @@ final class Update(table: LogicalPlan, assignments: Seq[Assignment], condition: 
       watch.filesFound()
       if (tasks.nonEmpty) {
         val rows = changes.of(Filter(fixed(where), target.rows(tasks)), Literal(0))
-        changes(if (changes.needsRouting) changes.routed(rows, tasks.size, 0) else rows, tasks)
+        changes(rows, tasks)
       }
       val totals = new Totals(transaction)
       transaction.commit("UPDATE", Map("predicate" -> Json.text(condition.toSeq.map(_ => where.toString))),

@@ -3,8 +3,9 @@ package io.ferrolake.commands.upkeep
 import io.ferrolake.bridge.Errors
 import io.ferrolake.catalog.{LakeTable, Names, StagedLakeTable, TableSpec, TimeTravel}
 import io.ferrolake.commands.{CreateTable, Redefine, Results, Statement, Totals}
-import io.ferrolake.conf.Options
+import io.ferrolake.conf.{Options, Settings}
 import io.ferrolake.log.{Redefinition, Snapshot, Transaction}
+import io.ferrolake.read.Caches
 import org.apache.spark.sql.Row
 import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.types.StructType
@@ -17,9 +18,16 @@ final class Clone(source: SparkSession => Clone.Source, target: Seq[String], spe
 
   override def run(spark: SparkSession): Seq[Row] = {
     val (original, table) = (source(spark), new StagedLakeTable(spark, Names.toCreate(target), spec, verb))
+    if (verb != CreateTable.Create) new Settings(spark).refuseUnsupported("clones")
+    if (verb == CreateTable.Replace && !table.exists)
+      throw Errors("DELTA_CANNOT_REPLACE_MISSING_TABLE",
+        s"The table ${target.mkString(".")} does not exist, so it cannot be replaced.")
+    if (table.hasTwoPaths)
+      throw Errors("DELTA_CLONE_AMBIGUOUS_TARGET",
+        "The clone's name is a path, so it cannot have another LOCATION.")
     if (verb != CreateTable.Create || !table.exists) Seq(table.commitBy { (root, _) =>
       val result = Transaction.run(spark, root, Options.empty)(fill(_, original))
-      LakeTable.recache(spark, root)
+      Caches.refresh(spark, root)
       result
     })
     else if (ifNotExists) Nil
@@ -57,7 +65,7 @@ object Clone {
   def of(table: LakeTable): Source = { (transaction, properties) =>
     if (table.partition.nonEmpty) throw Errors.unsupported("Cloning a partition directory")
     val latest = Snapshot.required(table.root)
-    val snapshot = table.travel.fold(latest)(_.resolve(latest))
+    val snapshot = table.travel.fold(latest)(_.resolve(latest, transaction.settings.checksTimeTravel))
     transaction.cloneOf(snapshot)
     if (properties.nonEmpty)
       Redefine(transaction, Redefinition(Redefinition.Alter, properties = Redefinition.setting(properties)))
@@ -65,13 +73,13 @@ object Clone {
     Map("source" -> table.name, "sourceVersion" -> snapshot.version)
   }
 
-  def source(spark: SparkSession, name: Seq[String], point: Option[SparkSession => TimeTravel]): Source =
+  def source(spark: SparkSession, name: Seq[String], point: Option[TimeTravel]): Source =
     ParquetFiles.named(spark, name, "CLONE") match {
       case Some(_) if point.nonEmpty => throw Errors.unsupported("Time travel in a Parquet table")
       case Some(files) => { (transaction, properties) =>
         files.adopt(transaction, files.partitionSchema, properties, skipsStatistics = false)
         Map("source" -> name.mkString("."), "sourceVersion" -> -1)
       }
-      case None => of(Names.lake(spark, name, "CLONE").at(point.map(_(spark))))
+      case None => of(Names.lake(spark, name, "CLONE").at(point))
     }
 }

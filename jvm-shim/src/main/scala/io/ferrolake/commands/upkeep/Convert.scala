@@ -1,5 +1,7 @@
 package io.ferrolake.commands.upkeep
 
+import scala.annotation.tailrec
+
 import io.ferrolake.bridge.{Errors, Json}
 import io.ferrolake.catalog.Names
 import io.ferrolake.commands.{Statement, Totals}
@@ -22,8 +24,7 @@ final class Convert(name: Seq[String], partitions: Option[StructType], skipsStat
   }
 
   private def convert(spark: SparkSession, files: ParquetFiles): Unit = {
-    Transaction.run(spark, files.root, Options.empty)(transaction =>
-      if (transaction.base.isEmpty) describe(transaction, files))
+    attempt(spark, files, Convert.Attempts).foreach(addLateFiles(spark, _))
     files.entry.foreach { entry =>
       spark.sessionState.catalog.alterTable(entry.copy(provider = Some("delta"), schema = new StructType,
         partitionColumnNames = Nil, bucketSpec = None, properties = Map.empty, stats = None,
@@ -33,17 +34,58 @@ final class Convert(name: Seq[String], partitions: Option[StructType], skipsStat
     }
   }
 
+  /** Starts again if the files change meanwhile. Returns them as committed, unless the table was converted before. */
+  @tailrec private def attempt(spark: SparkSession, files: ParquetFiles, left: Int): Option[ParquetFiles] = {
+    val isCommitted = Transaction.run(spark, files.root, Options.empty) { transaction =>
+      Option.when(transaction.base.isEmpty) {
+        describe(transaction, files)
+        // Files that keep arriving can follow in a commit of their own. Those that go cannot.
+        val now = files.filesNow().toSet
+        val isSettled = files.files.forall(now) && (left == 1 || now.size == files.files.size)
+        if (isSettled) commit(transaction, files)
+        isSettled
+      }
+    }
+    if (!isCommitted.contains(false)) isCommitted.map(_ => files)
+    else if (left > 1) attempt(spark, files.again, left - 1)
+    else
+      throw Errors("DELTA_CONCURRENT_WRITE",
+        s"The files at ${files.root} keep changing. Stop their writer, and convert them then.")
+  }
+
+  /** A file that is older than the first commit is no Delta writer's, and VACUUM would delete it. */
+  private def addLateFiles(spark: SparkSession, files: ParquetFiles): Unit = {
+    val (known, now) = (files.files.map(_.path).toSet, files.filesNow())
+    if (!now.forall(file => known(file.path))) Transaction.run(spark, files.root, Options.empty) {
+      transaction =>
+        val born = transaction.base.get.at(0, checksRetention = false).fileMillis
+        val late = now.filter(file => !known(file.path) && file.modifiedMillis < born)
+        if (late.nonEmpty) {
+          files.adoptLate(transaction, late, skipsStatistics)
+          commit(transaction, files)
+        }
+    }
+  }
+
   private def describe(transaction: Transaction, files: ParquetFiles): Unit = {
     val columns = files.entry.map(_.partitionSchema).orElse(partitions).getOrElse(new StructType)
     if (partitions.exists(!_.catalogString.equalsIgnoreCase(columns.catalogString)))
       throw Errors("DELTA_UNEXPECTED_PARTITION_SCHEMA_FROM_USER",
         s"The catalog says that the table is partitioned by (${columns.toDDL}).")
     files.adopt(transaction, columns, Map.empty, skipsStatistics)
+  }
+
+  private def commit(transaction: Transaction, files: ParquetFiles): Unit = {
     val count = new Totals(transaction)("addedFiles")
     transaction.commit("CONVERT",
-      Map[String, Any]("numFiles" -> count, "partitionedBy" -> Json.text(columns.names),
+      Map[String, Any]("numFiles" -> count,
+        "partitionedBy" -> Json.text(transaction.table.partitionSchema.names),
         "collectStats" -> (!skipsStatistics && transaction.settings.collectsStatistics),
         "sourceFormat" -> "parquet") ++ files.entry.map("catalogTable" -> _.identifier.toString),
       Map("numConvertedFiles" -> count))
   }
+}
+
+private object Convert {
+  private val Attempts = 3
 }

@@ -21,6 +21,7 @@ final class DropFeature(table: SparkSession => LakeTable, name: String, truncate
 
   @tailrec private def step(lake: LakeTable, hasStepped: Boolean): Unit = {
     val kind = Change.of(lake) { transaction =>
+      transaction.settings.refuseUnsupported("definitions")
       val next = transaction.nextStepToDrop(name, truncatesHistory, hasStepped)
       val kind = next.fieldNames.next()
       kind match {

@@ -1,12 +1,11 @@
 package io.ferrolake.commands.upkeep
 
 import io.ferrolake.bridge.{Errors, Json}
-import io.ferrolake.bridge.Json.obj
 import io.ferrolake.catalog.Names
 import io.ferrolake.commands.Redefine
 import io.ferrolake.log.{Definition, Redefinition, Transaction}
 import io.ferrolake.storage.Location
-import io.ferrolake.write.{Jobs, Rewrite}
+import io.ferrolake.write.{Evolution, Jobs, Rewrite}
 import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.catalog.{CatalogTable, ExternalCatalogUtils}
@@ -19,10 +18,20 @@ import org.apache.spark.sql.types.{StringType, StructType}
 
 /** A plain Parquet table. Spark says which files and columns it has. */
 private[upkeep] final class ParquetFiles private (spark: SparkSession, val root: Location,
-    val entry: Option[CatalogTable]) {
-  private lazy val relation: HadoopFsRelation = entry match {
+    val entry: Option[CatalogTable], command: String) {
+  private lazy val relation: HadoopFsRelation = resolve(None)
+
+  /** As they were when the table was first looked at. */
+  lazy val files: Seq[ParquetFiles.Found] = filesOf(relation)
+
+  def filesNow(): Seq[ParquetFiles.Found] = filesOf(resolve(Some(relation.dataSchema)))
+
+  def again: ParquetFiles = new ParquetFiles(spark, root, entry, command)
+
+  /** @param known spares reading the footers */
+  private def resolve(known: Option[StructType]): HadoopFsRelation = entry match {
     // A query leaves out files at other depths, which VACUUM would then delete.
-    case None => atRoot("recursiveFileLookup" -> "true", "mergeSchema" -> "true")
+    case None => at(Seq(root.path), known, "recursiveFileLookup" -> "true", "mergeSchema" -> "true")
     case Some(table) =>
       // A listing from the cache would lose the newer files.
       spark.catalog.refreshTable(table.identifier.quotedString)
@@ -32,20 +41,23 @@ private[upkeep] final class ParquetFiles private (spark: SparkSession, val root:
         .analyzed
         .collectFirst { case files: LogicalRelation => files.relation }
         .collect { case files: HadoopFsRelation if files.fileFormat.isInstanceOf[ParquetFileFormat] => files }
-        .getOrElse(throw ParquetFiles.notParquet(table.qualifiedName))
+        .getOrElse(throw ParquetFiles.notParquet(table.qualifiedName, command))
   }
 
-  def partitionSchema: StructType = (if (entry.isEmpty) atRoot() else relation).partitionSchema
+  def partitionSchema: StructType =
+    (if (entry.isEmpty) at(Seq(root.path), None) else relation).partitionSchema
 
-  private def atRoot(options: (String, String)*): HadoopFsRelation =
-    DataSource(spark, "parquet", Seq(root.path),
-      options = options.toMap + (DataSource.GLOB_PATHS_KEY -> "false"))
+  private def at(paths: Seq[String], schema: Option[StructType], options: (String, String)*)
+      : HadoopFsRelation =
+    DataSource(spark, "parquet", paths, schema,
+      options = root.options ++ options + (DataSource.GLOB_PATHS_KEY -> "false"))
       .resolveRelation()
       .asInstanceOf[HadoopFsRelation]
 
   /** Defines the transaction's table, and gives it these files where they lie. */
   def adopt(transaction: Transaction, partitions: StructType, properties: Map[String, String],
       skipsStatistics: Boolean): Unit = {
+    transaction.settings.refuseUnsupported("conversions")
     val data = relation.dataSchema.filterNot(column => partitions.names.exists(column.name.equalsIgnoreCase))
     val all = entry.toSeq.flatMap(_.properties - "transient_lastDdlTime").toMap ++ properties
     // Switched on afterwards, column mapping keeps the names that the files have.
@@ -60,11 +72,31 @@ private[upkeep] final class ParquetFiles private (spark: SparkSession, val root:
     transaction.excludeOthers()
     transaction.askForCheckpoint()
 
-    val found =
-      for (folder <- relation.location.listFiles(Nil, Nil); file <- folder.files if file.getLen > 0)
-        yield obj("path" -> file.getPath.toString, "size" -> file.getLen,
-          "modifiedMillis" -> file.getModificationTime,
-          "folders" -> (if (entry.isEmpty) foldersAbove(file.getPath) else foldersOf(folder.values)))
+    describe(transaction, files, skipsStatistics)
+  }
+
+  /** Gives more files to a table that has the others, and any new columns of theirs. */
+  def adoptLate(transaction: Transaction, late: Seq[ParquetFiles.Found], skipsStatistics: Boolean): Unit = {
+    val table = transaction.table
+    val data = Option.when(entry.isEmpty)(at(late.map(_.path), None, "mergeSchema" -> "true").dataSchema
+        .filterNot(column => table.partitionSchema.names.exists(column.name.equalsIgnoreCase)))
+    for (columns <- data;
+      schema <- new Evolution(table, transaction.settings, casts = false).schemaFor(StructType(columns))) {
+      if (table.isMapped)
+        throw Errors.unsupported(
+          s"A new column in ${late.head.path}, which arrived while it was converted with column mapping,")
+      Redefine(transaction, Redefinition(Redefinition.Evolve, Some(schema)))
+    }
+    describe(transaction, late, skipsStatistics)
+  }
+
+  private def filesOf(listed: HadoopFsRelation): Seq[ParquetFiles.Found] =
+    for (folder <- listed.location.listFiles(Nil, Nil); file <- folder.files if file.getLen > 0)
+      yield ParquetFiles.Found(file.getPath.toString, file.getLen, file.getModificationTime,
+        if (entry.isEmpty) foldersAbove(file.getPath) else foldersOf(folder.values))
+
+  private def describe(transaction: Transaction, found: Seq[ParquetFiles.Found], skipsStatistics: Boolean)
+      : Unit = {
     val perTask = (found.size / spark.sparkContext.defaultParallelism).max(1).min(1000)
     new Tasks(spark, transaction.store, s"CONVERT $root")
       .run("reading footers", "describeFiles", found.grouped(perTask).map(Json.bytes).toSeq,
@@ -91,18 +123,24 @@ private[upkeep] final class ParquetFiles private (spark: SparkSession, val root:
 
 private[upkeep] object ParquetFiles {
 
+  /** The core's `Found`. */
+  final case class Found(path: String, size: Long, modifiedMillis: Long, folders: Seq[String])
+
   /** None if the name is a Delta table's. */
   def named(spark: SparkSession, name: Seq[String], command: String): Option[ParquetFiles] = name match {
     case Seq(format, path) if path.contains('/') && !Names.isDelta(Some(format)) =>
-      if (!format.equalsIgnoreCase("parquet")) throw notParquet(name.mkString("."))
-      Some(new ParquetFiles(spark, Location.of(spark, path), None))
+      if (!format.equalsIgnoreCase("parquet")) throw notParquet(name.mkString("."), command)
+      Some(new ParquetFiles(spark, Location.of(spark, path), None, command))
     case _ =>
       SparkInternals
         .catalogEntry(Names.table(spark, name, command))
         .map(entry =>
-          new ParquetFiles(spark, Location.of(spark, new Path(entry.location).toString), Some(entry)))
+          new ParquetFiles(spark, Location.of(spark, new Path(entry.location).toString), Some(entry),
+            command))
   }
 
-  private def notParquet(name: String): Throwable =
+  private def notParquet(name: String, command: String): Throwable = if (command == "CLONE")
+    Names.notClonable(name)
+  else
     Errors("DELTA_CONVERT_NON_PARQUET_TABLE", s"$name is not a Parquet table.")
 }

@@ -10,11 +10,11 @@ import org.apache.spark.sql.catalyst.expressions.{Cast, Literal}
 import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.types.{StringType, StructType, TimestampType}
 
-final class Restore(table: SparkSession => LakeTable, point: SparkSession => TimeTravel) extends Statement {
+final class Restore(table: SparkSession => LakeTable, asked: TimeTravel) extends Statement {
   override def resultSchema: StructType = Results.ofMetrics(Restore.Metrics)
 
   override def run(spark: SparkSession): Seq[Row] = Change.of(table(spark)) { transaction =>
-    val asked = point(spark)
+    transaction.settings.refuseUnsupported("restores")
     val report = transaction.restore(find(transaction.base.get, asked),
       checksFiles = !spark.sessionState.conf.ignoreMissingFiles)
     transaction.commitReport(report,

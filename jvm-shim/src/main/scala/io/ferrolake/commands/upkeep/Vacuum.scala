@@ -45,11 +45,13 @@ final case class Vacuum(table: SparkSession => LakeTable, retainedHours: Option[
       else {
         def record(report: JsonNode): Unit =
           if (settings.recordsVacuum(lake.root.hadoopPath.toUri.getScheme)) Change.of(lake)(_.record(report))
-        val start = vacuum.send("start", Array.empty, shares)
-        record(start.value)
-        val deleted =
-          Try(tasks.run("deleting files", "deleteEntries", start.attachments).map(Json.parse(_).asLong).sum)
-        val recorded = Try(record(vacuum.ask("end", "deleted" -> deleted.toOption)))
+        record(vacuum.ask("start"))
+        val deleted = Try(Iterator
+            .continually(vacuum.fetch("nextRound", shares))
+            .takeWhile(_.nonEmpty)
+            .foreach(
+              tasks.run("deleting files", "deleteEntries", _).foreach(vacuum.send("acceptDeletion", _))))
+        val recorded = Try(record(vacuum.ask("end", "failed" -> deleted.isFailure)))
         deleted.flatMap(_ => recorded).get
         Seq(Row(lake.root.path))
       }

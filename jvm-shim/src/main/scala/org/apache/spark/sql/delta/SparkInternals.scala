@@ -2,16 +2,17 @@ package org.apache.spark.sql.delta
 
 import scala.util.Try
 
-import org.apache.spark.{TaskContext, TaskKilledException}
+import org.apache.spark.{SparkContext, SparkEnv, TaskContext, TaskKilledException}
 import org.apache.spark.rdd.{InputFileBlockHolder, RDD}
 import org.apache.spark.sql.{AnalysisException, Column, DataFrame}
 import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.catalog.CatalogTable
 import org.apache.spark.sql.catalyst.expressions.{Attribute, Expression}
 import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, Statistics}
+import org.apache.spark.sql.catalyst.util.CharVarcharUtils
 import org.apache.spark.sql.classic.{Dataset, SparkSession}
-import org.apache.spark.sql.connector.catalog.{CatalogV2Util, Table, V1Table}
-import org.apache.spark.sql.catalyst.catalog.CatalogTable
 import org.apache.spark.sql.connector.catalog
+import org.apache.spark.sql.connector.catalog.{CatalogV2Util, Table, V1Table}
 import org.apache.spark.sql.connector.expressions.{ClusterByTransform, FieldReference, NamedReference, Transform}
 import org.apache.spark.sql.execution.{CachedData, LogicalRDD}
 import org.apache.spark.sql.types.{DataType, StructField, StructType}
@@ -60,6 +61,24 @@ object SparkInternals {
   def sparkError(condition: String, parameters: (String, String)*): Throwable =
     new AnalysisException(condition, parameters.toMap)
 
+  /** Unless its cores are set, an executor of a standalone cluster takes all of its machine's. */
+  def tasksPerExecutor(context: SparkContext): Int = {
+    val cores =
+      if (context.isLocal) SparkContext.numDriverCores(context.master)
+      else
+        context.conf
+          .getOption("spark.executor.cores")
+          .map(_.toInt)
+          .orElse(context.statusStore.executorList(activeOnly = true).map(_.totalCores).maxOption)
+          .getOrElse(1)
+    (cores / context.conf.getInt("spark.task.cpus", 1)).max(1)
+  }
+
+  def pageBytes: Long = SparkEnv.get.memoryManager.pageSizeBytes
+
+  /** A CHAR column as a query sees it. */
+  def padded(column: Attribute): Expression = CharVarcharUtils.addPaddingForScan(column)
+
   def taskKilled(): Throwable =
     new TaskKilledException(Option(TaskContext.get()).flatMap(_.getKillReason()).getOrElse("cancelled"))
 
@@ -72,16 +91,13 @@ object SparkInternals {
     task.taskMetrics().outputMetrics.setBytesWritten(bytes)
   }
 
-  /** Spark finds cached plans only by an equal plan, and one table has many: by name, path and options. */
-  def recache(spark: SparkSession)(isStale: LogicalPlan => Boolean): Unit = {
+  /** The cached plans with a node that passes the test. Spark finds them only by an equal plan. */
+  def cached(spark: SparkSession)(test: LogicalPlan => Boolean): Seq[LogicalPlan] = {
     val manager = spark.sharedState.cacheManager
     val entries = manager.getClass.getDeclaredField("cachedData")
     entries.setAccessible(true)
     val plans = entries.get(manager).asInstanceOf[Seq[CachedData]].map(_.plan)
-    plans
-      .filter(_.collectWithSubqueries { case node if isStale(node) => node }.nonEmpty)
-      // A query that no longer fits its table is left uncached. The commit stands.
-      .foreach(plan => Try(manager.recacheByPlan(spark, plan)))
+    plans.filter(_.collectWithSubqueries { case node if test(node) => node }.nonEmpty)
   }
 }
 

@@ -4,8 +4,13 @@ import io.ferrolake.bridge.Errors
 import io.ferrolake.catalog.{LakeTable, Names, StagedLakeTable, StagedOtherTable, TableSpec, TimeTravel}
 import io.ferrolake.commands.{CreateTable, Interception}
 import io.ferrolake.commands.alter.AlterTable
+import io.ferrolake.conf.Settings
 import io.ferrolake.log.Snapshot
+import io.ferrolake.read.Caches
 import io.ferrolake.storage.Location
+import org.apache.hadoop.fs.Path
+import org.apache.spark.sql.catalyst.TableIdentifier
+import org.apache.spark.sql.catalyst.catalog.CatalogTableType
 import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.connector.catalog._
 import org.apache.spark.sql.connector.expressions.Transform
@@ -84,6 +89,40 @@ class DeltaCatalog extends DelegatingCatalogExtension with StagingTableCatalog {
       case _ => super.alterTable(identifier, changes: _*)
     }
 
+  override def invalidateTable(identifier: Identifier): Unit = {
+    super.invalidateTable(identifier)
+    cachedRoot(identifier).foreach(Caches.refresh(spark, _))
+  }
+
+  override def dropTable(identifier: Identifier): Boolean = {
+    cachedRoot(identifier).foreach(Caches.drop(spark, _))
+    super.dropTable(identifier)
+  }
+
+  override def purgeTable(identifier: Identifier): Boolean = {
+    cachedRoot(identifier).foreach(Caches.drop(spark, _))
+    super.purgeTable(identifier)
+  }
+
+  /** A managed table moves, and if it is a clone, its source must know where to. */
+  override def renameTable(from: Identifier, to: Identifier): Unit = {
+    val moved =
+      Names.find(spark, nameOf(from)).filter(_.entry.exists(_.tableType == CatalogTableType.MANAGED))
+    val claim = moved.flatMap(table => Snapshot.latest(table.root)).map { snapshot =>
+      val name = TableIdentifier(to.name, to.namespace.lastOption.orElse(from.namespace.lastOption))
+      snapshot.announceMove(Location.of(spark,
+        new Path(spark.sessionState.catalog.defaultTablePath(name)).toString))
+    }
+    try super.renameTable(from, to)
+    finally claim.foreach(_.close())
+  }
+
+  private def nameOf(identifier: Identifier) =
+    TableIdentifier(identifier.name, identifier.namespace.lastOption)
+
+  private def cachedRoot(identifier: Identifier): Option[Location] =
+    if (spark.sharedState.cacheManager.isEmpty) None else Names.find(spark, nameOf(identifier)).map(_.root)
+
   override def capabilities: java.util.Set[TableCatalogCapability] = java.util.EnumSet.of(
     TableCatalogCapability.SUPPORT_COLUMN_DEFAULT_VALUE,
     TableCatalogCapability.SUPPORTS_CREATE_TABLE_WITH_GENERATED_COLUMNS,
@@ -94,7 +133,8 @@ class DeltaCatalog extends DelegatingCatalogExtension with StagingTableCatalog {
       throw Errors("DELTA_CANNOT_SET_LOCATION_ON_PATH_IDENTIFIER",
         "A table that is named by its path cannot get another location.")
     val other = Names.existing(spark, location).definition
-    if (other.schema != table.schema || other.partitionSchema != table.definition.partitionSchema)
+    val differs = other.schema != table.schema || other.partitionSchema != table.definition.partitionSchema
+    if (differs && new Settings(spark).checksMovedSchema)
       throw Errors("DELTA_SET_LOCATION_SCHEMA_MISMATCH",
         s"The table at $location has another schema or partitioning than ${table.name}.")
   }
@@ -106,7 +146,7 @@ class DeltaCatalog extends DelegatingCatalogExtension with StagingTableCatalog {
   private def stage(identifier: Identifier, info: TableInfo, verb: String): StagedTable =
     if (isDelta(info.properties)) {
       Interception.requireInstalled(spark)
-      new StagedLakeTable(spark, identifier, TableSpec.of(info), verb)
+      new StagedLakeTable(spark, identifier, TableSpec.of(spark, info), verb)
     } else {
       val replaces =
         verb == CreateTable.Replace || verb == CreateTable.CreateOrReplace && tableExists(identifier)

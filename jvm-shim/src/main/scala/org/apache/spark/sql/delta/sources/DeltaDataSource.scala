@@ -9,15 +9,15 @@ import io.ferrolake.conf.Options
 import io.ferrolake.read.ChangeFeed
 import io.ferrolake.storage.Location
 import io.ferrolake.streaming.{LakeSink, StreamSource}
-import org.apache.spark.sql.{DataFrame, SQLContext, SaveMode}
+import org.apache.spark.sql.{DataFrame, SaveMode, SQLContext}
 import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.connector.catalog.{SupportsV1OverwriteWithSaveAsTable, Table, TableProvider}
 import org.apache.spark.sql.connector.expressions.Transform
-import org.apache.spark.sql.delta.DeltaThrowable
+import org.apache.spark.sql.delta.{DeltaThrowable, SparkInternals}
 import org.apache.spark.sql.execution.streaming.{Sink, Source}
 import org.apache.spark.sql.sources.{BaseRelation, CreatableRelationProvider, DataSourceRegister, StreamSinkProvider, StreamSourceProvider}
 import org.apache.spark.sql.streaming.OutputMode
-import org.apache.spark.sql.types.{DataType, StructType}
+import org.apache.spark.sql.types.{CalendarIntervalType, DataType, DayTimeIntervalType, StructType, YearMonthIntervalType}
 import org.apache.spark.sql.util.CaseInsensitiveStringMap
 
 /** The source named `delta`. `save` arrives at `createRelation`, as the tables have no V2 write. */
@@ -29,8 +29,10 @@ class DeltaDataSource
   /** The table brings its own schema. */
   override def inferSchema(options: CaseInsensitiveStringMap): StructType = new StructType
 
-  /** The core decides which types a table may have. */
-  override def supportsDataType(dataType: DataType): Boolean = true
+  /** The core decides about all other types. */
+  override def supportsDataType(dataType: DataType): Boolean = !SparkInternals.contains(dataType) {
+    case CalendarIntervalType | _: DayTimeIntervalType | _: YearMonthIntervalType => true
+  }
 
   override def getTable(schema: StructType, partitioning: Array[Transform],
       properties: java.util.Map[String, String]): Table = {
@@ -50,9 +52,12 @@ class DeltaDataSource
   override def sourceSchema(context: SQLContext, schema: Option[StructType], provider: String,
       parameters: Map[String, String]): (String, StructType) = {
     val options = new Options(parameters)
-    (shortName(),
-      new StreamSource(LakeTable.atPath(context.sparkSession.asInstanceOf[SparkSession], path(options),
-        options), options).schema)
+    val own = new StreamSource(LakeTable.atPath(context.sparkSession.asInstanceOf[SparkSession],
+      path(options), options), options).schema
+    if (schema.exists(asked => asked.nonEmpty && !DataType.equalsIgnoreNullability(asked, own)))
+      throw Errors("DELTA_READ_SOURCE_SCHEMA_CONFLICT",
+        s"The table has the schema ${own.simpleString}, so a stream cannot be given another.")
+    (shortName(), own)
   }
 
   override def createSource(context: SQLContext, metadataPath: String, schema: Option[StructType],

@@ -1,22 +1,25 @@
 //! VACUUM, the one command that destroys data.
 //!
 //! It gathers candidates first and reads the log after, so that it spares what was committed meanwhile. Files
-//! are compared by their real paths, and a candidate that is reached through a link is left alone.
+//! are compared by their real paths, and a candidate that is reached through a link is left alone. It deletes in
+//! rounds, each announced by a notice and checked again after that: see [`crate::log::notices`].
 
-use std::collections::BTreeMap;
+mod needs;
+
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+pub use self::needs::claim_shared_files;
 use super::Report;
-use crate::log::commit_file::{self, Lines};
-use crate::log::{Listing, Snapshot, Wanted, names};
-use crate::protocol::actions::DeletionVector;
-use crate::protocol::{Action, partition};
+use crate::log::notices::{self, Intent, Notice, TERM_MILLIS};
+use crate::log::{Listing, Snapshot, names};
+use crate::protocol::partition;
 use crate::storage::{CreateMode, Entry, FileInfo, paths};
-use crate::{Condition, Environment, Result, deletion_vector};
+use crate::{Condition, Environment, Result};
 
 const CLEANED_UNTIL: &str = "latestCommitVersionOutsideOfRetentionWindow";
 
@@ -40,6 +43,30 @@ pub struct Vacuum {
     folders: usize,
     /// The last commit whose dead files are all among the candidates.
     complete_until: Option<i64>,
+    /// The needed paths that are out of the candidates already.
+    spared: HashSet<String>,
+    /// The locations of the clones for whose sake a file stays.
+    clones: BTreeSet<String>,
+    sweep: Option<Notice>,
+    term_millis: i64,
+    has_dealt: bool,
+    deleted: u64,
+}
+
+/// One task's share of a round, and afterwards what is left of it.
+#[derive(Serialize, Deserialize)]
+pub struct Deletion {
+    /// The next to go is last.
+    entries: Vec<Entry>,
+    deadline_millis: i64,
+    deleted: u64,
+}
+
+impl Drop for Vacuum {
+    fn drop(&mut self) {
+        // A task of a job that failed or was cancelled may still be deleting.
+        self.sweep.take_if(|_| self.has_dealt).into_iter().for_each(Notice::leave);
+    }
 }
 
 impl Vacuum {
@@ -69,6 +96,12 @@ impl Vacuum {
             candidates: BTreeMap::new(),
             folders: 1,
             complete_until: None,
+            spared: HashSet::default(),
+            clones: BTreeSet::new(),
+            sweep: None,
+            term_millis: TERM_MILLIS,
+            has_dealt: false,
+            deleted: 0,
         })
     }
 
@@ -105,11 +138,7 @@ impl Vacuum {
     /// Takes the candidates from the commits, in place of a listing.
     pub fn search_log(&mut self) -> Result<()> {
         let (listing, storage) = (self.listing()?, self.environment.storage.clone());
-        let marker = storage
-            .open(&self.marker())
-            .ok()
-            .and_then(|file| serde_json::from_reader::<_, Value>(file.into_reader()).ok());
-        let cleaned = marker.and_then(|marker| marker[CLEANED_UNTIL].as_i64()).unwrap_or(-1);
+        let cleaned = self.cleaned_until().unwrap_or(-1);
         if listing.commits.keys().next().is_some_and(|first| first - 1 > cleaned) {
             return Err(
                 Condition::VacuumLite.error("The log no longer names all dead files. Run VACUUM FULL.")
@@ -117,7 +146,7 @@ impl Vacuum {
         }
         let mut dead = HashSet::default();
         for commit in listing.commits.values().filter(|commit| !self.is_retained(commit)) {
-            self.visit_dead(commit, &mut |path| dead.extend([path]))?;
+            needs::visit_dead(&self.environment, self.table.root(), commit, &mut |path| dead.extend([path]))?;
         }
         for path in dead {
             if self.is_visible(&path)
@@ -180,69 +209,54 @@ impl Vacuum {
     }
 
     fn marker(&self) -> String {
-        paths::join(&names::folder(self.table.root()), "_last_vacuum_info")
+        paths::join(&names::folder(self.table.root()), names::LAST_VACUUM)
     }
 
-    fn visit_file(
-        &self,
-        path: &str,
-        vector: Option<&DeletionVector>,
-        visit: &mut dyn FnMut(String),
-    ) -> Result<()> {
-        visit(paths::resolve(self.table.root(), path));
-        vector
-            .map(|vector| deletion_vector::path(self.table.root(), vector))
-            .transpose()?
-            .flatten()
-            .into_iter()
-            .for_each(visit);
-        Ok(())
+    fn cleaned_until(&self) -> Option<i64> {
+        let marker = self.environment.storage.open(&self.marker()).ok()?;
+        serde_json::from_reader::<_, Value>(marker.into_reader()).ok()?[CLEANED_UNTIL].as_i64()
     }
 
-    /// The files that a commit removed, and its change files.
-    fn visit_dead(&self, commit: &FileInfo, visit: &mut dyn FnMut(String)) -> Result<()> {
-        commit_file::actions(&self.environment, &commit.path, Lines::All)?.try_for_each(
-            |action| match action? {
-                Action { remove: Some(file), .. } => {
-                    self.visit_file(&file.path, file.deletion_vector.as_ref(), visit)
-                }
-                Action { cdc: Some(file), .. } => self.visit_file(&file.path, None, visit),
-                _ => Ok(()),
-            },
-        )
-    }
-
-    fn needed(&self) -> Result<HashSet<String>> {
-        let (environment, root, mut needed) = (&self.environment, self.table.root(), HashSet::default());
-        let latest = Snapshot::latest(environment, root)?
-            .filter(|latest| latest.definition.metadata.id == self.table.definition.metadata.id);
+    /// Reads the claims first: one that is withdrawn meanwhile has become a commit, or nothing.
+    fn spare_needed(&mut self, is_dry_run: bool) -> Result<()> {
+        let (environment, table) = (self.environment.clone(), self.table.clone());
+        let root = table.root();
+        if let Some(sweep) = &self.sweep {
+            let claimed = notices::noticed(&environment, root, Intent::Claim, sweep.posted_millis)?;
+            let is_spared = self.spare(claimed.iter().map(|file| paths::join(root, file)).collect())?;
+            self.complete_until.take_if(|_| is_spared);
+        }
+        let latest = Snapshot::latest(&environment, root)?
+            .filter(|latest| latest.definition.metadata.id == table.definition.metadata.id);
         let latest = latest
             .ok_or_else(|| Condition::ConcurrentWrite.error(format!("The table at {root} was replaced.")))?;
         latest.definition.check_writable()?;
-        let mut keep = |path| needed.extend([path]);
-        latest.replay(environment, &Wanted::default(), &mut |batch, live| {
-            live.set_indices().try_for_each(|row| {
-                batch
-                    .add(row)
-                    .and_then(|file| self.visit_file(&file.path, file.deletion_vector.as_ref(), &mut keep))
-            })
-        })?;
-        latest.tombstones_since(environment, self.cutoff, &mut |file| {
-            self.visit_file(&file.path, file.deletion_vector.as_ref(), &mut keep)
-        })?;
-        // A tombstone is dated before its commit, and a checkpoint may have dropped it under a shorter retention.
-        self.listing()?
-            .commits
-            .values()
-            .filter(|commit| self.is_retained(commit))
-            .try_for_each(|commit| self.visit_dead(commit, &mut keep))?;
-        Ok(needed)
+        let needed = needs::of_table(&environment, &latest, self.cutoff)?;
+        // Registers a clone that another engine made, or that was moved. Its source may be past helping.
+        if !is_dry_run
+            && self.sweep.is_none()
+            && let Err(error) = needs::claim_outside(&environment, root, root, &needed)
+        {
+            environment.host.warn(&error.to_string());
+        }
+        self.spare(needed)?;
+        for (clone, needed) in needs::of_clones(&environment, root, !is_dry_run)? {
+            if self.spare(needed)? {
+                // VACUUM LITE must look at those files again.
+                self.complete_until = None;
+                environment
+                    .host
+                    .warn(&format!("VACUUM of {root} keeps files that its clone at {clone} needs."));
+                self.clones.insert(clone);
+            }
+        }
+        Ok(())
     }
 
-    /// What to pass to [`delete_entries`].
-    pub fn doomed(&mut self) -> Result<Vec<Entry>> {
-        let (storage, root) = (&self.environment.storage, self.table.root());
-        let needed = self.needed()?;
+    /// Returns whether that saved a candidate.
+    fn spare(&mut self, mut needed: HashSet<String>) -> Result<bool> {
+        let (storage, root, before) = (&self.environment.storage, self.table.root(), self.candidates.len());
+        needed.retain(|path| !self.spared.contains(path));
         self.candidates.retain(|path, _| !needed.contains(path));
         let mut real = HashSet::default();
         for path in needed.iter().filter(|_| !self.candidates.is_empty()) {
@@ -250,17 +264,27 @@ impl Vacuum {
             // One store has many names: with or without a port, by a name service, as s3 or s3a.
             real.extend(storage.real_path(&[paths::origin(root), paths::within_origin(path)].concat())?);
         }
+        if !real.is_empty() {
+            let real_root = storage.real_path(root)?.unwrap_or_default();
+            self.candidates.retain(|path, _| !real.contains(&paths::join(&real_root, below(root, path))));
+        }
+        self.spared.extend(needed);
+        Ok(self.candidates.len() < before)
+    }
+
+    /// What would go.
+    pub fn doomed(&mut self, is_dry_run: bool) -> Result<Vec<Entry>> {
+        self.spare_needed(is_dry_run)?;
+        let (storage, root) = (&self.environment.storage, self.table.root());
         let (real_root, mut tables, mut doomed) =
             (storage.real_path(root)?.unwrap_or_default(), HashMap::default(), Vec::new());
         for (path, entry) in &self.candidates {
-            let direct = paths::join(&real_root, path[root.len()..].trim_start_matches('/'));
-            if !real.contains(&direct)
-                && storage.real_path(path)? == Some(direct)
-                && !self.is_in_other_table(entry, &mut tables)?
-            {
+            let direct = paths::join(&real_root, below(root, path));
+            if storage.real_path(path)? == Some(direct) && !self.is_in_other_table(entry, &mut tables)? {
                 doomed.push(entry.clone());
             }
         }
+        self.candidates = doomed.iter().map(|entry| (entry.path.clone(), entry.clone())).collect();
         Ok(doomed)
     }
 
@@ -278,7 +302,50 @@ impl Vacuum {
         Ok(false)
     }
 
-    pub fn start(&self, doomed: &[Entry]) -> Result<Report> {
+    fn announce(&mut self) -> Result<()> {
+        let root = self.table.root();
+        let files = self.candidates.keys().map(|path| below(root, path).to_owned()).collect();
+        self.sweep = Some(Notice::post(&self.environment, root, Intent::Sweep, &files, self.term_millis)?);
+        Ok(())
+    }
+
+    /// The shares for [`delete_entries`]. None once all is deleted. Each must go back to [`Self::accept_deletion`].
+    pub fn next_round(&mut self, tasks: usize) -> Result<Vec<Deletion>> {
+        let now = self.environment.host.now_millis();
+        if self.candidates.is_empty() {
+            return Ok(Vec::new());
+        }
+        // Entries are left over only if the last round ran out of time, by the clock of some executor.
+        if self.has_dealt || self.sweep.as_ref().is_none_or(|sweep| now > sweep.deadline_millis) {
+            // On a busy cluster, tasks may wait for their turn through a whole term.
+            self.term_millis = self.term_millis.saturating_mul(2);
+            self.announce()?;
+        }
+        self.has_dealt = true;
+        self.spare_needed(false)?;
+        let deadline_millis = self.sweep.as_ref().map_or(now, |sweep| sweep.deadline_millis);
+        let entries: Vec<_> = std::mem::take(&mut self.candidates).into_values().collect();
+        let shares = entries.chunks(entries.len().div_ceil(tasks.max(1)).max(1));
+        Ok(shares
+            .map(|share| Deletion {
+                entries: share.iter().rev().cloned().collect(),
+                deadline_millis,
+                deleted: 0,
+            })
+            .collect())
+    }
+
+    pub fn accept_deletion(&mut self, done: Deletion) {
+        self.deleted += done.deleted;
+        self.candidates.extend(done.entries.into_iter().map(|entry| (entry.path.clone(), entry)));
+    }
+
+    /// Announces what is to go. A writer that commits after the report will see that.
+    pub fn start(&mut self) -> Result<Report> {
+        let doomed = self.doomed(false)?;
+        if !doomed.is_empty() {
+            self.announce()?;
+        }
         let mut parameters = json!({
             "retentionCheckEnabled": self.spec.checks_retention,
             "defaultRetentionMillis": self.table.definition.metadata.deleted_file_retention_millis()?,
@@ -287,19 +354,22 @@ impl Vacuum {
             .retained_millis
             .into_iter()
             .for_each(|millis| parameters["specifiedRetentionMillis"] = millis.into());
+        if !self.clones.is_empty() {
+            parameters["keptForClones"] = json!(self.clones).to_string().into();
+        }
         let bytes: u64 = doomed.iter().filter(|entry| !entry.is_folder).map(|entry| entry.size).sum();
         let metrics = json!({"numFilesToDelete": doomed.len(), "sizeOfDataToDelete": bytes});
         Ok(Report { operation: "VACUUM START", parameters, metrics, ..Report::default() })
     }
 
-    /// `deleted` is `None` after a failure.
-    pub fn end(&self, deleted: Option<u64>) -> Result<Report> {
-        if let Some(version) = self.complete_until.filter(|_| deleted.is_some()) {
-            self.environment.storage.put(
-                &self.marker(),
-                CreateMode::Replace,
-                format!("{}\n", json!({CLEANED_UNTIL: version})).as_bytes(),
-            )?;
+    pub fn end(&mut self, has_failed: bool) -> Result<Report> {
+        let deleted = (!has_failed).then_some(self.deleted);
+        if !has_failed && (self.complete_until.is_some() || self.sweep.is_some()) {
+            // Its time also tells running writers to look for their files.
+            let version = self.complete_until.or_else(|| self.cleaned_until());
+            let text = format!("{}\n", version.map_or(json!({}), |version| json!({CLEANED_UNTIL: version})));
+            self.environment.storage.put(&self.marker(), CreateMode::Replace, text.as_bytes())?;
+            self.sweep = None;
         }
         let metrics = deleted.map_or(
             json!({}),
@@ -316,15 +386,19 @@ pub fn list_folders(environment: &Environment, folders: &[String]) -> Result<Vec
     Ok(folders.iter().map(list).collect::<Result<Vec<_>>>()?.concat())
 }
 
-/// Returns how many went. A folder that is not empty stays.
-pub fn delete_entries(environment: &Environment, entries: &[Entry]) -> Result<u64> {
-    let delete = |entry: &Entry| {
+/// Stops at the share's deadline. A folder that is not empty stays.
+pub fn delete_entries(environment: &Environment, mut share: Deletion) -> Result<Deletion> {
+    while let Some(entry) = share.entries.pop_if(|_| environment.host.now_millis() < share.deadline_millis) {
         environment.check_cancelled()?;
-        if entry.is_folder {
-            environment.storage.delete_empty_folder(&entry.path).map(u64::from)
+        share.deleted += if entry.is_folder {
+            environment.storage.delete_empty_folder(&entry.path).map(u64::from)?
         } else {
-            environment.storage.delete(&entry.path).map(|()| 1)
-        }
-    };
-    entries.iter().map(delete).sum()
+            environment.storage.delete(&entry.path).map(|()| 1)?
+        };
+    }
+    Ok(share)
+}
+
+fn below<'a>(root: &str, path: &'a str) -> &'a str {
+    path[root.len()..].trim_start_matches('/')
 }

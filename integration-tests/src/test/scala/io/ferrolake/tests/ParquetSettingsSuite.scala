@@ -1,0 +1,94 @@
+package io.ferrolake.tests
+
+import java.io.File
+
+import scala.jdk.CollectionConverters._
+import scala.util.Using
+
+import org.apache.hadoop.conf.Configuration
+import org.apache.hadoop.fs.Path
+import org.apache.parquet.hadoop.ParquetFileReader
+import org.apache.parquet.hadoop.util.HadoopInputFile
+import org.apache.parquet.io.api.Binary
+
+/** Parquet's own reader finds in our files what the settings asked for. */
+class ParquetSettingsSuite extends SparkSuite {
+  private def rows = spark
+    .range(0, 3000, 1, 1)
+    .selectExpr("id", "string(id % 50) text", "timestamp_millis(id * 99999937 - 1000000000L) time",
+      "CAST(id / 7 AS DECIMAL(9, 2)) small", "array(id, NULL) list", "map(id, array(1, NULL)) map")
+
+  private def inFile[T](path: String)(read: ParquetFileReader => T): T = {
+    val file = new File(path).listFiles.filter(_.getName.endsWith(".parquet")).maxBy(_.lastModified)
+    Using
+      .resource(ParquetFileReader.open(HadoopInputFile.fromPath(new Path(file.getPath), new Configuration)))(
+        read)
+  }
+
+  private def chunks(file: ParquetFileReader) =
+    file.getRowGroups.get(0).getColumns.asScala.map(chunk => chunk.getPath.toDotString -> chunk).toMap
+
+  for (setting <- Seq("outputTimestampType" -> "INT96", "outputTimestampType" -> "TIMESTAMP_MILLIS",
+      "writeLegacyFormat" -> "true"))
+    test(s"with $setting, a file has the layout and the rows of Spark's") {
+      withSettings("spark.sql.parquet.outputTimestampType" -> "TIMESTAMP_MICROS",
+        s"spark.sql.parquet.${setting._1}" -> setting._2) {
+        val (ours, sparks) = (saved(rows), newPath())
+        rows.write.parquet(sparks)
+        val Seq(layout, wanted) = Seq(ours, sparks).map(inFile(_)(chunks(_).transform((_, it) =>
+              (it.getPrimitiveType.getPrimitiveTypeName, it.getPrimitiveType.getLogicalTypeAnnotation))))
+        assertEquals(layout, wanted)
+        assertEquals(spark.read.parquet(s"$ours/*.parquet").collect().toSeq, rows.collect().toSeq)
+        spark.sql(s"UPDATE delta.`$ours` SET text = 'new' WHERE time > '1970-02-01'")
+        assertEquals(load(ours).drop("text").collect().toSet, rows.drop("text").collect().toSet)
+      }
+    }
+
+  test("a bloom filter has every value and few others, also after an UPDATE") {
+    val path = saved(rows, "parquet.bloom.filter.enabled#id" -> "true")
+    inFile(path) { file =>
+      val filter = file.readBloomFilter(chunks(file)("id"))
+      val found = (0L until 6000).filter(id => filter.findHash(filter.hash(id)))
+      assert(found.startsWith(0L until 3000) && found.size < 3100, found.size)
+      assertEquals(file.readBloomFilter(chunks(file)("text")), null)
+    }
+    // A chunk that has a dictionary of all its values needs no filter.
+    withSettings("parquet.bloom.filter.enabled" -> "true", "parquet.enable.dictionary" -> "false")(
+      spark.sql(s"UPDATE delta.`$path` SET text = 'new' WHERE id = 1"))
+    inFile(path) { file =>
+      val filter = file.readBloomFilter(chunks(file)("text"))
+      assert(Seq("new", "49").forall(text => filter.findHash(filter.hash(Binary.fromString(text)))))
+    }
+  }
+
+  test("dictionaries and statistics can be left out") {
+    val path =
+      saved(rows, "parquet.enable.dictionary" -> "false", "parquet.column.statistics.enabled#id" -> "false")
+    inFile(path) { file =>
+      assertEquals(Seq("id", "text")
+          .map(chunks(file))
+          .map(it => (it.hasDictionaryPage, it.getStatistics.hasNonNullValue)),
+        Seq((false, false), (false, true)))
+    }
+    assertEquals(load(path).where("id = 7").count(), 1L)
+  }
+
+  test("every statement that writes rows refuses encryption before it writes") {
+    val path = saved(spark.range(0, 9, 1, 2).toDF())
+    val (table, files) = (s"delta.`$path`", new File(path).list().toSet)
+    val statements = Seq(s"INSERT INTO $table VALUES (1)", s"UPDATE $table SET id = 1",
+      s"DELETE FROM $table WHERE id = 1", s"OPTIMIZE $table",
+      s"MERGE INTO $table t USING (FROM range(20)) s ON t.id = s.id WHEN NOT MATCHED THEN INSERT *")
+    def assertRefused(write: => Any) =
+      assert(intercept[UnsupportedOperationException](write).getMessage.contains("encryption"))
+    for (key <- Seq("parquet.encryption.footer.key", "spark.hadoop.parquet.encryption.column.keys");
+      statement <- statements)
+      withSettings(key -> "secret")(assertRefused(spark.sql(statement)))
+    assertRefused(
+      rows.write.format("delta").option("Parquet.Encryption.Uniform.Key", "secret").save(s"$path/inner"))
+    spark.sparkContext.hadoopConfiguration.set("parquet.crypto.factory.class", "com.example.Keys")
+    try statements.foreach(statement => assertRefused(spark.sql(statement)))
+    finally spark.sparkContext.hadoopConfiguration.unset("parquet.crypto.factory.class")
+    assertEquals(new File(path).list().toSet, files)
+  }
+}

@@ -1,0 +1,30 @@
+package io.ferrolake.read
+
+import scala.util.control.NonFatal
+
+import io.ferrolake.storage.Location
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
+import org.apache.spark.sql.classic.SparkSession
+import org.apache.spark.sql.delta.SparkInternals
+import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation
+
+/** Keeps the queries that Spark has cached true to a table, under whichever name or path they read it. */
+object Caches {
+
+  /** Makes them read the table again. One that no longer fits the table is dropped. */
+  def refresh(spark: SparkSession, root: Location): Unit = reading(spark, root).foreach { plan =>
+    val manager = spark.sharedState.cacheManager
+    try manager.recacheByPlan(spark, plan)
+    catch { case NonFatal(_) => manager.uncacheQuery(spark, plan, cascade = false) }
+  }
+
+  def drop(spark: SparkSession, root: Location): Unit =
+    reading(spark, root).foreach(spark.sharedState.cacheManager.uncacheQuery(spark, _, cascade = false))
+
+  private def reading(spark: SparkSession, root: Location): Seq[LogicalPlan] = SparkInternals.cached(spark) {
+    case DataSourceV2Relation(ScannedTable(table, _), _, _, _, _, _) =>
+      table.root == root && table.travel.isEmpty
+    case DataSourceV2Relation(changes: PlannedTable, _, _, _, _, _) => changes.name == root.path
+    case _ => false
+  }
+}
