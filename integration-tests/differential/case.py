@@ -4,8 +4,10 @@ import re
 import textwrap
 from dataclasses import dataclass, replace
 
+_FORM = "[setup] sql|py [fails [CONDITION]] [(peer: CONDITION|succeeds)]: CODE"
 _STEP = re.compile(
-    r"(?P<setup>setup )?(?P<language>sql|py)(?P<fails> fails(?: (?P<condition>[\w.]+))?)?:(?P<code>.*)"
+    r"(?P<setup>setup )?(?P<language>sql|py)(?P<fails> fails(?: (?P<condition>[\w.]+))?)?"
+    r"(?: \(peer: (?P<peer>[\w.]+)\))?:(?P<code>.*)"
 )
 
 
@@ -21,6 +23,8 @@ class Step:
     fails: bool = False
     # Pins down why the step fails, so that a typo in it cannot pass for the intended error.
     condition: str | None = None
+    # Where Ferrolake differs on purpose: delta-spark's condition, or `succeeds`.
+    peer: str | None = None
 
     def __str__(self) -> str:
         return f"line {self.line}: {textwrap.shorten(self.code, 100, placeholder=' ...')}"
@@ -47,12 +51,11 @@ def parse_case(text: str) -> Case:
         elif head := _STEP.fullmatch(line):
             if head["setup"] and (steps or head["fails"]):
                 raise CaseFormatError(f"line {number}: setup steps come first and must succeed")
-            step = Step(
-                number, head["language"], head["code"].strip(), bool(head["fails"]), head["condition"]
-            )
+            code, fails = head["code"].strip(), bool(head["fails"])
+            step = Step(number, head["language"], code, fails, head["condition"], head["peer"])
             (setup if head["setup"] else steps).append(step)
         else:
-            raise CaseFormatError(f"line {number}: expected '[setup] sql|py [fails [CONDITION]]: CODE'")
+            raise CaseFormatError(f"line {number}: expected '{_FORM}'")
 
     if not steps:
         raise CaseFormatError("the case has no steps")

@@ -20,7 +20,7 @@ def check_setup(steps: Sequence[Step], outcomes: Sequence[Outcome]) -> str | Non
 
 def compare_steps(steps: Sequence[Step], ours: Sequence[Outcome], theirs: Sequence[Outcome]) -> str | None:
     for step, our, their in zip(steps, ours, theirs, strict=True):
-        if problem := _unintended(step, their) or _difference(our, their, _SIDES):
+        if problem := _compare_step(step, our, their):
             return f"{step}\n{problem}"
     return None
 
@@ -48,15 +48,26 @@ def _compare_table(ours: TableContents, theirs: TableContents) -> str | None:
     return f"which neither side can read\n{latest}" if isinstance(latest, Failure) else None
 
 
-def _unintended(step: Step, outcome: Outcome) -> str | None:
-    """Whether delta-spark contradicts the case: then agreeing with it would prove nothing."""
+def _compare_step(step: Step, ours: Outcome, theirs: Outcome) -> str | None:
+    if step.peer:
+        if step.peer != (theirs.condition if isinstance(theirs, Failure) else "succeeds"):
+            return f"the step expects '{step.peer}' of delta-spark, which gave {theirs}"
+        return _unintended(step, ours, "ferrolake")
+    # No program can tell such failures apart, so Ferrolake is free to give them a name.
+    if step.fails and isinstance(theirs, Failure) and theirs.is_unnamed:
+        return _unintended(step, ours, "ferrolake")
+    return _unintended(step, theirs, "delta-spark") or _difference(ours, theirs, _SIDES)
+
+
+def _unintended(step: Step, outcome: Outcome, side: str) -> str | None:
+    """Whether a side contradicts the case: then agreeing with it would prove nothing."""
     if not isinstance(outcome, Failure):
-        return f"the step should fail, but delta-spark gave {outcome}" if step.fails else None
+        return f"the step should fail, but {side} gave {outcome}" if step.fails else None
     if not step.fails:
-        return f"the step should succeed, but delta-spark gave {outcome}"
+        return f"the step should succeed, but {side} gave {outcome}"
     if step.condition not in (None, outcome.condition):
-        return f"the step should fail with {step.condition}, but delta-spark gave {outcome}"
-    return None
+        return f"the step should fail with {step.condition}, but {side} gave {outcome}"
+    return f"{side} crashed with {outcome}" if outcome.is_crash else None
 
 
 def _difference(ours: Outcome, theirs: Outcome, sides: tuple[str, str]) -> str | None:

@@ -2,18 +2,18 @@
 
 import ast
 import json
-import re
 import uuid
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 from delta.tables import DeltaTable
-from pyspark.sql import DataFrame, SparkSession, functions, types
+from pyspark.sql import DataFrame, SparkSession
 
 from differential.case import Step
 from differential.observe import observe
 from differential.outcome import Outcome, Rows, TableContents
+from differential.variables import CaseFolder, expand_tables
 
 
 def run_steps(root: SparkSession, steps: Sequence[Step], folder: Path) -> list[Outcome]:
@@ -22,7 +22,7 @@ def run_steps(root: SparkSession, steps: Sequence[Step], folder: Path) -> list[O
     database = f"case_{uuid.uuid4().hex}"
     spark.sql(f"CREATE DATABASE {database} LOCATION '{folder}'")
     spark.sql(f"USE {database}")
-    variables = _starting_variables(spark, folder)
+    variables = CaseFolder(spark, folder).variables()
 
     def run(step: Step) -> object:
         if step.language == "sql":
@@ -57,12 +57,6 @@ def read_changes(spark: SparkSession, folder: Path) -> dict[str, TableContents]:
     return {"t": TableContents(changes, {0: observe(lambda: spark.read.format("delta").load(table), folder)})}
 
 
-def expand_tables(sql: str, folder: Path) -> str:
-    """Replaces `@name` with the Delta table at that path in `folder`, and `${folder}` with the folder."""
-    sql = re.sub(r"(?<=[\s(,])@(\w+)", r"delta.`${folder}/\1`", sql)
-    return sql.replace("${folder}", str(folder))
-
-
 def run_python(code: str, variables: dict[str, object]) -> object:
     """Like a notebook cell, gives the value of the last statement if that is an expression."""
     module = ast.parse(code)
@@ -73,23 +67,6 @@ def run_python(code: str, variables: dict[str, object]) -> object:
     module.body.pop()
     exec(compile(module, "<step>", "exec"), variables)
     return eval(compile(ast.Expression(last.value), "<step>", "eval"), variables)
-
-
-def _starting_variables(spark: SparkSession, folder: Path) -> dict[str, object]:
-    def path(name: str) -> str:
-        return str(folder / name)
-
-    return {
-        "spark": spark,
-        "DeltaTable": DeltaTable,
-        "F": functions,
-        "T": types,
-        "path": path,
-        "sql": lambda text: spark.sql(expand_tables(text, folder)),
-        "table": lambda name: DeltaTable.forPath(spark, path(name)),
-        "load": lambda name, **options: spark.read.format("delta").load(path(name), **options),
-        "save": lambda frame, name, **options: frame.write.format("delta").save(path(name), **options),
-    }
 
 
 def _read_table(spark: SparkSession, table: Path, folder: Path) -> TableContents:

@@ -1,5 +1,6 @@
 """Turns what Spark returns or throws into an outcome. Runs beside Spark."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -31,7 +32,8 @@ def observe(action: Callable[[], object], folder: Path) -> Outcome:
         return Value(portable(repr(result)))
     except CapturedException as error:
         if error._origin is None:
-            return Failure(type(error).__name__, _first_lines(str(error)))
+            named = re.search(r"\[([A-Z][A-Z_.]+)\]", str(error))
+            return Failure(named[1] if named else type(error).__name__, _first_lines(str(error)))
         return _failure(error._origin)
     except Py4JJavaError as error:
         return _failure(error.java_exception)
@@ -45,11 +47,11 @@ def _json_rows(frame: DataFrame) -> list[str]:
 
 
 def _failure(exception: JavaObject) -> Failure:
-    """Takes the outermost condition, looking through the wrappers that Spark puts around a task's error."""
+    """Takes the outermost condition, looking through the wrappers that Spark puts around errors."""
     while True:
         condition = exception.getCondition() if "getCondition" in dir(exception) else None
         cause = exception.getCause()
-        if cause is None or condition not in (None, "TASK_WRITE_FAILED"):
+        if cause is None or condition not in (None, "TASK_WRITE_FAILED", "STREAM_FAILED"):
             return Failure(condition or exception.getClass().getName(), _first_lines(exception.toString()))
         exception = cause
 

@@ -2,6 +2,16 @@
 
 from dataclasses import dataclass, field
 
+_CRASHES = (
+    "INTERNAL_ERROR",
+    "FERROLAKE_INTERNAL",
+    "java.lang.AssertionError",
+    "java.lang.ClassCastException",
+    "java.lang.NullPointerException",
+    "java.util.NoSuchElementException",
+    "scala.MatchError",
+)
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -28,6 +38,14 @@ class Failure:
     # Spark's error condition or, if there is none, the exception's class.
     condition: str
     message: str = field(default="", compare=False)
+
+    @property
+    def is_crash(self) -> bool:
+        return self.condition.startswith(_CRASHES)
+
+    @property
+    def is_unnamed(self) -> bool:
+        return self.is_crash or self.condition.startswith("_LEGACY") or not self.condition.isupper()
 
     def __str__(self) -> str:
         return f"error {self.condition}: {self.message}"

@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 
 from differential.case import Case, CaseFormatError, Step, parse_case
-from differential.execute import expand_tables, run_python
+from differential.execute import run_python
+from differential.variables import expand_tables
 from harness.selection import select
 
 
@@ -13,6 +14,11 @@ def test_steps_keep_their_line_language_and_expectation() -> None:
         setup=(Step(2, "sql", "A"),),
         steps=(Step(4, "py", "b", fails=True), Step(5, "sql", "C: D", fails=True, condition="X.Y")),
     )
+
+
+def test_a_step_may_expect_another_outcome_of_the_peer() -> None:
+    steps = parse_case("sql fails AB (peer: succeeds): x\npy (peer: B.C): y").steps
+    assert [(step.condition, step.peer) for step in steps] == [("AB", "succeeds"), (None, "B.C")]
 
 
 def test_indented_lines_continue_a_step_and_keep_deeper_indentation() -> None:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from differential.case import Step
@@ -25,6 +27,19 @@ def test_intended_failures_agree_whatever_their_messages() -> None:
 
 
 @pytest.mark.parametrize(
+    ("peer", "theirs"),
+    [
+        (None, Failure("_LEGACY_1")),
+        (None, Failure("java.io.IOException")),
+        ("B", Failure("B")),
+        ("succeeds", rows()),
+    ],
+)
+def test_ours_may_differ_from_an_unnamed_or_a_stated_outcome(peer: str | None, theirs: Outcome) -> None:
+    assert compare_steps([replace(FAILING, peer=peer)], [Failure("A")], [theirs]) is None
+
+
+@pytest.mark.parametrize(
     ("step", "ours", "theirs", "message"),
     [
         (QUERY, rows("1", "1"), rows("1"), "only here: 1"),
@@ -35,6 +50,10 @@ def test_intended_failures_agree_whatever_their_messages() -> None:
         (FAILING, Failure("B"), Failure("B"), "should fail with A"),
         (FAILING, Failure("B"), Failure("A"), "ferrolake: error B"),
         (FAILING, rows(), Failure("A"), "ferrolake: 0 rows"),
+        (FAILING, rows(), Failure("java.io.IOException"), "should fail, but ferrolake"),
+        (replace(FAILING, condition=None), Failure("INTERNAL_ERROR"), Failure("INTERNAL_ERROR"), "crashed"),
+        (replace(FAILING, peer="succeeds"), Failure("A"), Failure("A"), "expects 'succeeds'"),
+        (replace(FAILING, peer="B"), Failure("B"), Failure("B"), "with A, but ferrolake"),
     ],
 )
 def test_a_problem_names_its_step(step: Step, ours: Outcome, theirs: Outcome, message: str) -> None:

@@ -1,0 +1,46 @@
+"""Every error condition that the product raises has a test."""
+
+import re
+from pathlib import Path
+
+from differential.case import parse_case
+
+ROOT = Path(__file__).parents[3]
+# No case can pause OPTIMIZE, leave out the extension, or make a map that Spark's own code would not.
+BEYOND_CASES = {
+    "DELTA_CONCURRENT_DELETE_DELETE.WITHOUT_HINT",
+    "DELTA_CONFIGURE_SPARK_SESSION_WITH_EXTENSION_AND_CATALOG",
+    "NULL_MAP_KEY",
+}
+
+
+def text_of(*patterns: str) -> str:
+    return "\n".join(file.read_text() for pattern in patterns for file in ROOT.glob(pattern))
+
+
+def raised() -> dict[str, str]:
+    """Each condition, with the name by which a Rust test would know it."""
+    shim = text_of("jvm-shim/src/main/scala/**/*.scala")
+    names = re.findall(r'"((?:DELTA|FERROLAKE)_[A-Z_.]*[A-Z])"', shim)
+    names += re.findall(r'(?:Errors|sparkError)\(\s*"([A-Z_.]+)"', shim)
+    core = re.findall(r'(\w+) = "([A-Z_.]+)",', text_of("native/core/src/error.rs"))
+    return {name: name for name in names} | {name: f"Condition::{variant}" for variant, name in core}
+
+
+def test_each_of_delta_sparks_conditions_has_a_case_that_runs_on_it() -> None:
+    cases = ROOT.glob("integration-tests/differential/cases/**/*.case")
+    tested = {step.condition for file in cases for step in parse_case(file.read_text()).steps}
+    shared = {name for name in raised() if not name.startswith("FERROLAKE_")}
+    assert len(shared) > 150
+    assert shared - tested == BEYOND_CASES
+
+
+def test_each_other_condition_is_named_by_a_test() -> None:
+    tests = text_of(
+        "integration-tests/**/*.case",
+        "integration-tests/*/*.py",
+        "native/bridge/src/guard.rs",
+        "integration-tests/src/**/*.scala",
+        "native/core/tests/**/*.rs",
+    )
+    assert [name for name, alias in raised().items() if name not in tests and alias not in tests] == []
