@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 
-from benchmarks import chart, clustering, growth, long_stream, many_files
+from benchmarks import chart, clustering, growth, long_stream, many_files, memory
 from benchmarks.inputs import Inputs
 from benchmarks.measure import Bench
 from benchmarks.report import HEADER, Comparison
@@ -19,7 +19,7 @@ from harness.spark_process import CallError, SparkProcess
 
 S3_LATENCY = 0.02
 FLOOR_JAR = REPOSITORY / "benchmarks/build/libs/floor.jar"
-NAMES = [*WORKLOADS, clustering.NAME, growth.NAME, many_files.NAME, long_stream.NAME]
+NAMES = [*WORKLOADS, clustering.NAME, growth.NAME, memory.NAME, many_files.NAME, long_stream.NAME]
 
 
 def main() -> int:
@@ -40,6 +40,8 @@ def main() -> int:
     agreed = not workloads or _compare(workloads, data, scratch, settings, arguments)
     if growth.NAME in chosen:
         growth.report(data, scratch, settings, arguments.runs)
+    if memory.NAME in chosen:
+        agreed &= memory.report(scratch, settings)
     if many_files.NAME in chosen:
         agreed &= many_files.report(data, scratch, settings, arguments.runs)
     if long_stream.NAME in chosen:
