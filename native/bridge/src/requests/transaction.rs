@@ -45,6 +45,9 @@ pub enum Request {
     Accept {},
     /// The payload is files that others wrote.
     Adopt {},
+    ShareFilesOf {
+        folder: String,
+    },
     ExcludeOthers {},
     AskForCheckpoint {},
     Restore {
@@ -79,13 +82,14 @@ impl Request {
             Self::Definition {} => table::describe(transaction.definition()?),
             Self::Define(table) => transaction.define(table)?.into(),
             Self::Mark {} => transaction.definition()?.check_storable().map(|()| json!(transaction.mark))?,
-Self::Doubts {} => transaction.doubts()?.map_or(Value::Null, |doubts| {
-json!({"test": doubts.test, "sender": handles::open(Sender::of_batch(doubts.partitions, doubts.columns))})
-}),
-Self::SettleDoubts { passes } => {
-transaction.settle_doubts(&passes);
-Value::Null
-}
+            Self::Doubts {} => transaction.doubts()?.map_or(Value::Null, |doubts| {
+                let sender = handles::open(Sender::of_batch(doubts.partitions, doubts.columns));
+                json!({"test": doubts.test, "sender": sender})
+            }),
+            Self::SettleDoubts { passes } => {
+                transaction.settle_doubts(&passes);
+                Value::Null
+            }
             Self::Rearrange {} => {
                 transaction.rearrange();
                 Value::Null
@@ -113,6 +117,7 @@ Value::Null
             Self::Adopt {} => {
                 parse::<Vec<Add>>(payload)?.into_iter().try_for_each(|file| transaction.adopt(file))?.into()
             }
+            Self::ShareFilesOf { folder } => transaction.share_files_of(&folder)?.into(),
             Self::ExcludeOthers {} => {
                 transaction.exclude_others();
                 Value::Null
@@ -124,7 +129,9 @@ Value::Null
             Self::Restore { snapshot, checks_files } => {
                 json!(commands::restore(environment, transaction, &table::snapshot(snapshot)?, checks_files)?)
             }
-            Self::Clone { root, snapshot, checks_files } => { commands::clone(environment, transaction, &root, &table::snapshot(snapshot)?, checks_files)?.into()
+            Self::Clone { root, snapshot, checks_files } => {
+                commands::clone(environment, transaction, &root, &table::snapshot(snapshot)?, checks_files)?
+                    .into()
             }
             Self::DropFeature(statement) => json!(statement.next_step(environment, transaction)?),
             Self::Partitions {} => json!(transaction.partitions().collect::<BTreeSet<_>>()),

@@ -20,9 +20,15 @@ fn folder(root: &str) -> String {
     paths::join(&names::folder(root), "_clones")
 }
 
+/// For a plain Parquet table, which may be converted later. A log's folder would make it pass for a Delta table now.
+fn plain_folder(root: &str) -> String {
+    paths::join(root, "_delta_clones")
+}
+
 pub fn register(environment: &Environment, source: &str, clone: &str, files: &Files) -> Result<()> {
     let name = format!("{:032x}", xxhash_rust::xxh3::xxh3_128(clone.as_bytes()));
-    let path = paths::join(&folder(source), &name);
+    let has_log = environment.storage.exists(&names::folder(source))?;
+    let path = paths::join(&if has_log { folder(source) } else { plain_folder(source) }, &name);
     let earlier =
         environment.storage.info(&path)?.map(|file| notices::read(environment, &file)).transpose()?;
     let files =
@@ -33,7 +39,8 @@ pub fn register(environment: &Environment, source: &str, clone: &str, files: &Fi
 
 pub fn registered(environment: &Environment, source: &str) -> Result<Vec<(FileInfo, Registration)>> {
     let read = |file| Ok(notices::read(environment, &file)?.map(|registration| (file, registration)));
-    let files = environment.storage.list_from(&folder(source), "0")?;
+    let mut files = environment.storage.list_from(&folder(source), "0")?;
+    files.extend(environment.storage.list_from(&plain_folder(source), "0")?);
     files.into_iter().map(read).filter_map(Result::transpose).collect()
 }
 
@@ -58,7 +65,9 @@ pub fn by_owner<'a>(
                 break;
             }
             // A folder that is closed to us has no log that we could write to.
-            owner = environment.storage.exists(&names::folder(folder)).unwrap_or(false).then_some(folder);
+            let marks = [names::folder(folder), plain_folder(folder)];
+            owner =
+                marks.iter().any(|mark| environment.storage.exists(mark).unwrap_or(false)).then_some(folder);
         }
         if let Some(owner) = owner {
             owners.entry(owner.to_owned()).or_default().insert(path[owner.len() + 1..].to_owned());

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Transaction;
 use super::commit::Position;
 use crate::log::notices::{self, Files, Intent, Notice, TERM_MILLIS};
-use crate::log::{Snapshot, clones};
+use crate::log::{Snapshot, clones, names};
 use crate::storage::paths;
 use crate::{Condition, Environment, Result};
 
@@ -30,18 +30,9 @@ impl Claim {
     pub fn new(environment: &Environment, root: &str, files: &BTreeSet<String>) -> Result<Self> {
         let mut notices = Vec::new();
         for (owner, files) in clones::by_owner(environment, root, files) {
-            let notice = match post(environment, root, &owner, &files) {
-                Err(error)
-                    if owner != root.trim_end_matches('/') && error.condition != Condition::Cancelled =>
-                {
-                    environment.host.warn(&format!(
-                        "The clone at {root} is not protected: it cannot register with its source, so a VACUUM of \
-                         {owner} may delete files that it needs. {error}"
-                    ));
-                    None
-                }
-                posted => Some(posted?),
-            };
+            let posted = post(environment, root, &owner, &files);
+            let is_own = owner == root.trim_end_matches('/');
+            let notice = if is_own { posted? } else { or_unprotected(environment, root, &owner, posted)? };
             let now = notice.as_ref().map_or_else(|| environment.host.now_millis(), |own| own.posted_millis);
             let swept = notices::noticed(environment, &owner, Intent::Sweep, now)?;
             if let Some(file) = swept.intersection(&files).next() {
@@ -60,15 +51,47 @@ impl Claim {
     }
 }
 
-fn post(environment: &Environment, root: &str, owner: &str, files: &Files) -> Result<Notice> {
-    let notice = Notice::post(environment, owner, Intent::Claim, files, TERM_MILLIS)?;
-    if owner != root.trim_end_matches('/') {
+/// A table without a log has no VACUUM yet, and so needs no notice.
+fn post(environment: &Environment, root: &str, owner: &str, files: &Files) -> Result<Option<Notice>> {
+    let is_own = owner == root.trim_end_matches('/');
+    let has_log = is_own || environment.storage.exists(&names::folder(owner))?;
+    let notice =
+        has_log.then(|| Notice::post(environment, owner, Intent::Claim, files, TERM_MILLIS)).transpose()?;
+    if !is_own {
         clones::register(environment, owner, root, files)?;
     }
     Ok(notice)
 }
 
+/// A clone may be made of a table that its owner can only read.
+fn or_unprotected<T: Default>(
+    environment: &Environment,
+    root: &str,
+    source: &str,
+    registered: Result<T>,
+) -> Result<T> {
+    match registered {
+        Err(error) if error.condition != Condition::Cancelled => {
+            environment.host.warn(&format!(
+                "The clone at {root} is not protected: it cannot register with its source, so a VACUUM of \
+                 {source} may delete files that it needs. {error}"
+            ));
+            Ok(T::default())
+        }
+        other => other,
+    }
+}
+
 impl Transaction {
+    /// Registers a clone with the plain Parquet table whose files it has adopted.
+    pub fn share_files_of(&self, folder: &str) -> Result<()> {
+        let inside = paths::join(folder, "");
+        let adopted = self.staged.added.iter().map(|file| paths::resolve(&self.root, &file.path));
+        let files = adopted.filter_map(|path| path.strip_prefix(&inside).map(str::to_owned)).collect();
+        let registered = clones::register(&self.environment, folder, &self.root, &files);
+        or_unprotected(&self.environment, &self.root, folder, registered)
+    }
+
     /// Makes sure of the files that the next attempt to commit names, unless `held` still does.
     pub(super) fn secure_files(&self, position: &Position, held: &mut Option<Claim>) -> Result<()> {
         let host = &self.environment.host;

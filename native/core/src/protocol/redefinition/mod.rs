@@ -17,7 +17,7 @@ use crate::{Condition, Host, Result};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Kind {
-    /// CREATE or REPLACE: nothing is kept but the table's id and features.
+    /// CREATE or REPLACE: little is kept but the table's id and features.
     #[default]
     Table,
     /// All rows go, and the properties stay.
@@ -144,8 +144,13 @@ impl Redefinition {
                     Metadata { id: old.id.clone(), created_time: old.created_time, ..Metadata::default() };
                 // Old versions must stay readable, and their column ids unique.
                 let lasting = [properties::PROTECTED_BEFORE, properties::MAX_COLUMN_ID];
+                // As in delta-spark, unless the statement or the session's defaults say otherwise.
+                let inherited =
+                    [properties::CHECKPOINT_POLICY, properties::DELETION_VECTORS, properties::ROW_TRACKING];
                 fresh.configuration = old.configuration.clone();
-                fresh.configuration.retain(|key, _| lasting.contains(&key.as_str()));
+                fresh
+                    .configuration
+                    .retain(|key, _| lasting.contains(&key.as_str()) || inherited.contains(&key.as_str()));
                 fresh
             }
             Some(old) => old.clone(),
@@ -158,7 +163,6 @@ impl Redefinition {
             self.properties.keys().any(|key| keys.iter().any(|known| key.eq_ignore_ascii_case(known)));
         if is_set
             && !self.allows_short_log
-            && keys.iter().all(|key| metadata.property(key).is_some())
             && metadata.log_retention_millis()? < metadata.deleted_file_retention_millis()?
         {
             return Err(

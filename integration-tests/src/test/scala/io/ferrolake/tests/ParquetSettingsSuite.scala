@@ -44,6 +44,17 @@ class ParquetSettingsSuite extends SparkSuite {
       }
     }
 
+  test("timestamps in milliseconds never round those that are stored") {
+    val exact = spark.range(0, 6, 1, 3).selectExpr("id", "timestamp_micros(id + 1) time")
+    val path = saved(exact)
+    withSettings("spark.sql.parquet.outputTimestampType" -> "TIMESTAMP_MILLIS") {
+      for (form <- Seq("UPDATE %s SET id = id WHERE id = 1", "OPTIMIZE %s", "OPTIMIZE %s ZORDER BY id")) {
+        spark.sql(form.format(s"delta.`$path`"))
+        assertEquals(load(path).collect().toSet, exact.collect().toSet)
+      }
+    }
+  }
+
   test("a bloom filter has every value and few others, also after an UPDATE") {
     val path = saved(rows, "parquet.bloom.filter.enabled#id" -> "true")
     inFile(path) { file =>
@@ -86,6 +97,7 @@ class ParquetSettingsSuite extends SparkSuite {
       withSettings(key -> "secret")(assertRefused(spark.sql(statement)))
     assertRefused(
       rows.write.format("delta").option("Parquet.Encryption.Uniform.Key", "secret").save(s"$path/inner"))
+    assertRefused(spark.sql(s"INSERT INTO $table WITH ('parquet.encryption.footer.key' = 'k') VALUES (1)"))
     spark.sparkContext.hadoopConfiguration.set("parquet.crypto.factory.class", "com.example.Keys")
     try statements.foreach(statement => assertRefused(spark.sql(statement)))
     finally spark.sparkContext.hadoopConfiguration.unset("parquet.crypto.factory.class")

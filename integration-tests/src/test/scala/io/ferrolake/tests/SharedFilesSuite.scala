@@ -42,6 +42,23 @@ class SharedFilesSuite extends SparkSuite {
     assertEquals(dataFiles(path), 0)
   }
 
+  test("clones of a Parquet table keep their files when that is converted") {
+    val (path, copy, second) = (newPath(), newPath(), newPath())
+    spark.range(0, 6, 1, 2).write.parquet(path)
+    spark.sql(s"CREATE TABLE delta.`$copy` SHALLOW CLONE parquet.`$path`")
+    spark.sql(s"CREATE TABLE delta.`$second` SHALLOW CLONE delta.`$copy`")
+    assert(!new File(path, "_delta_log").exists)
+    assertEquals(spark.read.parquet(path).count(), 6L)
+    spark.sql(s"CONVERT TO DELTA parquet.`$path`")
+    for (clone <- Seq(copy, second)) {
+      emptyAndVacuum(path)
+      assertEquals(load(clone).collect().length, 6)
+      FileUtils.deleteDirectory(new File(clone))
+    }
+    vacuum(path)
+    assertEquals(dataFiles(path), 0)
+  }
+
   test("a managed clone keeps its files when it is renamed, until it is dropped") {
     val path = source()
     spark.sql(s"CREATE DATABASE clones LOCATION '${newPath()}'")

@@ -104,9 +104,12 @@ class DeltaTable private (@transient private val rows: Dataset[Row]) extends Ser
     cloneAtTimestamp(timestamp, target, isShallow, replace = false)
 
   /** Never lowers a version. */
-  def upgradeTableProtocol(readerVersion: Int, writerVersion: Int): Unit =
+  def upgradeTableProtocol(readerVersion: Int, writerVersion: Int): Unit = {
+    if (readerVersion >= 3 && writerVersion < 7)
+      throw Errors("DELTA_READ_FEATURE_PROTOCOL_REQUIRES_WRITE", "Reader version 3 needs writer version 7.")
     new AlterTable(Target.of(plan)).setProperties(Map("delta.minReaderVersion" -> readerVersion.toString,
       "delta.minWriterVersion" -> writerVersion.toString))
+  }
 
   def addFeatureSupport(featureName: String): Unit =
     new AlterTable(Target.of(plan)).setProperties(Map(s"delta.feature.$featureName" -> "supported"))

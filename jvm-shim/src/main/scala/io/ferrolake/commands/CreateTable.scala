@@ -29,8 +29,9 @@ final case class CreateTable(verb: String, root: Location, isManaged: Boolean, s
       (transaction.base, query) match {
         case (Some(existing), _) if verb == CreateTable.Create => checkDescribes(existing)
         case (Some(_), Some(rows)) if isSave =>
-          commit(transaction, query,
-            Save.rows(transaction, Replaced.byOverwrite(transaction), partitionBy, clusterBy, rows)._2)
+          val (write, metrics) =
+            Save.rows(transaction, Replaced.byOverwrite(transaction), partitionBy, clusterBy, rows)
+          commit(transaction, Some(write.parameters + ("isV1SaveAsTableOverwrite" -> "true")), metrics)
         case (_, None) if schema.isEmpty && verb != CreateTable.Create =>
           throw Errors("DELTA_SCHEMA_NOT_PROVIDED", "REPLACE TABLE must give columns, or a query.")
         case (None, None) if schema.isEmpty && root.hasFiles =>
@@ -49,15 +50,17 @@ final case class CreateTable(verb: String, root: Location, isManaged: Boolean, s
               Some(partitionBy), Some(clusterBy), Redefinition.setting(options.tableProperties ++ properties),
               description))
           if (query.isEmpty) transaction.removeAll()
-          commit(transaction, query, query.fold(Map.empty[String, Long])(write.rows(_, Alignment.ByPosition)))
+          commit(transaction, query.map(_ => write.parameters),
+            query.fold(Map.empty[String, Long])(write.rows(_, Alignment.ByPosition)))
       }
     }
 
-  private def commit(transaction: Transaction, query: Option[LogicalPlan], metrics: Map[String, Long]): Unit =
-    transaction.commit(s"$verb TABLE${query.fold("")(_ => " AS SELECT")}",
+  private def commit(transaction: Transaction, write: Option[Map[String, String]], metrics: Map[String, Long])
+      : Unit =
+    transaction.commit(s"$verb TABLE${write.fold("")(_ => " AS SELECT")}",
       Map("isManaged" -> isManaged.toString, "description" -> description,
         "partitionBy" -> Json.text(partitionBy), "clusterBy" -> Json.text(clusterBy.map(_.mkString("."))),
-        "properties" -> Json.text(transaction.table.properties)), metrics)
+        "properties" -> Json.text(transaction.table.properties)) ++ write.toSeq.flatten, metrics)
 
   /** A statement that names an existing table may say nothing about it, but nothing false. */
   private def checkDescribes(existing: Snapshot): Unit = {

@@ -1,11 +1,12 @@
 package io.ferrolake.commands
 
 import io.ferrolake.conf.Options
-import io.ferrolake.write.Alignment
+import io.ferrolake.write.{Alignment, Evolution}
 import org.apache.spark.sql.{Row, SaveMode}
-import org.apache.spark.sql.catalyst.expressions.Literal
-import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, OverwriteByExpression, OverwritePartitionsDynamic, V2WriteCommand}
+import org.apache.spark.sql.catalyst.expressions.{Alias, Cast, Literal, NamedExpression}
+import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, OverwriteByExpression, OverwritePartitionsDynamic, Project, V2WriteCommand}
 import org.apache.spark.sql.classic.SparkSession
+import org.apache.spark.sql.types.StructType
 
 /** INSERT, `insertInto`, `writeTo`, and `saveAsTable` in append mode. */
 final class Insert(command: V2WriteCommand, options: Options) extends Statement {
@@ -28,10 +29,24 @@ final class Insert(command: V2WriteCommand, options: Options) extends Statement 
         case _ => Replaced.Nothing
       }
       val write = new Write(transaction, replaced)
+      val (data, schema) = (command.query.schema, transaction.table.schema)
+      // Rows that differ from the table only in the order of nested fields are never taken by position.
+      val fits = data.names.startsWith(schema.names) && Evolution.covers(data, schema)
       val metrics =
-        write.rows(command.query, if (command.isByName) Alignment.ByName else Alignment.ByPosition)
+        if (!command.isByName) write.rows(command.query, if (fits) Alignment.ByName else Alignment.ByPosition)
+        else if (command.origin.sqlText.isEmpty) write.rows(command.query, Alignment.ByName)
+        else write.rows(withFieldsNamed(schema), Alignment.ByName)
       write.commit(if (replaced == Replaced.Nothing) SaveMode.Append else SaveMode.Overwrite, Nil, metrics)
     }
     Nil
   }
+
+  private def withFieldsNamed(table: StructType): LogicalPlan = Project(
+    command.query.output.map { value =>
+      table
+        .find(_.name.equalsIgnoreCase(value.name))
+        .map(column => Evolution.withFieldsNamed(value.dataType, column.dataType, column.name))
+        .filter(_ != value.dataType)
+        .fold[NamedExpression](value)(named => Alias(Cast(value, named), value.name)())
+    }, command.query)
 }

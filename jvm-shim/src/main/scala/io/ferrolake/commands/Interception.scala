@@ -22,7 +22,9 @@ object Interception extends Rule[LogicalPlan] {
   override def apply(plan: LogicalPlan): LogicalPlan = plan.resolveOperatorsDown {
     case write: V2WriteCommand if write.query.resolved =>
       write.table match {
-        case DataSourceV2Relation(_: LakeTable, _, _, _, _, _) => new Insert(write, optionsOf(write)).plan
+        // The table carries the options of INSERT ... WITH.
+        case DataSourceV2Relation(_: LakeTable, _, _, _, named, _) =>
+          new Insert(write, Options(named).updated(optionsOf(write).all.toSeq: _*)).plan
         case DataSourceV2Relation(staged: StagedLakeTable, _, _, _, _, _) =>
           staged.filling(write.query, optionsOf(write)).plan
         case _ => write

@@ -62,14 +62,16 @@ object Save {
   private def checkFits(table: Definition, partitionBy: Seq[String], data: StructType): Unit = {
     val partitions = table.partitionSchema.names.toSeq
     def isSupplied(name: String) =
-      table.generationExpressions.contains(name) || table.storedSchema(name).getCurrentDefaultValue().nonEmpty
+      table.generationExpressions.contains(name) || table.storedSchema.exists(it =>
+        it.name == name && it.getCurrentDefaultValue().nonEmpty)
+    (partitionBy ++ partitions)
+      .filterNot(name => data.names.exists(name.equalsIgnoreCase) || isSupplied(name))
+      .foreach { name =>
+        throw Errors("DELTA_PARTITION_COLUMN_NOT_FOUND", s"The data lacks the partition column $name.")
+      }
     if (partitionBy.nonEmpty && !partitionBy.corresponds(partitions)(_.equalsIgnoreCase(_))) {
       throw Errors("DELTA_METADATA_MISMATCH",
         s"The table is partitioned by ${Json.text(partitions)}, not by ${Json.text(partitionBy)}.")
-    }
-    partitions.filterNot(name => data.names.exists(name.equalsIgnoreCase) || isSupplied(name)).foreach {
-      name =>
-        throw Errors("DELTA_PARTITION_COLUMN_NOT_FOUND", s"The data lacks the partition column $name.")
     }
     if (data.names.forall(name => partitions.exists(name.equalsIgnoreCase)))
       throw Errors("DELTA_NON_PARTITION_COLUMN_ABSENT", "The data has no column besides partition columns.")

@@ -95,6 +95,8 @@ private[commands] final class Target(transaction: Transaction, plan: LogicalPlan
       throw Errors("DELTA_UNSUPPORTED_NESTED_FIELD_IN_OPERATION",
         "The INSERT of a MERGE cannot name a nested field.")
     }
+    if (inserts && paths.distinct.size < paths.size)
+      throw Errors("DELTA_DUPLICATE_COLUMNS_ON_INSERT", "The INSERT of a MERGE names a column twice.")
     lazy val rules = new Rules(transaction)
     val (targets, written) = paths
       .zip(assignments.map(_.value))

@@ -16,6 +16,7 @@ import org.apache.spark.sql.types.StructType
 private[commands] final class Write(transaction: Transaction, replaced: Replaced) {
   private val (spark, options, settings) = (transaction.spark, transaction.options, transaction.settings)
   private val changesData = !options.flag("dataChange").contains(false)
+  private val mayEvolve = options.flag("mergeSchema").getOrElse(settings.mergesSchemas)
 
   if (!changesData) transaction.rearrange()
 
@@ -44,22 +45,31 @@ private[commands] final class Write(transaction: Transaction, replaced: Replaced
       deleted.toSeq.flatMap(rows => totals.copied ++ rows.map("numDeletedRows" -> _))
   }
 
-  def commit(mode: SaveMode, partitionBy: Seq[String], metrics: Map[String, Long]): Unit = {
-    val flags = Seq("canMergeSchema" -> "mergeSchema", "canOverwriteSchema" -> "overwriteSchema")
-      .collect { case (parameter, option) if options.flag(option).contains(true) => parameter -> "true" }
-    val scope = Some(replaced).collect {
+  /** What the history says of any statement that writes. */
+  def parameters: Map[String, String] = {
+    val flags = Map("canMergeSchema" -> mayEvolve,
+      "canOverwriteSchema" -> options.flag("overwriteSchema").contains(true),
+      "isDynamicPartitionOverwrite" -> (replaced == Replaced.WrittenPartitions || !replaced
+        .isInstanceOf[Replaced.Where] && asksForDynamic))
+    flags.collect { case (parameter, true) => parameter -> "true" } ++ Some(replaced).collect {
       case where: Replaced.Where => "predicate" -> where.text
       case Replaced.Matching("replaceOn", text) => "replaceOnCond" -> text
       case Replaced.Matching(_, text) => "replaceUsingCols" -> s"($text)"
-      case Replaced.WrittenPartitions => "isDynamicPartitionOverwrite" -> "true"
     }
-    transaction.commit("WRITE",
-      Map("mode" -> mode.name, "partitionBy" -> Json.text(partitionBy)) ++ flags ++ scope, metrics)
   }
 
+  private def asksForDynamic: Boolean = settings.overwritesDynamically &&
+    options
+      .get("partitionOverwriteMode")
+      .getOrElse(spark.sessionState.conf.partitionOverwriteMode.toString)
+      .equalsIgnoreCase("dynamic")
+
+  def commit(mode: SaveMode, partitionBy: Seq[String], metrics: Map[String, Long]): Unit =
+    transaction.commit("WRITE",
+      parameters ++ Map("mode" -> mode.name, "partitionBy" -> Json.text(partitionBy)), metrics)
+
   private def evolve(data: StructType, style: Alignment.Style): Unit = {
-    val (table, mayEvolve) =
-      (transaction.table, options.flag("mergeSchema").getOrElse(settings.mergesSchemas))
+    val table = transaction.table
     val named = if (style == Alignment.ByPosition) Evolution.namedByPosition(data, table.schema) else data
     if (mayEvolve || style == Alignment.Exact) {
       new Evolution(table, settings, casts = style != Alignment.Exact).schemaFor(named).foreach { schema =>

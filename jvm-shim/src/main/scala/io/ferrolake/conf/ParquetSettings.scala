@@ -40,6 +40,8 @@ final class ParquetSettings(spark: SparkSession, options: Options, properties: M
       "byColumn" -> columns) ++ size("page.size").map("pageBytes" -> _)
   }
 
+  def ofStoredRows: Map[String, Any] = ofRows.filter(_ != "timestamps" -> "TIMESTAMP_MILLIS")
+
   /** The part that also applies to checkpoints. */
   def ofLog: Map[String, Any] =
     obj("codec" -> codec, "sparkVersion" -> spark.version) ++ size("block.size").map("rowGroupBytes" -> _) ++

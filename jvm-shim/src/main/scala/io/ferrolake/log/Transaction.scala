@@ -67,6 +67,7 @@ final class Transaction private (val spark: SparkSession, val root: Location, va
   def totals: JsonNode = ask("totals")
   def changedPartitions: JsonNode = ask("partitions")
   def adopt(files: Array[Byte]): Unit = send("adopt", files)
+  def shareFilesOf(folder: Location): Unit = ask("shareFilesOf", "folder" -> folder)
   def excludeOthers(): Unit = ask("excludeOthers")
   def askForCheckpoint(): Unit = ask("askForCheckpoint")
 

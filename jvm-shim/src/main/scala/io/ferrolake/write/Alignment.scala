@@ -74,10 +74,7 @@ final class Alignment(style: Alignment.Style, conf: SQLConf, fillsFields: Boolea
 
   private def byPosition(values: Seq[(String, Expression)], target: StructType, path: Seq[String])
       : Seq[Option[Expression]] = {
-    if (values.size < target.size) {
-      throw Errors("DELTA_INSERT_COLUMN_ARITY_MISMATCH",
-        s"${describe(path)} has ${target.size} columns, but the data has only ${values.size}.")
-    }
+    if (values.size < target.size) throw tooFew(path, target.size, values.size)
     refuseExtra(values.drop(target.size).map(_._1), path)
     values.map(value => Some(value._2))
   }
@@ -111,6 +108,9 @@ final class Alignment(style: Alignment.Style, conf: SQLConf, fillsFields: Boolea
         val struct = CreateNamedStruct(
           to.names.toSeq.zip(inner).flatMap { case (name, field) => Seq(Literal(name), field) })
         If(IsNull(value), Literal(null, struct.dataType), struct)
+      case (_: StructType, _) if style == ByPosition && path.size > 1 =>
+        throw Errors("DELTA_COLUMN_STRUCT_TYPE_MISMATCH",
+          s"${describe(path)} is ${target.sql}, and cannot take a struct.")
       case (_: ArrayType, to: ArrayType) => elements(value, to.elementType, path)
       case (_: MapType, to: MapType) =>
         MapFromArrays(elements(MapKeys(value), to.keyType, path),
@@ -175,6 +175,10 @@ object Alignment {
 
   private[write] def fold(name: String): String = name.toLowerCase(java.util.Locale.ROOT)
   private def describe(path: Seq[String]) = if (path.isEmpty) "The table" else s"`${path.mkString(".")}`"
+
+  private[write] def tooFew(path: Seq[String], wanted: Int, found: Int): Throwable =
+    Errors("DELTA_INSERT_COLUMN_ARITY_MISMATCH",
+      s"${describe(path)} has $wanted columns, but the data has only $found.")
 
   private def shapeMismatch(path: Seq[String]) =
     Errors("DELTA_UPDATE_SCHEMA_MISMATCH_EXPRESSION",

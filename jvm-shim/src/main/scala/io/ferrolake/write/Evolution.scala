@@ -69,6 +69,34 @@ final class Evolution(table: Definition, settings: Settings, casts: Boolean) {
 
 object Evolution {
 
+  /** Whether `data` has every field of the table under its name and with its type, in any order. */
+  def covers(data: DataType, table: DataType): Boolean = (data, table) match {
+    case (data: StructType, table: StructType) =>
+      table.forall(own =>
+        data.find(_.name.equalsIgnoreCase(own.name)).exists(it => covers(it.dataType, own.dataType)))
+    case (data: ArrayType, table: ArrayType) => covers(data.elementType, table.elementType)
+    case (data: MapType, table: MapType) =>
+      covers(data.keyType, table.keyType) && covers(data.valueType, table.valueType)
+    case _ => data == table
+  }
+
+  /** In SQL, a struct that does not name all fields of its column gives them by position. */
+  def withFieldsNamed(data: DataType, table: DataType, path: String): DataType = (data, table) match {
+    case (data: StructType, table: StructType) =>
+      if (data.size < table.size) throw Alignment.tooFew(Seq(path), table.size, data.size)
+      val namesAll = table.names.map(Alignment.fold).forall(data.names.map(Alignment.fold).contains)
+      StructType(data.zipWithIndex.map { case (field, at) =>
+        (if (namesAll) table.find(_.name.equalsIgnoreCase(field.name)) else table.lift(at)).fold(field)(own =>
+          field.copy(own.name, withFieldsNamed(field.dataType, own.dataType, s"$path.${own.name}")))
+      })
+    case (data: ArrayType, table: ArrayType) =>
+      data.copy(withFieldsNamed(data.elementType, table.elementType, path))
+    case (data: MapType, table: MapType) =>
+      data.copy(withFieldsNamed(data.keyType, table.keyType, path),
+        withFieldsNamed(data.valueType, table.valueType, path))
+    case _ => data
+  }
+
   /** `data` with the names of the table's fields at the same positions. */
   def namedByPosition(data: StructType, table: StructType): StructType = {
     def named(data: DataType, table: DataType): DataType = (data, table) match {

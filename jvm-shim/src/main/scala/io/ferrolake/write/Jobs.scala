@@ -39,6 +39,10 @@ final class Jobs(transaction: Transaction, skipsStatistics: Boolean = false) {
     Jobs.writeSpec(spark, transaction.table, transaction.options) + ("mark" -> transaction.mark) ++ Option
       .when(skipsStatistics)("skipsStatistics" -> true)
 
+  /** For rows that the table has already: a setting may round new timestamps, but never those. */
+  private val movingSpec = writeSpec + ("settings" -> new ParquetSettings(spark, transaction.options,
+    transaction.table.properties).ofStoredRows)
+
   /** @param rows has the table's columns, in order */
   def write(rows: LogicalPlan): Unit =
     if (transaction.hasChangeFiles) {
@@ -57,7 +61,7 @@ final class Jobs(transaction: Transaction, skipsStatistics: Boolean = false) {
     * @param width how many of the columns that makes
     */
   def move(rows: LogicalPlan, width: Int, accept: (Int, Array[Byte]) => Unit): Unit = {
-    val (store, spec) = (transaction.store, Json.text(writeSpec))
+    val (store, spec) = (transaction.store, Json.text(movingSpec))
     feed(spark.sessionState.executePlan(rows), width,
       task => Core.on(store).task("writeMoved", Array.empty, "spec" -> Json.raw(spec), "task" -> task),
       accept)
@@ -65,8 +69,9 @@ final class Jobs(transaction: Transaction, skipsStatistics: Boolean = false) {
 
   /** The core's `RewriteSpec`. */
   def rewriteSpec(how: Rewrite): Map[String, Any] =
-    how.productElementNames.zip(how.productIterator).toMap ++ obj("write" -> writeSpec,
-      "read" -> settings.read(), "zone" -> settings.zone)
+    how.productElementNames.zip(how.productIterator).toMap ++ obj(
+      "write" -> (if (how.clauses == Seq("insert")) writeSpec else movingSpec), "read" -> settings.read(),
+      "zone" -> settings.zone)
 
   /** @param changes has in partition i the changes to `tasks(i)`, as the core's `Rewriter` takes them
     * @return the numbers that were in one more column after those, if `changes` has one

@@ -48,7 +48,9 @@ final class Scope(spark: SparkSession, columns: Seq[Attribute]) {
           SparkInternals.padded(column)
       }
 
-  /** A column that came from a DataFrame has the type of that time, which schema evolution may have changed. */
+  /** A column that came from a DataFrame has the type of that time, which schema evolution may have changed.
+    * One that Spark resolves has the letter case of the statement, and callers go by the table's.
+    */
   private def analyze(plan: LogicalPlan): LogicalPlan = {
     val current = AttributeMap(columns.zip(columns))
     try
@@ -56,6 +58,9 @@ final class Scope(spark: SparkSession, columns: Seq[Attribute]) {
         .executePlan(
           plan.transformExpressions { case column: AttributeReference => current.getOrElse(column, column) })
         .analyzed
+        .transformExpressions { case column: AttributeReference =>
+          column.withName(current.getOrElse(column, column).name)
+        }
     catch {
       case error: AnalysisException if error.getCondition == "INVALID_WHERE_CONDITION" =>
         throw Scope.notPerRow(plan.expressions)

@@ -71,6 +71,13 @@ private final class AlterColumns(transaction: Transaction, changes: Seq[ColumnCh
       case (_: UpdateColumnComment, Some(_: ArrayType | _: MapType)) =>
         throw Errors("DELTA_UNSUPPORTED_COMMENT_MAP_ARRAY",
           s"$name is no field of a struct, so it cannot have a comment.")
+      case (change: UpdateColumnDefaultValue, Some(_: ArrayType | _: MapType))
+          if change.newCurrentDefault != null && !table.features.contains("allowColumnDefaults") =>
+        throw Errors("WRONG_COLUMN_DEFAULTS_FOR_DELTA_FEATURE_NOT_ENABLED",
+          "Set the table property delta.feature.allowColumnDefaults to 'supported' first.")
+      case (_: UpdateColumnNullability, Some(_: MapType)) if path.last == "key" =>
+        throw Errors("DELTA_UNSUPPORTED_ALTER_TABLE_CHANGE_COL_OP",
+          s"$name is a key, and those are never null.")
       case (_: UpdateColumnType, _)
           if table.storedSchema.exists(column => path == Seq(column.name) && Identity.of(column).nonEmpty) =>
         throw Errors("DELTA_IDENTITY_COLUMNS_ALTER_COLUMN_NOT_SUPPORTED",
@@ -88,11 +95,8 @@ private final class AlterColumns(transaction: Transaction, changes: Seq[ColumnCh
       case (now: StructType, before: StructType) =>
         StructType(now.map(field =>
             before.find(_.name.equalsIgnoreCase(field.name)).fold(field) { old =>
-              val metadata = new MetadataBuilder()
-                .withMetadata(old.metadata)
-                .remove("comment")
-                .withMetadata(field.metadata)
-                .build()
+              val metadata =
+                new MetadataBuilder().withMetadata(old.metadata).withMetadata(field.metadata).build()
               field.copy(dataType = continued(field.dataType, old.dataType), metadata = metadata)
             }))
       case (now: ArrayType, before: ArrayType) =>

@@ -78,6 +78,7 @@ object Clone {
       case Some(_) if point.nonEmpty => throw Errors.unsupported("Time travel in a Parquet table")
       case Some(files) => { (transaction, properties) =>
         files.adopt(transaction, files.partitionSchema, properties, skipsStatistics = false)
+        transaction.shareFilesOf(files.root)
         Map("source" -> name.mkString("."), "sourceVersion" -> -1)
       }
       case None => of(Names.lake(spark, name, "CLONE").at(point))

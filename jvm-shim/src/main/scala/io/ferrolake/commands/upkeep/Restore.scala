@@ -1,5 +1,7 @@
 package io.ferrolake.commands.upkeep
 
+import scala.util.Try
+
 import io.ferrolake.bridge.Errors
 import io.ferrolake.bridge.Json.Node
 import io.ferrolake.catalog.{LakeTable, TimeTravel}
@@ -11,9 +13,18 @@ import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.types.{StringType, StructType, TimestampType}
 
 final class Restore(table: SparkSession => LakeTable, asked: TimeTravel) extends Statement {
-  override def resultSchema: StructType = Results.ofMetrics(Restore.Metrics)
 
-  override def run(spark: SparkSession): Seq[Row] = Change.of(table(spark)) { transaction =>
+  /** To restore the latest version is to do nothing. A table that cannot be found fails when the statement runs. */
+  private lazy val isIdle = Try {
+    val latest = Snapshot.required(table(SparkSession.active).writableRoot)
+    find(latest, asked).version == latest.version
+  }.getOrElse(false)
+
+  override def resultSchema: StructType = if (isIdle) new StructType else Results.ofMetrics(Restore.Metrics)
+
+  override def run(spark: SparkSession): Seq[Row] = if (isIdle) Nil else restore(spark)
+
+  private def restore(spark: SparkSession): Seq[Row] = Change.of(table(spark)) { transaction =>
     transaction.settings.refuseUnsupported("restores")
     val report = transaction.restore(find(transaction.base.get, asked),
       checksFiles = !spark.sessionState.conf.ignoreMissingFiles)
