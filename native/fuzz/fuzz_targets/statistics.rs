@@ -1,19 +1,22 @@
 #![no_main]
 
-use ferrolake_core::protocol::definition::Leaf;
-use ferrolake_core::protocol::statistics::StatisticsJson;
+use ferrolake_core::arrays;
+use ferrolake_core::protocol::statistics::{self, StatisticsJson};
+use ferrolake_fuzz::table_and_rest;
 
-libfuzzer_sys::fuzz_target!(|json: &str| {
-    let names = ["a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l", "m", "n"];
-    let leaves: Vec<_> = names
-        .iter()
-        .zip(ferrolake_fuzz::types())
-        .map(|(name, data_type)| Leaf::at(&["s", name], data_type))
-        .collect();
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let Some((table, Ok(json))) = table_and_rest(input).map(|(table, rest)| (table, str::from_utf8(rest)))
+    else {
+        return;
+    };
+    let leaves: Vec<_> = statistics::all_columns(&table).into_iter().map(|column| column.leaf).collect();
     let layout = StatisticsJson::new(&leaves);
-    let statistics = layout.parse(json);
-    for (column, leaf) in statistics.columns.iter().zip(&leaves) {
-        ferrolake_core::arrays::from_scalars(&[column.min.clone(), column.max.clone()], &leaf.data_type);
+    let parsed = layout.parse(json);
+    for (column, leaf) in
+        parsed.columns.iter().zip(&leaves).filter(|(_, leaf)| statistics::has_bounds(&leaf.data_type))
+    {
+        arrays::from_scalars(&[column.min.clone(), column.max.clone()], &leaf.data_type);
     }
-    layout.format(&statistics, 32);
+    layout.format(&parsed, 32);
+    statistics::loosened(Some(json), 1);
 });

@@ -37,23 +37,21 @@ private[parser] final class Cursor(text: String, parameters: Option[ParameterCon
 
   /** Passes a name of any number of parts. It is resolved when asked for, as the statement may be one of Spark's. */
   def laterName(): () => Seq[String] = {
-    val computed = Option.when(isAt("IDENTIFIER ("))(take(1)).map(_ => inParentheses())
-    val written = computed.getOrElse(take(1))
-    val more = after(".")(laterName())
-    () => {
-      val part = if (computed.isEmpty) written else constant(written)(Constants.text)
-      spark.parseMultipartIdentifier(part) ++ more.toSeq.flatMap(_())
+    val parts = separated(".") {
+      val computed = Option.when(isAt("IDENTIFIER ("))(take(1)).map(_ => inParentheses())
+      computed.toRight(take(1))
     }
+    () => parts.flatMap(part => spark.parseMultipartIdentifier(part.map(constant(_)(Constants.text)).merge))
   }
 
   def name(): Seq[String] = laterName()()
 
   def quotedName(): String = name().map(quoteIdentifier).mkString(".")
 
-  def list[T](read: => T): List[T] = {
-    val first = read
-    first :: after(",")(list(read)).getOrElse(Nil)
-  }
+  def list[T](read: => T): List[T] = separated(",")(read)
+
+  private def separated[T](mark: String)(read: => T): List[T] =
+    read :: Iterator.continually(after(mark)(read)).takeWhile(_.nonEmpty).flatten.toList
 
   def isAtString: Boolean = rest.headOption.exists(token => "'\"".contains(token.head))
   def string(): String = if (isAtString) constant(take(1))(Constants.text) else fail()
@@ -71,7 +69,13 @@ private[parser] final class Cursor(text: String, parameters: Option[ParameterCon
   /** The text up to the end, or up to the phrase outside parentheses. */
   def until(phrase: String): String = {
     val parts = Seq.newBuilder[String]
-    while (!isDone && !isAt(phrase)) parts += (if (isAt("(")) s"( ${inParentheses()} )" else take(1))
+    var depth = 0
+    while (depth > 0 || !isDone && !isAt(phrase)) {
+      if (isDone) fail()
+      if (isAt("(")) depth += 1 else if (depth > 0 && isAt(")")) depth -= 1
+      if (depth > Cursor.MaxDepth) failWith("FAILED_TO_PARSE_TOO_COMPLEX")
+      parts += take(1)
+    }
     parts.result().mkString(" ")
   }
 
@@ -101,4 +105,10 @@ private[parser] final class Cursor(text: String, parameters: Option[ParameterCon
     rest = rest.drop(count)
     taken
   }
+}
+
+private object Cursor {
+
+  /** Of parentheses. Spark's parser would take minutes to overflow its stack on many more. */
+  private val MaxDepth = 1000
 }

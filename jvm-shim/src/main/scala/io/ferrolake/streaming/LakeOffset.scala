@@ -1,6 +1,7 @@
 package io.ferrolake.streaming
 
 import scala.collection.immutable.ListMap
+import scala.util.Try
 
 import com.fasterxml.jackson.databind.JsonNode
 import io.ferrolake.bridge.{Errors, Json}
@@ -29,11 +30,11 @@ private[streaming] object LakeOffset {
       "reservoirVersion" -> at.version, "index" -> at.index, "isStartingVersion" -> at.inSnapshot)))
 
   def parse(table: String, text: String): LakeOffset = {
-    val json = Json.parse(text)
-    if (!Seq("sourceVersion", "reservoirVersion", "index").forall(json.path(_).isIntegralNumber))
+    val json = Try(Json.parse(text)).toOption.filter(isWellFormed).getOrElse {
       throw Errors("DELTA_INVALID_SOURCE_OFFSET_FORMAT",
         s"The checkpoint has an offset of an unknown form: $text")
-    if (!Set(1, 3)(json.path("sourceVersion").asInt))
+    }
+    if (!Set(1L, 3L)(json.long("sourceVersion")))
       throw Errors("DELTA_INVALID_FORMAT_FROM_SOURCE_VERSION",
         s"The checkpoint has an offset from a later release: $text")
     if (json.path("reservoirId").asText != table) {
@@ -42,5 +43,13 @@ private[streaming] object LakeOffset {
     }
     new LakeOffset(Position(json.long("reservoirVersion"), json.long("index"),
       json.path("isStartingVersion").asBoolean), text)
+  }
+
+  /** A guess at what a damaged offset meant would skip rows, or repeat them. */
+  private def isWellFormed(json: JsonNode): Boolean = {
+    def isCount(number: JsonNode) =
+      number.isIntegralNumber && number.canConvertToLong && number.asLong < Long.MaxValue
+    Seq("sourceVersion", "reservoirVersion", "index").map(json.path).forall(isCount) &&
+    json.long("reservoirVersion") >= 0 && json.path("isStartingVersion").isBoolean
   }
 }

@@ -1,5 +1,7 @@
 package io.ferrolake.streaming
 
+import scala.util.Try
+
 import com.fasterxml.jackson.databind.JsonNode
 import io.ferrolake.bridge.{Core, Errors, Json}
 import io.ferrolake.bridge.Json.{obj, Node}
@@ -33,7 +35,8 @@ private[streaming] final class SchemaLog private (spark: SparkSession, table: De
 
   /** Fails unless the user has allowed each kind of break between the last two definitions. */
   def checkConsent(source: String): Unit = files.last.filter(_ > 0).foreach { last =>
-    val (old, now) = (entry(json(last).lift("previousMetadataSeqNum").fold(last - 1)(_.asLong)), entry(last))
+    val now = entry(last)
+    val old = entry(now.previous.getOrElse(last - 1))
     val settings = new Settings(spark)
     Core.table("breaks", "old" -> old.table.encoded, "new" -> now.table.encoded).strings.foreach { kind =>
       val option = s"allowSourceColumn$kind"
@@ -46,10 +49,16 @@ private[streaming] final class SchemaLog private (spark: SparkSession, table: De
     }
   }
 
-  private def json(number: Long): JsonNode = Json.parse(files.read(number).stripPrefix("v1"))
-
   private def entry(number: Long): Entry = {
-    val stored = json(number)
+    val text = files.read(number)
+    Try(parse(Json.parse(text.stripPrefix("v1")))).fold(
+      cause =>
+        throw Errors("DELTA_STREAMING_SCHEMA_LOG_DESERIALIZE_FAILED",
+          s"${files.folder}/$number is damaged, or is from a later release.").initCause(cause), identity)
+  }
+
+  private def parse(stored: JsonNode): Entry = {
+    require(stored.path("deltaCommitVersion").canConvertToLong && stored.path("dataSchemaJson").isTextual)
     val metadata = obj("id" -> table.id, "schemaString" -> stored.get("dataSchemaJson").asText,
       "partitionColumns" -> Json
         .parse(stored.get("partitionSchemaJson").asText)
@@ -59,15 +68,18 @@ private[streaming] final class SchemaLog private (spark: SparkSession, table: De
       "configuration" -> stored.lift("tableConfigurations").fold(table.properties)(_.stringMap))
     val protocol =
       stored.lift("protocolJson").fold(table.protocol)(text => Json.parse(text.asText).get("protocol"))
-    Entry(stored.long("deltaCommitVersion"),
-      new Definition(Core.table("describe",
-        "table" -> obj("location" -> table.location, "protocol" -> protocol, "metadata" -> metadata)),
-        table.store))
+    val described =
+      Core.table("describe",
+        "table" -> obj("location" -> table.location, "protocol" -> protocol, "metadata" -> metadata))
+    Entry(stored.long("deltaCommitVersion"), new Definition(described, table.store),
+      stored.lift("previousMetadataSeqNum").map(_.asLong))
   }
 }
 
 private[streaming] object SchemaLog {
-  final case class Entry(version: Long, table: Definition)
+
+  /** @param previous the number of the entry that it follows, if that is not the one before it */
+  final case class Entry(version: Long, table: Definition, previous: Option[Long] = None)
 
   def location(options: Options): Option[String] =
     options.get("schemaTrackingLocation").orElse(options.get("schemaLocation"))
