@@ -9,9 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 from differential.case import Case, CaseFormatError, parse_case
-from differential.execute import read_changes, read_tables
-from differential.random_cases import STATEMENTS_PER_CASE, random_case
-from differential.runner import Runner, TableReader
+from differential.runner import Runner
 from harness.selection import select
 
 CASES = Path(__file__).parent / "cases"
@@ -21,27 +19,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/test differential", description=__doc__)
     parser.add_argument("patterns", nargs="*", metavar="CASE", help="a name or shell pattern, like 'merge_*'")
     parser.add_argument("--keep", action="store_true", help="keep the tables and logs even if all cases pass")
-    parser.add_argument(
-        "--random",
-        type=int,
-        default=2,
-        metavar="N",
-        help=f"how many cases random_* to make, of {STATEMENTS_PER_CASE} statements each",
-    )
-    parser.add_argument("--seed", type=int, default=0, help="the seed of the first of those")
     arguments = parser.parse_args()
 
     files = {str(file.relative_to(CASES).with_suffix("")): file for file in sorted(CASES.rglob("*.case"))}
-    seeds = {f"random_{seed}": seed for seed in range(arguments.seed, arguments.seed + arguments.random)}
-    names = select(dict.fromkeys([*files, *seeds]), arguments.patterns)
-    cases = {
-        name: (_load(files[name]), read_tables) if name in files else (random_case(seeds[name]), read_changes)
-        for name in names
-    }
+    cases = {name: _load(file) for name, file in select(files, arguments.patterns).items()}
 
     folder = Path(tempfile.mkdtemp(prefix="differential-")).resolve()
     with closing(Runner(folder)) as runner:
-        passed = sum(_run(runner, name, case, read, folder / name) for name, (case, read) in cases.items())
+        passed = sum(_run(runner, name, case, folder / name) for name, case in cases.items())
 
     failed = len(cases) - passed
     if failed or arguments.keep:
@@ -59,9 +44,9 @@ def _load(file: Path) -> Case:
         raise SystemExit(f"{file}: {error}") from None
 
 
-def _run(runner: Runner, name: str, case: Case, read: TableReader, folder: Path) -> bool:
+def _run(runner: Runner, name: str, case: Case, folder: Path) -> bool:
     started = time.monotonic()
-    problem = runner.run(case, folder, read)
+    problem = runner.run(case, folder)
     print(f"{'FAIL' if problem else 'ok  '} {name} ({time.monotonic() - started:.0f} s)", flush=True)
     if problem:
         print(textwrap.indent(problem, "     "), flush=True)

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 _FORM = "[setup] sql|py [fails [CONDITION]] [(peer: CONDITION|succeeds)]: CODE"
@@ -9,6 +10,10 @@ _STEP = re.compile(
     r"(?P<setup>setup )?(?P<language>sql|py)(?P<fails> fails(?: (?P<condition>[\w.]+))?)?"
     r"(?: \(peer: (?P<peer>[\w.]+)\))?:(?P<code>.*)"
 )
+_MODEL = re.compile(r"model(?: (?P<table>\w+))?: (?P<sql>.+)")
+
+# The model of a trial, which only delta-spark can judge.
+BY_PEER = "peer"
 
 
 class CaseFormatError(Exception):
@@ -25,6 +30,13 @@ class Step:
     condition: str | None = None
     # Where Ferrolake differs on purpose: delta-spark's condition, or `succeeds`.
     peer: str | None = None
+    # In generated programs: a query that gives the step's rows, or those that it leaves in `table`.
+    model: str | None = None
+    table: str | None = None
+
+    @property
+    def is_trial(self) -> bool:
+        return self.model == BY_PEER
 
     def __str__(self) -> str:
         return f"line {self.line}: {textwrap.shorten(self.code, 100, placeholder=' ...')}"
@@ -40,7 +52,7 @@ class Case:
 def parse_case(text: str) -> Case:
     setup: list[Step] = []
     steps: list[Step] = []
-    for number, line in enumerate(text.splitlines(), start=1):
+    for number, line in enumerate(text.split("\n"), start=1):
         if not line.strip() or line.startswith("#"):
             continue
         if line.startswith("  "):
@@ -48,6 +60,9 @@ def parse_case(text: str) -> Case:
             if not section:
                 raise CaseFormatError(f"line {number}: an indented line must continue a step")
             section[-1] = replace(section[-1], code=f"{section[-1].code}\n{line[2:]}".lstrip())
+        elif steps and (model := _MODEL.fullmatch(line)):
+            sql = steps[-1].code if model["sql"] == "same" else model["sql"]
+            steps[-1] = replace(steps[-1], model=sql, table=model["table"])
         elif head := _STEP.fullmatch(line):
             if head["setup"] and (steps or head["fails"]):
                 raise CaseFormatError(f"line {number}: setup steps come first and must succeed")
@@ -63,3 +78,14 @@ def parse_case(text: str) -> Case:
         if not step.code:
             raise CaseFormatError(f"line {step.line}: the step is empty")
     return Case(tuple(setup), tuple(steps))
+
+
+def format_steps(steps: Iterable[Step]) -> str:
+    """The steps of a generated program, which have one line each."""
+    lines = []
+    for step in steps:
+        lines.append(f"{step.language}{f' fails {step.condition}' * step.fails}: {step.code}\n")
+        if step.model:
+            sql = "same" if step.model == step.code else step.model
+            lines.append(f"model{f' {step.table}' if step.table else ''}: {sql}\n")
+    return "".join(lines)

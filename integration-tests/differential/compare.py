@@ -38,10 +38,10 @@ def compare_tables(
 
 
 def _compare_table(ours: TableContents, theirs: TableContents) -> str | None:
-    if problem := _difference(ours.history, theirs.history, _CROSSED_SIDES):
+    if problem := difference(ours.history, theirs.history, _CROSSED_SIDES):
         return f"history\n{problem}"
     for version, rows in ours.versions.items():
-        if problem := _difference(rows, theirs.versions[version], _CROSSED_SIDES):
+        if problem := difference(rows, theirs.versions[version], _CROSSED_SIDES):
             return f"version {version}\n{problem}"
     # A vacuum may have made older versions unreadable for both, but never the latest.
     latest = ours.versions[max(ours.versions)] if ours.versions else ours.history
@@ -52,14 +52,14 @@ def _compare_step(step: Step, ours: Outcome, theirs: Outcome) -> str | None:
     if step.peer:
         if step.peer != (theirs.condition if isinstance(theirs, Failure) else "succeeds"):
             return f"the step expects '{step.peer}' of delta-spark, which gave {theirs}"
-        return _unintended(step, ours, "ferrolake")
+        return unintended(step, ours, "ferrolake")
     # No program can tell such failures apart, so Ferrolake is free to give them a name.
     if step.fails and isinstance(theirs, Failure) and theirs.is_unnamed:
-        return _unintended(step, ours, "ferrolake")
-    return _unintended(step, theirs, "delta-spark") or _difference(ours, theirs, _SIDES)
+        return unintended(step, ours, "ferrolake")
+    return unintended(step, theirs, "delta-spark") or difference(ours, theirs, _SIDES)
 
 
-def _unintended(step: Step, outcome: Outcome, side: str) -> str | None:
+def unintended(step: Step, outcome: Outcome, side: str) -> str | None:
     """Whether a side contradicts the case: then agreeing with it would prove nothing."""
     if not isinstance(outcome, Failure):
         return f"the step should fail, but {side} gave {outcome}" if step.fails else None
@@ -70,7 +70,7 @@ def _unintended(step: Step, outcome: Outcome, side: str) -> str | None:
     return f"{side} crashed with {outcome}" if outcome.is_crash else None
 
 
-def _difference(ours: Outcome, theirs: Outcome, sides: tuple[str, str]) -> str | None:
+def difference(ours: Outcome, theirs: Outcome, sides: tuple[str, str]) -> str | None:
     if ours == theirs:
         return None
     lines = []

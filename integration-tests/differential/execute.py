@@ -16,12 +16,17 @@ from differential.outcome import Outcome, Rows, TableContents
 from differential.variables import CaseFolder, expand_tables
 
 
-def run_steps(root: SparkSession, steps: Sequence[Step], folder: Path) -> list[Outcome]:
-    """Runs the steps with settings, views, variables and a database of their own."""
-    spark = _activate(root.newSession())
+def case_session(root: SparkSession, folder: Path) -> SparkSession:
+    """A session with settings, views and a database of its own."""
+    spark = activate(root.newSession())
     database = f"case_{uuid.uuid4().hex}"
     spark.sql(f"CREATE DATABASE {database} LOCATION '{folder}'")
     spark.sql(f"USE {database}")
+    return spark
+
+
+def run_steps(root: SparkSession, steps: Sequence[Step], folder: Path) -> list[Outcome]:
+    spark = case_session(root, folder)
     variables = CaseFolder(spark, folder).variables()
 
     def run(step: Step) -> object:
@@ -41,20 +46,9 @@ def run_steps(root: SparkSession, steps: Sequence[Step], folder: Path) -> list[O
 
 def read_tables(spark: SparkSession, folder: Path) -> dict[str, TableContents]:
     """Every version of every table under `folder`, by relative path."""
-    _activate(spark)
+    activate(spark)
     tables = sorted(log.parent for log in folder.rglob("_delta_log") if any(log.glob("*.json")))
     return {str(table.relative_to(folder)): _read_table(spark, table, folder) for table in tables}
-
-
-def read_changes(spark: SparkSession, folder: Path) -> dict[str, TableContents]:
-    """The last rows of the table `t`, and in place of its history the change feed, if it has one."""
-    table = f"{folder}/t"
-    # Engines differ on whether a statement that changes no row takes a version.
-    feed = f"""SELECT * EXCEPT (_commit_version, _commit_timestamp),
-        dense_rank() OVER (ORDER BY _commit_version) n
-        FROM table_changes_by_path('{table}', 0)"""
-    changes = observe(lambda: _activate(spark).sql(feed), folder)
-    return {"t": TableContents(changes, {0: observe(lambda: spark.read.format("delta").load(table), folder)})}
 
 
 def run_python(code: str, variables: dict[str, object]) -> object:
@@ -80,7 +74,7 @@ def _read_table(spark: SparkSession, table: Path, folder: Path) -> TableContents
     return TableContents(history, {version: observe(partial(at, version), folder) for version in versions})
 
 
-def _activate(spark: SparkSession) -> SparkSession:
+def activate(spark: SparkSession) -> SparkSession:
     """Both engines take some settings from the thread's active session, which `newSession` leaves alone."""
     getattr(spark._jvm, "org.apache.spark.sql.SparkSession").setActiveSession(spark._jsparkSession)
     return spark

@@ -9,17 +9,21 @@ from py4j.protocol import Py4JJavaError
 from pyspark.errors.exceptions.captured import CapturedException
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.types import StructType
 
 from differential.outcome import Failure, Outcome, Rows, Value
 
 _EXACT_JSON = {
     "ignoreNullFields": "false",
+    "timeZone": "UTC",
     "timestampFormat": "yyyy-MM-dd HH:mm:ss.SSSSSSXXXXX",
     "timestampNTZFormat": "yyyy-MM-dd HH:mm:ss.SSSSSS",
 }
 
 
-def observe(action: Callable[[], object], folder: Path) -> Outcome:
+def observe(
+    action: Callable[[], object], folder: Path, describe: Callable[[StructType], str] = StructType.toDDL
+) -> Outcome:
     """Only an exception from the JVM is an outcome: any other is a mistake in the case, and propagates."""
 
     def portable(text: str) -> str:
@@ -28,7 +32,7 @@ def observe(action: Callable[[], object], folder: Path) -> Outcome:
     try:
         result = action()
         if isinstance(result, DataFrame):
-            return Rows(result.schema.toDDL(), tuple(sorted(map(portable, _json_rows(result)))))
+            return Rows(describe(result.schema), tuple(sorted(map(portable, _json_rows(result)))))
         return Value(portable(repr(result)))
     except CapturedException as error:
         if error._origin is None:

@@ -6,17 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
-from pyspark.sql import SparkSession
-
 from differential.case import Case
 from differential.compare import check_setup, compare_steps, compare_tables
-from differential.execute import run_steps
-from differential.outcome import TableContents
+from differential.execute import read_tables, run_steps
 from harness.engines import delta_spark, ferrolake
 from harness.spark_process import CallError, SparkProcess
 
 Result = TypeVar("Result")
-TableReader = Callable[[SparkSession, Path], dict[str, TableContents]]
 
 _SECONDS_PER_PHASE = 600
 _SETTINGS = {
@@ -44,12 +40,10 @@ class Runner:
         self._ours = SparkProcess(ferrolake(), log_folder, _SETTINGS, _SECONDS_PER_PHASE)
         self._theirs = SparkProcess(delta_spark(), log_folder, _SETTINGS | _PEER_SETTINGS, _SECONDS_PER_PHASE)
 
-    def run(self, case: Case, folder: Path, read: TableReader) -> str | None:
+    def run(self, case: Case, folder: Path) -> str | None:
         """Returns the first problem, or None. Each side's tables stay in a subfolder of `folder`."""
         try:
-            return (
-                self._set_up(case, folder) or self._run_steps(case, folder) or self._swap_tables(folder, read)
-            )
+            return self._set_up(case, folder) or self._run_steps(case, folder) or self._swap_tables(folder)
         except CallError as error:
             return str(error)
 
@@ -69,8 +63,8 @@ class Runner:
         outcomes = self._on_both(lambda side, _: side.call(run_steps, case.steps, folder / side.name))
         return compare_steps(case.steps, *outcomes)
 
-    def _swap_tables(self, folder: Path, read: TableReader) -> str | None:
-        return compare_tables(*self._on_both(lambda side, other: side.call(read, folder / other.name)))
+    def _swap_tables(self, folder: Path) -> str | None:
+        return compare_tables(*self._on_both(lambda side, other: side.call(read_tables, folder / other.name)))
 
     def _on_both(self, work: Callable[[SparkProcess, SparkProcess], Result]) -> tuple[Result, Result]:
         """Calls `work(side, other side)` for both sides at once."""

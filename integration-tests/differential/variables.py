@@ -5,13 +5,14 @@ import os
 import re
 import shutil
 import time
+import uuid
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from delta.tables import DeltaTable
+from delta.tables import DeltaTable, IdentityGenerator
 from pyspark.sql import DataFrame, SparkSession, functions, types
 
 _PATIENCE_SECONDS = 120
@@ -32,7 +33,8 @@ class CaseFolder:
 
     def variables(self) -> dict[str, object]:
         methods = {name: getattr(self, name) for name in dir(self) if not name.startswith("_")}
-        return {"spark": self._spark, "DeltaTable": DeltaTable, "F": functions, "T": types, **methods}
+        classes = {"DeltaTable": DeltaTable, "IdentityGenerator": IdentityGenerator}
+        return {"spark": self._spark, "F": functions, "T": types, **classes, **methods}
 
     def path(self, name: str) -> str:
         return str(self._folder / name)
@@ -78,6 +80,19 @@ class CaseFolder:
     def copy(self, name: str, new_name: str) -> None:
         """Copies a table to a path that no cache knows."""
         shutil.copytree(self._folder / name, self._folder / new_name)
+
+    def elsewhere(self, name: str, statement: str) -> None:
+        """Runs a statement on `@other`, and slips its commit into the table behind this process's back."""
+        other = f"other_{uuid.uuid4().hex}"
+        self.copy(name, other)
+        self.sql(statement.replace("@other", f"@{other}"))
+
+        def copy_if_new(source: str, target: str) -> None:
+            if not Path(target).exists():
+                shutil.copy(source, target)
+
+        shutil.copytree(self.path(other), self.path(name), copy_function=copy_if_new, dirs_exist_ok=True)
+        self.remove(other)
 
     def remove(self, *patterns: str) -> None:
         for path in [path for pattern in patterns for path in self._folder.glob(pattern)]:

@@ -27,6 +27,7 @@ final class Settings(spark: SparkSession) {
   def overwritesDynamically: Boolean = flag(delta("dynamicPartitionOverwrite.enabled"))
   def readsPathSuffixes: Boolean = flag(delta("timeTravel.resolveOnIdentifier.enabled"))
   def replacesByData: Boolean = flag(delta("replaceWhere.dataColumns.enabled"))
+  def pushesDown: Boolean = flag(own("scan.pushdown.enabled"))
   def skipsByStatistics: Boolean = flag(delta("stats.skipping"))
   def allowsAmbiguousPaths: Boolean = flag(delta("legacy.allowAmbiguousPathsInCreateTable"))
   def allowsSchemaLogAnywhere: Boolean = flag(delta("streaming.allowSchemaLocationOutsideCheckpointLocation"))

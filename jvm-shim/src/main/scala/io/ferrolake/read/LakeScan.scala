@@ -57,7 +57,9 @@ final class LakeScan(table: LakeTable, reading: Definition, val query: FileQuery
   }
 
   override def filterAttributes: Array[NamedReference] =
-    columns.names.filter(_ => reading eq query.snapshot.table).map(SparkInternals.reference)
+    columns.names
+      .filter(_ => settings.pushesDown && (reading eq query.snapshot.table))
+      .map(SparkInternals.reference)
 
   override def filter(predicates: Array[Predicate]): Unit = joinKeys.set(for {
     in <- predicates.toSeq if in.name == "IN"

@@ -38,7 +38,10 @@ final class LakeScanBuilder(table: LakeTable, options: Options)
 
   private var exact = FileQuery.ofPartition(partitions, table.partition, settings.zone)
 
-  override def pushFilters(filters: Seq[Expression]): Seq[Expression] = {
+  override def pushFilters(filters: Seq[Expression]): Seq[Expression] =
+    if (settings.pushesDown) push(filters) else filters
+
+  private def push(filters: Seq[Expression]): Seq[Expression] = {
     val (onPartitions, others) = filters.partition { filter =>
       filter.deterministic && filter.references.nonEmpty && filter.references.forall(column =>
         partitions.names.contains(column.name)) &&
@@ -63,7 +66,10 @@ final class LakeScanBuilder(table: LakeTable, options: Options)
 
   /** A scan that may pass over files does not give the rows that the log counts. */
   private def isLogTrue: Boolean =
-    !isOutdated && !TaskReaders.ignoredFaults(table.spark, options).values.exists(identity)
+    settings.pushesDown && !isOutdated && !TaskReaders
+      .ignoredFaults(table.spark, options)
+      .values
+      .exists(identity)
 
   private[read] def query: FileQuery = FileQuery(snapshot, exact, if (isOutdated) Nil else hints, transaction)
 }

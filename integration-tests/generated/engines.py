@@ -1,0 +1,94 @@
+"""Keeps the JVMs, and takes a program through the judges."""
+
+import shutil
+import subprocess
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from differential.case import Step
+from generated.judges import peer
+from generated.judges.excuses import excuse
+from generated.judges.plain import judge_program
+from generated.session import Finding, record_program
+from harness.engines import delta_spark, ferrolake
+from harness.spark_process import QUICK_SETTINGS, CallError, SparkProcess
+
+_SECONDS_PER_PROGRAM = 900
+# Generating code for each small query would take most of the time. Programs switch it on now and then.
+_SETTINGS = QUICK_SETTINGS | {
+    "spark.driver.memory": "3g",
+    "spark.sql.artifact.isolation.enabled": "false",
+    "spark.sql.session.timeZone": "UTC",
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.ui.explainMode": "simple",
+    "spark.python.sql.dataFrameDebugging.enabled": "false",
+}
+
+_JAVA_OPTIONS = "-XX:+UseSerialGC -XX:ReservedCodeCacheSize=400m -Duser.timezone=Pacific/Chatham"
+
+
+class Engines:
+    def __init__(self, folder: Path, with_peer: bool, is_long: bool) -> None:
+        # Only a long run wins back the time of the JVM's optimising compiler.
+        options = _JAVA_OPTIONS if is_long else f"{_JAVA_OPTIONS} -XX:TieredStopAtLevel=1"
+        classes = str(folder / "classes")
+        subprocess.run(["javac", "-d", classes, *Path(__file__).parent.glob("*.java")], check=True)
+        settings = _SETTINGS | {
+            "spark.driver.extraJavaOptions": options,
+            "spark.driver.extraClassPath": classes,
+        }
+        self._folder, self._runs = folder, 0
+        self._ours = SparkProcess(ferrolake(), folder, settings, _SECONDS_PER_PROGRAM)
+        self._theirs = (
+            SparkProcess(delta_spark(), folder, settings, _SECONDS_PER_PROGRAM) if with_peer else None
+        )
+        # The steps that all judges saw in the last program.
+        self.judged = 0
+        self.excuses: Counter[str] = Counter()
+
+    @property
+    def tables(self) -> Path:
+        """Where the last program left its tables."""
+        # A URI must escape these characters. delta-spark would put a managed clone in the escaped folder.
+        return self._folder / (f"run{self._runs}" if self._theirs else f"run {self._runs} é")
+
+    def judge(self, steps: Sequence[Step]) -> list[Finding]:
+        shutil.rmtree(self.tables, ignore_errors=True)
+        self._runs += 1
+        self.judged = 0
+        try:
+            if self._theirs:
+                return self._judge_with(self._theirs, steps)
+            run = self._ours.call(judge_program, steps, self.tables)
+            self.judged = len(run.records)
+            return run.findings
+        except CallError as error:
+            return [Finding(steps[-1].line, "crash", str(error))]
+
+    def close(self) -> None:
+        for engine in filter(None, (self._ours, self._theirs)):
+            engine.close()
+
+    def _judge_with(self, other: SparkProcess, steps: Sequence[Step]) -> list[Finding]:
+        with ThreadPoolExecutor(1) as pool:
+            waiting = pool.submit(other.call, record_program, steps, self.tables / other.name)
+            ours = self._ours.call(judge_program, steps, self.tables / self._ours.name)
+            theirs = waiting.result()
+        self.judged = len(ours.records.keys() & theirs.records.keys())
+        differences = [*peer.compare_runs(ours, theirs)]
+        for writer, run in [(self._ours, ours), (other, theirs)]:
+            last_lines = {
+                step.table: step.line for step, it in run.records.items() if step.table and it.commits
+            }
+            for name, line in last_lines.items():
+                table = self.tables / writer.name / name
+                reads = [reader.call(peer.read_table, table) for reader in (self._ours, other)]
+                differences += peer.compare_reads(line, writer.name, *reads)
+        by_line = {step.line: step for step in steps}
+        reasons = {finding: excuse(by_line[finding.line], finding) for finding in differences}
+        self.excuses.update(filter(None, reasons.values()))
+        return ours.findings + [finding for finding, reason in reasons.items() if not reason]

@@ -1,0 +1,1 @@
+"""Each way in which a run can be found wrong."""

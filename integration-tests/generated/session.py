@@ -1,0 +1,122 @@
+"""Runs a program's steps on one engine, and notes what each came to. Runs beside Spark."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pyspark.sql import SparkSession
+from pyspark.sql.types import StructType
+
+from differential.case import Step
+from differential.compare import unintended
+from differential.execute import case_session, run_python
+from differential.observe import observe
+from differential.outcome import Failure, Outcome
+from differential.variables import expand_tables
+from generated.log import Action, Log
+from generated.other_writers import ProgramFolder
+
+# Programs count on these, and do not set them.
+_SETTINGS = {
+    "spark.databricks.delta.retentionDurationCheck.enabled": "false",
+    "spark.databricks.delta.optimize.zorder.checkStatsCollection.enabled": "false",
+    "spark.databricks.delta.changeDataFeed.timestampOutOfRange.enabled": "true",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    line: int
+    # Two findings of one kind at one step are taken for the same fault.
+    kind: str
+    detail: str = field(compare=False)
+
+
+class WrongError(Exception):
+    """Its arguments are a finding's kind and detail."""
+
+
+@dataclass(frozen=True)
+class Record:
+    outcome: Outcome
+    # The rest is about the table that the step names.
+    commits: list[list[Action]] = field(default_factory=list)
+    protocol: Action = field(default_factory=dict)
+    metadata: Action = field(default_factory=dict)
+    # Only after a trial.
+    rows: Outcome | None = None
+
+
+@dataclass(frozen=True)
+class Run:
+    records: dict[Step, Record]
+    findings: list[Finding]
+
+
+def run_each(root: SparkSession, steps: Sequence[Step], run: Callable[[Step], Record]) -> Run:
+    """A finding ends its story: the trials on one table, or else all other steps."""
+    done, ended = Run({}, []), set()
+    for step in steps:
+        try:
+            if story(step) not in ended:
+                done.records[step] = run(step)
+                # Trials on a table that could not be created would all show the same.
+                ended |= {story(step)} if step.is_trial and not done.records[step].metadata else set()
+        except WrongError as wrong:
+            done.findings.append(Finding(step.line, *wrong.args))
+            ended.add(story(step))
+    root.catalog.clearCache()
+    return done
+
+
+def story(step: Step) -> str | None:
+    return step.table if step.is_trial else None
+
+
+def record_program(root: SparkSession, steps: Sequence[Step], folder: Path) -> Run:
+    return run_each(root, steps, Session(root, folder, lambda _log, _commit: None).run)
+
+
+class Session:
+    def __init__(
+        self, root: SparkSession, folder: Path, on_commit: Callable[[Log, list[Action]], None]
+    ) -> None:
+        self.spark = case_session(root, folder)
+        self.logs: dict[str, Log] = {}
+        self._folder, self._on_commit = folder, on_commit
+        self._marks: dict[str, str] = {}
+        self._variables = ProgramFolder(self.spark, folder, self._marks).variables()
+        for key, value in _SETTINGS.items():
+            self.spark.conf.set(key, value)
+
+    def run(self, step: Step) -> Record:
+        outcome, commits = self.execute(step), []
+        # A finding must not leave commits for the next step to be blamed for.
+        log = self.logs.pop(step.table, Log(self._folder / step.table)) if step.table else None
+        if not step.is_trial and (problem := unintended(step, outcome, "the engine")):
+            raise WrongError(outcome.condition if isinstance(outcome, Failure) else "no error", problem)
+        if not log:
+            return Record(outcome)
+        while (commit := log.advance()) is not None:
+            commits.append(commit)
+            self._on_commit(log, commit)
+        self.logs[log.root.name] = log
+        reads = step.is_trial and commits and log.metadata.get("schemaString")
+        rows = self.observe(lambda: self.spark.read.format("delta").load(str(log.root))) if reads else None
+        return Record(outcome, commits, log.protocol, log.metadata, rows)
+
+    def execute(self, step: Step) -> Outcome:
+        code = self.substituted(step.code)
+        if step.language == "sql":
+            return self.observe(lambda: self.spark.sql(expand_tables(code, self._folder)))
+        return self.observe(lambda: run_python(code, self._variables))
+
+    def substituted(self, text: str) -> str:
+        return re.sub(r"\$\{(\w+)\}", lambda match: self._marks.get(match[1], match[0]), text)
+
+    def observe(self, action: Callable[[], object]) -> Outcome:
+        try:
+            return observe(action, self._folder, StructType.simpleString)
+        except Exception as error:
+            raise WrongError(f"bad program: {type(error).__name__}", repr(error)) from error
