@@ -113,6 +113,10 @@ impl ColumnWriter {
                 self.spec.path[0]
             )));
         }
+        // A page without values is plain, and Spark's reader of lists fails if a dictionary page follows that.
+        if page.values == 0 && self.spec.max_repetition > 0 {
+            self.encoder.stop_dictionary();
+        }
         let mut body = Vec::new();
         put_levels(&mut body, &page.repetitions, self.spec.max_repetition, page.entries);
         put_levels(&mut body, &page.definitions, self.spec.max_definition, page.entries);

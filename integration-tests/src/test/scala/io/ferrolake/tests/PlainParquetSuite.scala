@@ -32,6 +32,12 @@ class PlainParquetSuite extends SparkSuite {
       assert(load(path).collect().sameElements(rows.collect()))
     }
 
+  test("Spark reads lists whose values begin only in a later page") {
+    val rows = spark.range(0, 40, 1, 1).selectExpr("IF(id < 30, array(null, null), array(1, 1, 1)) AS list")
+    val path = withSettings("parquet.page.row.count.limit" -> "10")(saved(rows))
+    assertEquals(spark.read.parquet(path).collect().toSeq, rows.collect().toSeq)
+  }
+
   test("a source that is too wide for Spark's generated code keeps its rows, in any format") {
     val columns = (1 to 150).map(at => s"IF(id % $at = 1, null, string(id * $at)) AS c$at")
     for (format <- Seq("parquet", "orc", "json")) {
