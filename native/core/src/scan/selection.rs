@@ -52,6 +52,13 @@ pub struct Selection {
 
 type PartitionTexts<'a> = Vec<Option<&'a str>>;
 
+#[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct PartitionValue {
+    value: Option<Scalar<'static>>,
+    /// As scalars the two zeros are equal, but each has a partition of its own.
+    is_negative_float: bool,
+}
+
 impl Selection {
     pub fn new(environment: &Environment, snapshot: Arc<Snapshot>, spec: SelectionSpec) -> Result<Self> {
         let predicate = spec.filter.bind(&snapshot.definition);
@@ -112,9 +119,13 @@ impl Selection {
         Ok(groups.into_values().collect())
     }
 
-    fn parse(&self, texts: PartitionTexts) -> Result<Vec<Option<Scalar<'static>>>> {
-        let value = |(text, field): (_, &Field)| {
-            Ok(self.parser().parse(text, &field.data_type)?.map(Scalar::into_owned))
+    fn parse(&self, texts: PartitionTexts) -> Result<Vec<PartitionValue>> {
+        let value = |(text, field): (Option<&str>, &Field)| {
+            Ok(PartitionValue {
+                value: self.parser().parse(text, &field.data_type)?.map(Scalar::into_owned),
+                is_negative_float: matches!(field.data_type, DataType::Float | DataType::Double)
+                    && text.is_some_and(|text| text.trim_start().starts_with('-')),
+            })
         };
         texts.into_iter().zip(self.partition_fields()).map(value).collect()
     }
@@ -201,7 +212,7 @@ impl Selection {
             table.partitioning.iter().filter_map(|column| table.leaf(&[table.schema[*column].name.clone()]));
         let first = self.predicate.columns.len();
         self.predicate.columns.extend(leaves);
-        let test = |(column, value): (usize, Option<Scalar<'static>>)| {
+        let test = |(column, PartitionValue { value, .. }): (usize, PartitionValue)| {
             Node::Test(first + column, value.map_or(Test::IsNull, |value| Test::In(vec![value])))
         };
         let partitions =
