@@ -24,14 +24,7 @@ const REMOVABLE: [(&str, &[&str]); 12] = [
     ("columnMapping", &[]),
     ("deletionVectors", &[properties::DELETION_VECTORS]),
     ("domainMetadata", &[]),
-    (
-        "inCommitTimestamp",
-        &[
-            properties::IN_COMMIT_TIMESTAMPS,
-            properties::IN_COMMIT_TIMESTAMPS_SINCE,
-            properties::IN_COMMIT_TIMESTAMPS_START,
-        ],
-    ),
+    ("inCommitTimestamp", &[properties::IN_COMMIT_TIMESTAMPS_SINCE, properties::IN_COMMIT_TIMESTAMPS_START]),
     ("materializePartitionColumns", &[properties::MATERIALIZE_PARTITIONS]),
     ("rowTracking", &[properties::ROW_TRACKING, properties::ROW_ID_COLUMN, properties::ROW_VERSION_COLUMN]),
     ("typeWidening", &[properties::TYPE_WIDENING]),
@@ -69,6 +62,9 @@ impl DropFeature {
         metadata.configuration.retain(|key, _| !keys.contains(&key.as_str()));
         if feature == "rowTracking" {
             metadata.set_property(properties::ROW_TRACKING_SUSPENDED, true);
+        }
+        if feature == "inCommitTimestamp" && metadata.flag(properties::IN_COMMIT_TIMESTAMPS) == Some(true) {
+            metadata.set_property(properties::IN_COMMIT_TIMESTAMPS, false);
         }
         let report =
             |operation, parameters| Report { operation, parameters, metrics: json!({}), ..Report::default() };

@@ -71,19 +71,26 @@ impl<'a> Lineage<'a> {
         let old_fields = old["fields"].as_array().map_or(&[][..], Vec::as_slice);
         let mut unclaimed: foldhash::HashMap<_, _> =
             old_fields.iter().map(|field| (self.identity(field), field)).collect();
+        let mut gains_field = false;
         for field in new["fields"].as_array_mut().into_iter().flatten() {
             let before = unclaimed.remove(&self.identity(field));
             let is_stricter = field["nullable"] == false && before.is_none_or(|old| old["nullable"] != false);
             if self.kind.keeps_files() && is_stricter && !old.is_null() {
                 return Err(self.refusal(&field["name"], "cannot become NOT NULL"));
             }
+            gains_field |= before.is_none();
             self.field(field, before)?;
         }
-        match unclaimed.values().next().filter(|_| self.kind.keeps_files() && !self.was_mapped) {
-            Some(lost) => {
+        match unclaimed.values().next().filter(|_| self.kind.keeps_files()) {
+            Some(lost) if !self.was_mapped => {
                 Err(self.refusal(&lost["name"], "cannot be dropped or renamed without column mapping"))
             }
-            None => Ok(()),
+            // A renaming may be meant, and the old values would be gone.
+            Some(lost) if gains_field && self.kind == Kind::ReplaceColumns => {
+                Err(self
+                    .refusal(&lost["name"], "cannot go while another comes. Use RENAME, DROP or ADD COLUMN"))
+            }
+            _ => Ok(()),
         }
     }
 

@@ -82,9 +82,7 @@ private[commands] object Redefine {
         refuse("DELTA_IDENTITY_COLUMNS_PARTITION_NOT_SUPPORTED", "is an identity, so it cannot partition")
     }
     table.generationExpressions.get(column.name).foreach { sql =>
-      val plain = table.schema.filter(other =>
-        !table.generationExpressions
-          .contains(other.name) && Identity.of(table.storedSchema(other.name)).isEmpty)
+      val plain = table.schema.filterNot(other => table.generationExpressions.contains(other.name))
       val value =
         try new Scope(spark, plain.map(DataTypeUtils.toAttribute)).parsed(sql)
         catch {

@@ -114,7 +114,10 @@ private[commands] final class Target(transaction: Transaction, plan: LogicalPlan
       .groupMap(_._1.head) { case (path, value) => (path.tail, value) }
       .map { case (name, parts) =>
         val at = table.schema.fieldIndex(name)
-        at -> alignment.assign(table.schema(at), columns(at), parts)
+        val value = alignment.assign(table.schema(at), columns(at), parts)
+        // A cast that cannot be must fail the statement, also if no row needs it.
+        if (!value.resolved) new Scope(spark, value.references.toSeq).values(Seq(value)): Unit
+        at -> value
       }
   }
 

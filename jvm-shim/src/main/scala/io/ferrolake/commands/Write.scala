@@ -72,7 +72,8 @@ private[commands] final class Write(transaction: Transaction, replaced: Replaced
     val table = transaction.table
     val named = if (style == Alignment.ByPosition) Evolution.namedByPosition(data, table.schema) else data
     if (mayEvolve || style == Alignment.Exact) {
-      new Evolution(table, settings, casts = style != Alignment.Exact).schemaFor(named).foreach { schema =>
+      val casts = if (style == Alignment.Exact) Evolution.NoCasts else Evolution.AllCasts
+      new Evolution(table, settings, casts).schemaFor(named).foreach { schema =>
         if (!mayEvolve) {
           throw Errors("DELTA_METADATA_MISMATCH",
             s"A schema mismatch: the table has ${table.schema.simpleString} and the data " +

@@ -3,15 +3,16 @@ package io.ferrolake.write
 import io.ferrolake.bridge.{Core, Errors}
 import io.ferrolake.conf.Settings
 import io.ferrolake.log.Definition
-import org.apache.spark.sql.catalyst.expressions.Cast
+import org.apache.spark.sql.catalyst.analysis.TypeCoercion
+import org.apache.spark.sql.catalyst.expressions.{Cast, Literal}
 import org.apache.spark.sql.delta.SparkInternals
 import org.apache.spark.sql.types._
 
 /** The schema that a table needs to take some data.
   *
-  * @param casts whether a value may be cast to the type of its column
+  * @param casts which values may be cast to the type of their column
   */
-final class Evolution(table: Definition, settings: Settings, casts: Boolean) {
+final class Evolution(table: Definition, settings: Settings, casts: Evolution.Casts) {
   private val widening =
     if (table.isOn("delta.enableTypeWidening")) settings.automaticWidening
     else "never"
@@ -41,7 +42,7 @@ final class Evolution(table: Definition, settings: Settings, casts: Boolean) {
     case _ if data == NullType || SparkInternals.nullable(own) == data => own
     case _ =>
       widened(own, data).getOrElse((own, data) match {
-        case _ if casts && Cast.canCast(data, SparkInternals.nullable(own)) => own
+        case _ if casts.allow(data, SparkInternals.nullable(own)) => own
         case (ShortType | IntegerType, ByteType) | (IntegerType, ShortType) => own
         case (ByteType, ShortType) | (ByteType | ShortType, IntegerType) => data
         case _ =>
@@ -52,7 +53,7 @@ final class Evolution(table: Definition, settings: Settings, casts: Boolean) {
 
   private def widened(own: DataType, data: DataType): Option[DataType] = (own, data) match {
     case _ if widening == "never" => None
-    case (own: DecimalType, data: DecimalType) if casts =>
+    case (own: DecimalType, data: DecimalType) if casts != Evolution.NoCasts =>
       val scale = own.scale.max(data.scale)
       val precision = (own.precision - own.scale).max(data.precision - data.scale) + scale
       Option.when(precision <= DecimalType.MAX_PRECISION)(DecimalType(precision, scale))
@@ -68,6 +69,11 @@ final class Evolution(table: Definition, settings: Settings, casts: Boolean) {
 }
 
 object Evolution {
+  sealed abstract class Casts(val allow: (DataType, DataType) => Boolean)
+  case object NoCasts extends Casts((_, _) => false)
+  case object ImplicitCasts
+      extends Casts((from, to) => TypeCoercion.implicitCast(Literal(null, from), to).nonEmpty)
+  case object AllCasts extends Casts(Cast.canCast)
 
   /** Whether `data` has every field of the table under its name and with its type, in any order. */
   def covers(data: DataType, table: DataType): Boolean = (data, table) match {

@@ -25,7 +25,7 @@ private final class AlterColumns(transaction: Transaction, changes: Seq[ColumnCh
       refuseUnsupported()
       val lengths = Definition.withoutMetadata(CharVarcharUtils.getRawSchema(table.storedSchema))(
         _ == "__CHAR_VARCHAR_TYPE_STRING")
-      val schema = Definition.toStore(SparkInternals.altered(lengths, changes))
+      val schema = Definition.toStore(SchemaEdits(lengths, changes))
       if (dropped.isEmpty || schema != table.storedSchema) {
         Redefine(transaction, Redefinition(Redefinition.Alter, Some(schema)))
         val (operation, parameters) = describe(schema)
@@ -97,7 +97,7 @@ private final class AlterColumns(transaction: Transaction, changes: Seq[ColumnCh
             before.find(_.name.equalsIgnoreCase(field.name)).fold(field) { old =>
               val metadata =
                 new MetadataBuilder().withMetadata(old.metadata).withMetadata(field.metadata).build()
-              field.copy(dataType = continued(field.dataType, old.dataType), metadata = metadata)
+              field.copy(old.name, continued(field.dataType, old.dataType), metadata = metadata)
             }))
       case (now: ArrayType, before: ArrayType) =>
         now.copy(elementType = continued(now.elementType, before.elementType))
@@ -105,7 +105,7 @@ private final class AlterColumns(transaction: Transaction, changes: Seq[ColumnCh
         now.copy(continued(now.keyType, before.keyType), continued(now.valueType, before.valueType))
       case _ => now
     }
-    val columns = Definition.toStore(SparkInternals.altered(new StructType, added))
+    val columns = Definition.toStore(SchemaEdits(new StructType, added))
     Redefine(transaction,
       Redefinition(Redefinition.ReplaceColumns,
         Some(continued(columns, table.storedSchema).asInstanceOf[StructType])))

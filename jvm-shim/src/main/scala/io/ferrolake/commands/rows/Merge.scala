@@ -48,7 +48,6 @@ final class Merge(merge: MergeIntoTable, options: Options = Options.empty) exten
     val written = MergeClauses.resolve(spark, merge, target, query.output, evolves)
     val (fixed, fixedQuery) = Scope.atOneTime(written.expressions, query)
     val clauses = written.map(fixed)
-    if (clauses.all.exists(_.effect.kind != Effect.Insert)) transaction.checkRemovable()
 
     Using.resource(new MergeSource(spark, fixedQuery, AttributeSet(clauses.expressions),
         clauses.keys(target, query))) { source =>

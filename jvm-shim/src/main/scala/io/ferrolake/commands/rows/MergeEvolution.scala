@@ -27,7 +27,7 @@ private[rows] object MergeEvolution {
       val isStar = action.isInstanceOf[UpdateStarAction] || action.isInstanceOf[InsertStarAction]
       if (isStar) Seq(Nil) else keys.collect { case UnresolvedAttribute(names) => path(names) }
     }
-    new Evolution(transaction.table, transaction.settings, casts = true)
+    new Evolution(transaction.table, transaction.settings, Evolution.ImplicitCasts)
       .schemaFor(within(source, paths))
       .foreach(schema => Redefine(transaction, Redefinition(Redefinition.Evolve, Some(schema))))
   }

@@ -12,7 +12,7 @@ import io.ferrolake.log.Transaction
 import io.ferrolake.read.FileQuery
 import io.ferrolake.storage.Location
 import io.ferrolake.write.Scope
-import org.apache.spark.sql.Row
+import org.apache.spark.sql.{AnalysisException, Row}
 import org.apache.spark.sql.catalyst.expressions.{Expression, Literal}
 import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.types.{StringType, StructType}
@@ -37,14 +37,19 @@ final class Optimize(table: SparkSession => LakeTable, conditions: Seq[String], 
     if (goal != Goal.Purge && target.table.features.contains("clustering"))
       throw Errors("DELTA_CLUSTERING_WITH_PARTITION_PREDICATE",
         "OPTIMIZE of a clustered table takes no WHERE.")
-    val resolved = parsed.map(target.scope.condition(_, "OPTIMIZE"))
+    def notOfPartitions(detail: String) =
+      Errors("DELTA_NON_PARTITION_COLUMN_REFERENCE", s"The condition may name only partition columns$detail")
+    val resolved =
+      try parsed.map(target.scope.condition(_, "OPTIMIZE"))
+      catch {
+        case error: AnalysisException
+            if Option(error.getCondition).exists(_.startsWith("UNRESOLVED_COLUMN")) =>
+          throw notOfPartitions(s". ${error.message}")
+      }
     resolved
       .flatMap(_.references)
       .find(column => !target.table.partitionSchema.names.contains(column.name))
-      .foreach { column =>
-        throw Errors("DELTA_NON_PARTITION_COLUMN_REFERENCE",
-          s"The condition may name only partition columns, not ${column.name}.")
-      }
+      .foreach(column => throw notOfPartitions(s", not ${column.name}."))
     target
       .files(resolved.map(Scope.atOneTime(resolved)._1))
       .fold(FileQuery(transaction.base.get, Seq(Literal.FalseLiteral), Nil)) {

@@ -81,7 +81,8 @@ private[upkeep] final class ParquetFiles private (spark: SparkSession, val root:
     val data = Option.when(entry.isEmpty)(at(late.map(_.path), None, "mergeSchema" -> "true").dataSchema
         .filterNot(column => table.partitionSchema.names.exists(column.name.equalsIgnoreCase)))
     for (columns <- data;
-      schema <- new Evolution(table, transaction.settings, casts = false).schemaFor(StructType(columns))) {
+      schema <- new Evolution(table, transaction.settings, Evolution.NoCasts).schemaFor(
+        StructType(columns))) {
       if (table.isMapped)
         throw Errors.unsupported(
           s"A new column in ${late.head.path}, which arrived while it was converted with column mapping,")

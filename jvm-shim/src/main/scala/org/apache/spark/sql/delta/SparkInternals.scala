@@ -46,8 +46,8 @@ object SparkInternals {
   def schemaOf(columns: Array[catalog.Column]): StructType = CatalogV2Util.v2ColumnsToStructType(columns)
 
   /** Spark refuses to add a column beside one with a default, unless the provider is on its list. */
-  def altered(schema: StructType, changes: Seq[catalog.TableChange]): StructType =
-    CatalogV2Util.applySchemaChanges(schema, changes, Some("parquet"), "ALTER TABLE")
+  def altered(schema: StructType, change: catalog.TableChange): StructType =
+    CatalogV2Util.applySchemaChanges(schema, Seq(change), Some("parquet"), "ALTER TABLE")
 
   def nestedField(schema: StructType, path: Seq[String], throughCollections: Boolean = false)
       : Option[StructField] =
