@@ -9,11 +9,10 @@ from py4j.protocol import Py4JJavaError
 from pyspark.errors.exceptions.captured import CapturedException
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.types import StructType
 
 from differential.outcome import Failure, Outcome, Rows, Value
 
-_EXACT_JSON = {
+EXACT_JSON = {
     "ignoreNullFields": "false",
     "timeZone": "UTC",
     "timestampFormat": "yyyy-MM-dd HH:mm:ss.SSSSSSXXXXX",
@@ -21,8 +20,14 @@ _EXACT_JSON = {
 }
 
 
+def _schema_and_rows(frame: DataFrame) -> list[str]:
+    # The JVM renders the values, because Python's types cannot hold all of Spark's dates and times.
+    rows = frame.select(F.to_json(F.struct("*"), EXACT_JSON)).collect() if frame.columns else []
+    return [frame.schema.toDDL(), *(row[0] for row in rows)]
+
+
 def observe(
-    action: Callable[[], object], folder: Path, describe: Callable[[StructType], str] = StructType.toDDL
+    action: Callable[[], object], folder: Path, render: Callable[[DataFrame], list[str]] = _schema_and_rows
 ) -> Outcome:
     """Only an exception from the JVM is an outcome: any other is a mistake in the case, and propagates."""
 
@@ -32,7 +37,8 @@ def observe(
     try:
         result = action()
         if isinstance(result, DataFrame):
-            return Rows(describe(result.schema), tuple(sorted(map(portable, _json_rows(result)))))
+            schema, *rows = render(result)
+            return Rows(schema, tuple(sorted(map(portable, rows))))
         return Value(portable(repr(result)))
     except CapturedException as error:
         if error._origin is None:
@@ -41,13 +47,6 @@ def observe(
         return _failure(error._origin)
     except Py4JJavaError as error:
         return _failure(error.java_exception)
-
-
-def _json_rows(frame: DataFrame) -> list[str]:
-    # The JVM renders the values, because Python's types cannot hold all of Spark's dates and times.
-    if not frame.columns:
-        return []
-    return [row[0] for row in frame.select(F.to_json(F.struct("*"), _EXACT_JSON)).collect()]
 
 
 def _failure(exception: JavaObject) -> Failure:

@@ -62,7 +62,8 @@ def _report(engines: Engines, seed: int, steps: list[Step], finding: Finding, se
         smallest = next((other for other in again if other == finding), smallest)
         return finding in again
 
-    small = shrink([step for step in steps if step.line <= finding.line], still_fails)
+    needed = [step for step in steps if step.line <= finding.line]
+    small = shrink(needed, still_fails) if seconds else runnable(needed)
     print(
         f"# From seed {seed}.\n{textwrap.indent(_describe(smallest), '# ')}\n{format_steps(small)}",
         flush=True,

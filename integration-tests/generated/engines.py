@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pyspark
+
 from differential.case import Step
 from generated.judges import peer
 from generated.judges.excuses import excuse
@@ -25,10 +27,23 @@ _SETTINGS = QUICK_SETTINGS | {
     "spark.sql.codegen.factoryMode": "NO_CODEGEN",
     "spark.sql.adaptive.enabled": "false",
     "spark.sql.ui.explainMode": "simple",
+    "spark.log.level": "WARN",
+    "spark.broadcast.compress": "false",
+    "spark.shuffle.compress": "false",
     "spark.python.sql.dataFrameDebugging.enabled": "false",
 }
+# delta-spark runs Spark jobs over its log for most steps. These make them fewer and smaller.
+_PEER_SETTINGS = {
+    "spark.master": "local[1]",
+    "spark.sql.shuffle.partitions": "1",
+    "spark.databricks.delta.allFilesInCrc.thresholdNumFiles": "1000",
+    "spark.databricks.delta.allFilesInCrc.verificationMode.forceOnNonUTC.enabled": "false",
+    "spark.databricks.delta.allFilesInCrc.thresholdIndexedCols": "1000",
+}
 
-_JAVA_OPTIONS = "-XX:+UseSerialGC -XX:ReservedCodeCacheSize=400m -Duser.timezone=Pacific/Chatham"
+_JAVA_OPTIONS = (
+    "-XX:+UseSerialGC -Xms3g -Xmn1500m -XX:ReservedCodeCacheSize=400m -Duser.timezone=Pacific/Chatham"
+)
 
 
 class Engines:
@@ -36,16 +51,19 @@ class Engines:
         # Only a long run wins back the time of the JVM's optimising compiler.
         options = _JAVA_OPTIONS if is_long else f"{_JAVA_OPTIONS} -XX:TieredStopAtLevel=1"
         classes = str(folder / "classes")
-        subprocess.run(["javac", "-d", classes, *Path(__file__).parent.glob("*.java")], check=True)
+        jars, sources = Path(pyspark.__file__).parent / "jars/*", Path(__file__).parent.glob("*.java")
+        subprocess.run(["javac", "-proc:none", "-cp", jars, "-d", classes, *sources], check=True)
         settings = _SETTINGS | {
             "spark.driver.extraJavaOptions": options,
             "spark.driver.extraClassPath": classes,
         }
         self._folder, self._runs = folder, 0
         self._ours = SparkProcess(ferrolake(), folder, settings, _SECONDS_PER_PROGRAM)
-        self._theirs = (
-            SparkProcess(delta_spark(), folder, settings, _SECONDS_PER_PROGRAM) if with_peer else None
-        )
+        self._theirs = None
+        if with_peer:
+            self._theirs = SparkProcess(
+                delta_spark(), folder, settings | _PEER_SETTINGS, _SECONDS_PER_PROGRAM
+            )
         # The steps that all judges saw in the last program.
         self.judged = 0
         self.excuses: Counter[str] = Counter()

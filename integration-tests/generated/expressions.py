@@ -152,6 +152,14 @@ class Scope:
         return draw.choice(tests)
 
 
+def as_text(columns: str) -> str:
+    """A value that differs whenever the columns' values do."""
+    time = "yyyy-MM-dd HH:mm:ss.SSSSSS"
+    return (
+        f"to_json(struct({columns}), map('timestampFormat', '{time}XXXXX', 'timestampNTZFormat', '{time}'))"
+    )
+
+
 def new_rows(draw: Draw, table: Table, columns: Sequence[Column]) -> str:
     count = draw.choice([0, 1, 3, 10, 10, 40, 40, 300])
     table.next_id += count

@@ -12,6 +12,7 @@ from typing import Any
 import pyarrow.parquet as parquet
 from pyarrow import ArrowException
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from differential.variables import CaseFolder
 from generated.log import Log
@@ -41,9 +42,8 @@ class ProgramFolder(CaseFolder):
         rows = self._spark.readStream.format("delta").load(self.path(name), **options)
         if not offsets:
             mapped = {"delta.columnMapping.mode": "name"}
-            self.save(
-                self._spark.createDataFrame([], rows.schema).selectExpr("*"), sink, mode="ignore", **mapped
-            )
+            nulls = (F.lit(None).cast(column.dataType).alias(column.name) for column in rows.schema)
+            self.save(self._spark.range(0).select(*nulls), sink, mode="ignore", **mapped)
         writer = rows.writeStream.format("delta").trigger(availableNow=True)
         writer.start(self.path(sink), checkpointLocation=str(checkpoint)).awaitTermination()
         return self.load(sink)

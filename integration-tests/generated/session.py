@@ -5,14 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pyspark.sql import SparkSession
-from pyspark.sql.types import StructType
+from pyspark.sql import DataFrame, SparkSession
 
 from differential.case import Step
 from differential.compare import unintended
 from differential.execute import case_session, run_python
-from differential.observe import observe
-from differential.outcome import Failure, Outcome
+from differential.observe import EXACT_JSON, observe
+from differential.outcome import Failure, Outcome, Value
 from differential.variables import expand_tables
 from generated.log import Action, Log
 from generated.other_writers import ProgramFolder
@@ -23,6 +22,10 @@ _SETTINGS = {
     "spark.databricks.delta.optimize.zorder.checkStatsCollection.enabled": "false",
     "spark.databricks.delta.changeDataFeed.timestampOutOfRange.enabled": "true",
 }
+# These change no result. delta-spark would slow its jobs over the log with them, or fail to give row ids.
+_NOT_FOR_THE_PEER = re.compile(
+    r"SET spark\.(sql\.(files\.maxPartitionBytes|adaptive|codegen)|.*stats\.collect)"
+)
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ class Run:
 
 
 def run_each(root: SparkSession, steps: Sequence[Step], run: Callable[[Step], Record]) -> Run:
-    """A finding ends its story: the trials on one table, or else all other steps."""
+    """A finding in a change ends its story: the trials on one table, or else all other steps."""
     done, ended = Run({}, []), set()
     for step in steps:
         try:
@@ -65,9 +68,13 @@ def run_each(root: SparkSession, steps: Sequence[Step], run: Callable[[Step], Re
                 ended |= {story(step)} if step.is_trial and not done.records[step].metadata else set()
         except WrongError as wrong:
             done.findings.append(Finding(step.line, *wrong.args))
-            ended.add(story(step))
+            ended |= set() if changes_no_row(step) else {story(step)}
     root.catalog.clearCache()
     return done
+
+
+def changes_no_row(step: Step) -> bool:
+    return bool(re.match(r"SELECT |(sql\(.)?OPTIMIZE ", step.code))
 
 
 def story(step: Step) -> str | None:
@@ -75,7 +82,12 @@ def story(step: Step) -> str | None:
 
 
 def record_program(root: SparkSession, steps: Sequence[Step], folder: Path) -> Run:
-    return run_each(root, steps, Session(root, folder, lambda _log, _commit: None).run)
+    session = Session(root, folder, lambda _log, _commit: None)
+
+    def run(step: Step) -> Record:
+        return Record(Value("None")) if _NOT_FOR_THE_PEER.match(step.code) else session.run(step)
+
+    return run_each(root, steps, run)
 
 
 class Session:
@@ -85,6 +97,7 @@ class Session:
         self.spark = case_session(root, folder)
         self.logs: dict[str, Log] = {}
         self._folder, self._on_commit = folder, on_commit
+        self._quick = getattr(root._jvm, "QuickSpark")(root.sparkContext._jsc.sc(), EXACT_JSON)  # noqa: B009
         self._marks: dict[str, str] = {}
         self._variables = ProgramFolder(self.spark, folder, self._marks).variables()
         for key, value in _SETTINGS.items():
@@ -117,6 +130,10 @@ class Session:
 
     def observe(self, action: Callable[[], object]) -> Outcome:
         try:
-            return observe(action, self._folder, StructType.simpleString)
+            return observe(action, self._folder, self._schema_and_rows)
         except Exception as error:
             raise WrongError(f"bad program: {type(error).__name__}", repr(error)) from error
+
+    def _schema_and_rows(self, frame: DataFrame) -> list[str]:
+        text: str = self._quick.lines(frame._jdf).decode()
+        return text.split("\n")[:-1]

@@ -26,6 +26,8 @@ QUICK_SETTINGS = {
     "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
     " -XX:+UseSerialGC",
     "spark.sql.shuffle.partitions": "2",
+    # delta-spark would list a table for VACUUM in 10,000 tasks.
+    "spark.sql.sources.parallelPartitionDiscovery.parallelism": "2",
     "spark.databricks.delta.snapshotPartitions": "1",
 }
 

@@ -1,47 +1,103 @@
 """Where delta-spark is no judge: its known faults, and the differences that docs/compatibility.md states."""
 
 import re
+from itertools import permutations
 
 from differential.case import Step
 from generated.session import Finding
 
-_TWO_FAULTS = "The statement has two faults, and the engines meet them in another order."
-# A pattern for "KIND: DETAIL IN CODE", and the reason.
+
+def _conditions(ours: str, theirs: str) -> str:
+    """Both engines refuse the statement."""
+    return rf"^condition: ferrolake: error ({ours}).*\ndelta-spark: error ({theirs})"
+
+
+def _only_the_peer_fails(error: str) -> str:
+    return rf"^(delta-spark's |outcome: ferrolake: (\d|None).*\ndelta-spark: error )({error})"
+
+
+# The errors of a write, by the kind of fault that they are about.
+_FAULTS_OF_WRITES = [
+    "DELTA_METADATA_MISMATCH|DELTA_INSERT_COLUMN_ARITY|DELTA_PARTITION_COLUMN_NOT_FOUND",
+    "DELTA_FAILED_TO_MERGE|DATATYPE_MISMATCH|CAST_",
+    "DELTA_UNSUPPORTED_NESTED_FIELD_IN_UPDATE",
+    "DELTA_CANNOT_MODIFY_APPEND_ONLY",
+]
+# Each reason, with patterns for "KIND: DETAIL IN CODE".
 _KNOWN = {
-    r"TIMESTAMP AS OF '": "delta-spark takes a timestamp in a string for one in the JVM's zone.",
-    r"^delta-spark's .*IDENTIFIER\(:": "delta-spark leaves parameter markers unbound.",
-    r"^outcome: ferrolake: \d.*(`DEFAULT` cannot be|Cannot find main error).* IN .* = DEFAULT": (
-        "Ferrolake takes DEFAULT for a nested field, and in a table without defaults."
-    ),
-    r"^condition: ferrolake: error DELTA_METADATA_MISMATCH.*delta-spark: error (CAST_|DATATYPE_MISMATCH)": (
-        _TWO_FAULTS
-    ),
-    r"^condition: ferrolake: error \w+INCOMPATIBLE_DATA_SCHEMA.*error DELTA_MISSING_CHANGE_DATA": _TWO_FAULTS,
-    r"^condition: .*NESTED_FIELD_IN_UPDATE.*`DEFAULT` cannot be": _TWO_FAULTS,
-    r"^condition: .*DATATYPE_MISMATCH.*NESTED_FIELD_IN_UPDATE": (
-        "A field inside an array has no name to be set by."
-    ),
-    r"^outcome: .*delta-spark: error \w+_EXPRESSION_GENERATED_COLUMN": (
-        "Ferrolake generates a column with any deterministic function of Spark's."
-    ),
-    r"^(outcome|condition|rows): .* IN .*INSERT \w+ @?\w+ (BY NAME|\(\w+,).*STRUCT<": (
-        "delta-spark takes the fields of a struct by position if anything needs a cast, though all are named."
-    ),
-    r"^condition: ferrolake: error DELTA_(DUPLICATE_COL|FAILED_TO_MERGE)"
-    r".*error (DELTA_DUPLICATE_COL|DATATYPE_MIS)": (
-        "delta-spark casts a row before it evolves the schema, and so gives the cast's error."
-    ),
-    r"^(outcome|condition): .*delta-spark: error DELTA_(FAILED_TO_MERGE|METADATA_MIS)"
-    r".*'append', overwriteSchema": (
-        "delta-spark stops casting an append if it has the option overwriteSchema, which is for overwrites."
-    ),
-    r"^outcome: ferrolake: error DELTA_DUPLICATE_COLUMNS_ON_INSERT": (
-        "delta-spark lets a MERGE insert two values into one column if their names differ in case."
-    ),
-    r"^outcome: .*(AFTER column not found|Not a struct)": "delta-spark accepts a move that is none.",
+    "The statement has two faults, and the engines meet them in another order.": [
+        *(_conditions(*pair) for pair in permutations(_FAULTS_OF_WRITES, 2)),
+        _conditions(r"\w+INCOMPATIBLE_DATA_SCHEMA", "DELTA_MISSING_CHANGE_DATA"),
+        _conditions(r"\w+NESTED_FIELD_IN_UPDATE", ".*`DEFAULT` cannot be"),
+        _conditions(r"\w+CLUSTER_BY_ON_PARTITIONED_TABLE", "DELTA_"),
+        _conditions(r"DELTA_VIOLATE_TABLE_PROPERTY", r"\w+DATA_SKIPPING"),
+    ],
+    "delta-spark mixes up the session's zone and the JVM's.": ["TIMESTAMP AS OF"],
+    "delta-spark leaves commits of a statement that fails.": ["^delta-spark's half-done"],
+    "delta-spark leaves parameter markers unbound.": [r"^delta-spark's .*IDENTIFIER\(:"],
+    "delta-spark fails on a name with a backquote in it.": [
+        _only_the_peer_fails("INVALID_ATTRIBUTE_NAME_SYNTAX") + ".*`a`b"
+    ],
+    "delta-spark cannot change a table through a view if it has deletion vectors or a CHAR column.": [
+        _only_the_peer_fails("UNRESOLVED_COLUMN|DELTA_UNSUPPORTED_SOURCE") + r".* IN (UPDATE|DELETE FROM) v\d"
+    ],
+    "delta-spark fails to resolve a valid MERGE.": [_only_the_peer_fails("INTERNAL_ERROR.*DELTA_MERGE_")],
+    "delta-spark takes a column that was dropped or widened long ago for a new change.": [
+        _only_the_peer_fails("DELTA_SCHEMA_CHANGE_SINCE_ANALYSIS")
+    ],
+    "Ferrolake creates and replaces mapped tables with a change feed, and refuses to read across that.": [
+        _only_the_peer_fails("DELTA_BLOCK_COLUMN_MAPPING_AND_CDC")
+    ],
+    "Ferrolake takes a version of the protocol for a lower bound, which a table may be above.": [
+        _only_the_peer_fails("DELTA_READ_FEATURE_PROTOCOL_REQUIRES_WRITE") + ".*minWriterVersion"
+    ],
+    "Ferrolake gives VOID inside an array or a map the type that the table has there.": [
+        _only_the_peer_fails("DELTA_COMPLEX_TYPE_COLUMN_CONTAINS_NULL_TYPE")
+    ],
+    "Ferrolake lets REPLACE TABLE bring a TIMESTAMP_NTZ.": [
+        _only_the_peer_fails("DELTA_FEATURES_REQUIRE_MANUAL")
+        + r".*timestampNtz.*(REPLACE TABLE|createOrReplace)"
+    ],
+    "Ferrolake takes DEFAULT for a nested field, and in a table without defaults.": [
+        _only_the_peer_fails(".*(`DEFAULT` cannot be|Cannot find main error)") + ".* IN .* = DEFAULT"
+    ],
+    "Ferrolake generates a column with any deterministic function of Spark's.": [
+        _only_the_peer_fails(r"\w+_EXPRESSION_GENERATED_COLUMN")
+    ],
+    "Ferrolake does not order by a struct, an array or a map.": [
+        "^[^\n]*does not support ordering by the nested"
+    ],
+    "A field inside an array or a map has no name to be set, ordered or clustered by.": [
+        _conditions("_LEGACY_ERROR", "INVALID_FIELD_NAME") + ".*CLUSTER BY",
+        _conditions("DELTA_ZORDERING_COLUMN_DOES_NOT_EXIST", "DATATYPE_MISMATCH|INVALID_EXTRACT"),
+        _conditions("DELTA_CLUSTERING_COLUMNS_DATATYPE", r"DELTA_COLUMN_NOT_FOUND.*\.(element|key|value)"),
+    ],
+    "delta-spark takes the fields of a struct by position if anything needs a cast, though all are named.": [
+        r"^(outcome|condition|rows): .* IN .*INSERT \w+ @?\w+ (BY NAME|\(\w+,).*STRUCT<"
+    ],
+    "delta-spark casts a row before it evolves the schema, and so gives the cast's error.": [
+        _conditions("DELTA_DUPLICATE_COL|DELTA_FAILED_TO_MERGE", "DELTA_DUPLICATE_COL|DATATYPE_MISMATCH"),
+        _conditions("DELTA_METADATA_MISMATCH", "INSERT_COLUMN_ARITY_MISMATCH.TOO_MANY"),
+    ],
+    "delta-spark stops casting an append if it has the option overwriteSchema, which is for overwrites.": [
+        r"^(outcome|condition): .*delta-spark: error DELTA_(FAILED_TO_MERGE|METADATA_MIS)"
+        r".*'append', overwriteSchema"
+    ],
+    "delta-spark blames replaceWhere for any broken constraint.": [
+        _conditions(r"DELTA_VIOLATE_CONSTRAINT|DELTA_NOT_NULL|DELTA_EXCEED", "DELTA_REPLACE_WHERE_MISMATCH")
+    ],
+    "delta-spark lets a MERGE insert two values into one column if their names differ in case.": [
+        "^outcome: ferrolake: error DELTA_DUPLICATE_COLUMNS_ON_INSERT"
+    ],
+    "delta-spark rewrites a table to remove a column mapping that it does not have.": [
+        r'^operation: .*delta-spark: "REMOVE COLUMN MAPPING"'
+    ],
+    "delta-spark shows the partition -0.0 as 0.0.": [r'^outcome: .*"p":-0\.0.*SHOW PARTITIONS'],
+    "delta-spark accepts a move that is none.": ["^outcome: .*(AFTER column not found|Not a struct)"],
 }
 
 
 def excuse(step: Step, finding: Finding) -> str | None:
     text = f"{finding.kind}: {finding.detail} IN {step.code}"
-    return next((reason for pattern, reason in _KNOWN.items() if re.search(pattern, text, re.DOTALL)), None)
+    fitting = (why for why, known in _KNOWN.items() if any(re.search(it, text, re.DOTALL) for it in known))
+    return next(fitting, None)

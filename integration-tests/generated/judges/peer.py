@@ -14,7 +14,7 @@ from differential.execute import activate
 from differential.observe import observe
 from differential.outcome import Failure, Outcome, Rows, Value
 from generated.log import Action, of_kind
-from generated.session import Finding, Record, Run, story
+from generated.session import Finding, Record, Run, changes_no_row, story
 
 _SIDES = ("ferrolake", "delta-spark")
 _HARMLESS = ("condition", "operation", "parameters")
@@ -22,6 +22,10 @@ _HARMLESS = ("condition", "operation", "parameters")
 _METRICS = re.compile(r"num(Source|Deleted|Updated)Rows|numTargetRows(?!Copied).*")
 # These hold a random name, a time or a version.
 _OWN_PROPERTIES = re.compile(r"materialized|inCommitTimestampEnablement|requireCheckpointProtection")
+# Physical names are random, and how far an identity has counted depends on the tasks.
+_OWN_IN_SCHEMA = re.compile(
+    r'col-[0-9a-f-]{36}|,"delta.identity.highWaterMark":-?\d+|"delta.identity.highWaterMark":-?\d+,'
+)
 # The engines differ on whether these commit when they change nothing, and on when files need compaction.
 _OPTIONAL_COMMITS = re.compile(r"OPTIMIZE|REORG|MERGE|UPDATE|DELETE|WRITE|TRUNCATE|STREAMING|ROW TRACKING")
 
@@ -34,10 +38,12 @@ def compare_runs(ours: Run, theirs: Run) -> Iterator[Finding]:
             continue
         if step in theirs.records:
             finding = _compare(step, our, theirs.records[step])
-        else:
+        elif step.line in lost:
             finding = Finding(step.line, f"delta-spark's {lost[step.line].kind}", lost[step.line].detail)
+        else:
+            continue
         if finding:
-            ended |= set() if finding.kind in _HARMLESS else {story(step)}
+            ended |= set() if finding.kind in _HARMLESS or changes_no_row(step) else {story(step)}
             yield finding
 
 
@@ -54,6 +60,9 @@ def _compare(step: Step, ours: Record, theirs: Record) -> Finding | None:
     our_facts, their_facts = _facts(step, ours), _facts(step, theirs)
     if isinstance(theirs.outcome, Failure) and theirs.outcome.is_unnamed:
         our_facts.pop("condition", None)
+    both_fail = isinstance(ours.outcome, Failure) and isinstance(theirs.outcome, Failure)
+    if both_fail and theirs.commits and not ours.commits:
+        return Finding(step.line, "delta-spark's half-done statement", str(theirs.outcome))
     for name, our in our_facts.items():
         if problem := difference(our, their_facts.get(name, our), _SIDES):
             shown = difference(ours.outcome, theirs.outcome, _SIDES) if name == "outcome" else problem
@@ -80,7 +89,7 @@ def _as_values(facts: dict[str, object]) -> dict[str, Outcome]:
 def _definition(protocol: Action, metadata: Action) -> dict[str, object]:
     return {
         "protocol": {key: sorted(it) if isinstance(it, list) else it for key, it in protocol.items()},
-        "schema": json.loads(re.sub(r"col-[0-9a-f-]{36}", "", metadata.get("schemaString") or "null")),
+        "schema": json.loads(_OWN_IN_SCHEMA.sub("", metadata.get("schemaString") or "null")),
         "properties": {
             key: it for key, it in metadata["configuration"].items() if not _OWN_PROPERTIES.search(key)
         },

@@ -6,7 +6,7 @@ from generated import values
 from generated.draw import optional
 from generated.expressions import new_rows
 from generated.program import Program, statement
-from generated.statements.creating import PROPERTIES, new_column
+from generated.statements.creating import PROPERTIES, allow_type, new_column
 from generated.statements.writes import completed
 from generated.tables import Column, Table, each
 from generated.values import Type, quoted, text
@@ -21,12 +21,6 @@ _FEATURES = {
 
 def _alter(program: Program, table: Table, action: str, model: str | None = None) -> None:
     program.change(f"ALTER TABLE {table.ref(program.draw)} {action}", table, model)
-
-
-def _allow(program: Program, table: Table, kind: Type) -> None:
-    for name, feature in [("TIMESTAMP_NTZ", "timestampNtz"), ("VARIANT", "variantType")]:
-        if kind.contains(name):
-            _alter(program, table, f"SET TBLPROPERTIES ('delta.feature.{feature}' = 'supported')")
 
 
 def _swap(program: Program, table: Table, action: str, old: Column, new: Column, value: str) -> None:
@@ -44,7 +38,7 @@ def add_column(program: Program, table: Table) -> None:
     table.columns.insert(0 if way == "first" else len(old), column)
     table.change_shape()
     model = completed(table, old, f"SELECT * FROM {table.name}")
-    _allow(program, table, column.type)
+    allow_type(program, table, column.type)
     if way in ("last", "first"):
         _alter(
             program,
@@ -72,7 +66,7 @@ def change_field(program: Program, table: Table) -> None:
     kind, path = fields[chosen]
     if table.is_on("enableTypeWidening") and kind.name in values.WIDER:
         wider = draw.choice(values.WIDER[kind.name])
-        _allow(program, table, wider)
+        allow_type(program, table, wider)
         action, fields[chosen] = (
             f"ALTER COLUMN {path} TYPE {wider.sql}",
             (wider, f"CAST({path} AS {wider.sql})"),
@@ -84,7 +78,7 @@ def change_field(program: Program, table: Table) -> None:
         action = f"DROP COLUMN {fields.pop(chosen)[1]}"
     else:
         added = values.flat_type(draw)
-        _allow(program, table, added)
+        allow_type(program, table, added)
         action, fields[fresh] = (
             f"ADD COLUMN {column.sql}.{quoted(fresh)} {added.sql}",
             (added, f"CAST(NULL AS {added.sql})"),
@@ -116,7 +110,7 @@ def widen(program: Program, table: Table) -> None:
     if table.is_on("enableTypeWidening") and columns:
         column = program.draw.choice(columns)
         new = replace(column, type=program.draw.choice(values.WIDER[column.type.name]))
-        _allow(program, table, new.type)
+        allow_type(program, table, new.type)
         action = f"ALTER COLUMN {column.sql} TYPE {new.type.sql}"
         old = column.sql
         # The log has a partition's value as text, and a float's digits are another number as a double.

@@ -1,5 +1,6 @@
 """The ways in which a table begins, or begins again."""
 
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
 
@@ -32,6 +33,14 @@ PROPERTIES = {
 def new_column(draw: Draw, table: Table) -> Column:
     name = values.free_name(draw, table.names, table.is_mapped)
     return Column(name, values.any_type(draw, table.is_mapped), draw.new_part())
+
+
+def allow_type(program: Program, table: Table, kind: values.Type) -> None:
+    """An existing table does not take these types until it is told to."""
+    for name, feature in [("TIMESTAMP_NTZ", "timestampNtz"), ("VARIANT", "variantType")]:
+        if kind.contains(name):
+            action = f"SET TBLPROPERTIES ('delta.feature.{feature}' = 'supported')"
+            program.change(f"ALTER TABLE {table.ref(program.draw)} {action}", table)
 
 
 def create(program: Program) -> None:
@@ -68,6 +77,8 @@ def replace_table(program: Program, table: Table) -> None:
     table.change_shape()
     # RESTORE to another partitioning is refused by one engine and not by the other.
     table.marks = {}
+    for column in table.columns:
+        allow_type(program, table, column.type)
     if draw.chance(0.5):
         _by_query(program, table, draw.choice(["REPLACE", "CREATE OR REPLACE"]))
     else:
@@ -99,8 +110,9 @@ def _design(draw: Draw, table: Table) -> None:
         table.partition_by.append(name)
 
 
-def _partition_option(table: Table) -> str:
-    return optional(table.layout_part, f", partitionBy={table.partition_by!r}") if table.partition_by else ""
+def _partition_option(table: Table, spell: Callable[[str], str] = str) -> str:
+    names = [*map(spell, table.partition_by)]
+    return optional(table.layout_part, f", partitionBy={names!r}") if names else ""
 
 
 def _partition_clause(table: Table, show_types: bool = False) -> str:
@@ -154,7 +166,7 @@ def _by_query(program: Program, table: Table, verb: str = "CREATE") -> None:
 def _by_save(program: Program, table: Table) -> None:
     rows = new_rows(program.draw, table, table.columns)
     properties = program.draw.listed([f"'delta.{key}': '{value}'" for key, value in table.properties.items()])
-    arguments = f"{table.name!r}, 'delta'{_partition_option(table)}, **{{{properties}}}"
+    arguments = f"{table.name!r}, 'delta'{_partition_option(table, values.quoted)}, **{{{properties}}}"
     program.change(f"py: sql({rows!r}).write.saveAsTable({arguments})", table, table.stored(rows))
 
 

@@ -4,7 +4,7 @@ from copy import deepcopy
 from dataclasses import replace
 
 from generated import values
-from generated.expressions import Scope
+from generated.expressions import Scope, as_text
 from generated.program import Program, statement
 from generated.tables import Table, each
 
@@ -116,7 +116,7 @@ def net_changes(
     table: Table, changes: str, sign: str = "IF(_change_type IN ('insert', 'update_postimage'), 1, -1)"
 ) -> str:
     """How many times each row was added, less how many times it was removed."""
-    row = f"to_json(struct({each(table.columns)}), map('timestampFormat', 'yyyy-MM-dd HH:mm:ss.SSSSSS'))"
+    row = as_text(each(table.columns))
     return f"SELECT {row} r, sum({sign}) n FROM {changes} GROUP BY 1 HAVING n <> 0"
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from generated.expressions import Scope, new_rows, rows_with_ids
+from generated.expressions import Scope, as_text, new_rows, rows_with_ids
 from generated.program import Program, statement
 from generated.tables import ID, Column, Table, each
 
@@ -97,7 +97,7 @@ def overwrite_partitions(program: Program, table: Table) -> None:
         rows = new_rows(program.draw, table, table.written)
         new = table.stored(completed(table, table.written, rows))
         # By their text, as folders are: -0.0 has one of its own.
-        key = f"to_json(struct({', '.join(c.sql for c in table.columns if c.name in table.partition_by)}))"
+        key = as_text(", ".join(c.sql for c in table.columns if c.name in table.partition_by))
         options = "mode='overwrite', partitionOverwriteMode='dynamic'"
         model = _with(table, f"{key} NOT IN (SELECT {key} FROM ({new}))", table.written, rows)
         table.lose_rows()
