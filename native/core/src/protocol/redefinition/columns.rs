@@ -142,8 +142,7 @@ pub fn follow_statistics_columns(
     let columns = split_names(list);
     let Some(old) = old else {
         let mut seen = HashSet::new();
-        let is_repeated = |names: &&Vec<_>| positions_of(fields, names).is_some_and(|at| !seen.insert(at));
-        if let Some(names) = columns.iter().find(is_repeated) {
+        if let Some(names) = columns.iter().find(|names| !seen.insert(*names)) {
             return Err(Condition::StatisticsTwice.error(format!("{} is listed twice.", names.join("."))));
         }
         return columns.iter().try_for_each(|names| match positions_of(fields, names) {

@@ -75,11 +75,10 @@ object Evolution {
       extends Casts((from, to) => TypeCoercion.implicitCast(Literal(null, from), to).nonEmpty)
   case object AllCasts extends Casts(Cast.canCast)
 
-  /** Whether `data` has every field of the table under its name and with its type, in any order. */
+  /** Whether `data` has every field of the table under its exact name and with its type, in any order. */
   def covers(data: DataType, table: DataType): Boolean = (data, table) match {
     case (data: StructType, table: StructType) =>
-      table.forall(own =>
-        data.find(_.name.equalsIgnoreCase(own.name)).exists(it => covers(it.dataType, own.dataType)))
+      table.forall(own => data.find(_.name == own.name).exists(it => covers(it.dataType, own.dataType)))
     case (data: ArrayType, table: ArrayType) => covers(data.elementType, table.elementType)
     case (data: MapType, table: MapType) =>
       covers(data.keyType, table.keyType) && covers(data.valueType, table.valueType)
