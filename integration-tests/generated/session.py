@@ -105,8 +105,9 @@ class Session:
 
     def run(self, step: Step) -> Record:
         outcome, commits = self.execute(step), []
-        # A finding must not leave commits for the next step to be blamed for.
-        log = self.logs.pop(step.table, Log(self._folder / step.table)) if step.table else None
+        # A finding that ends a story must not leave commits for another story to be blamed for.
+        take = self.logs.get if changes_no_row(step) else self.logs.pop
+        log = (take(step.table, None) or Log(self._folder / step.table)) if step.table else None
         if not step.is_trial and (problem := unintended(step, outcome, "the engine")):
             raise WrongError(outcome.condition if isinstance(outcome, Failure) else "no error", problem)
         if not log:
