@@ -60,6 +60,7 @@ def report(scratch: Path, settings: Mapping[str, str]) -> bool:
 def _peak_and_share(spark: SparkSession) -> tuple[int, int]:
     jvm: Any = spark._jvm
     share = (
-        jvm.io.ferrolake.conf.TaskMemory.of(spark._jsc.sc()).bytes() * spark.sparkContext.defaultParallelism
+        jvm.io.ferrolake.table.settings.TaskMemory.of(spark._jsc.sc()).bytes()
+        * spark.sparkContext.defaultParallelism
     )
     return native_bytes(spark, "peak") + jvm.io.ferrolake.bridge.Arena.peakBytes(), share

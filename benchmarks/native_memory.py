@@ -7,4 +7,4 @@ from pyspark.sql import SparkSession
 
 def native_bytes(spark: SparkSession, figure: Literal["held", "peak"]) -> int:
     jvm: Any = spark._jvm
-    return int(jvm.io.ferrolake.bridge.Core.process("memory").get(figure).asLong())
+    return int(getattr(jvm.io.ferrolake.bridge.Core.nativeMemory(), figure)())

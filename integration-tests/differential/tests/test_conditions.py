@@ -20,11 +20,9 @@ def text_of(*patterns: str) -> str:
 
 def raised() -> dict[str, str]:
     """Each condition, with the name by which a Rust test would know it."""
-    shim = text_of("jvm-shim/src/main/scala/**/*.scala")
-    names = re.findall(r'"((?:DELTA|FERROLAKE)_[A-Z_.]*[A-Z])"', shim)
-    names += re.findall(r'(?:Errors|sparkError)\(\s*"([A-Z_.]+)"', shim)
-    core = re.findall(r'(\w+) = "([A-Z_.]+)",', text_of("native/core/src/error.rs"))
-    return {name: name for name in names} | {name: f"Condition::{variant}" for variant, name in core}
+    table = re.findall(r'(\w+) =\s+"([A-Z_.0-9]+)",', text_of("native/core/src/error/conditions.rs"))
+    sparks = re.findall(r'Plans\s*\.error\(\s*"([A-Z_.]+)"', text_of("jvm-shim/src/main/scala/**/*.scala"))
+    return {name: name for name in sparks} | {name: f"Condition::{variant}" for variant, name in table}
 
 
 def test_each_of_delta_sparks_conditions_has_a_case_that_runs_on_it() -> None:
@@ -40,6 +38,7 @@ def test_each_other_condition_is_named_by_a_test() -> None:
         "integration-tests/**/*.case",
         "integration-tests/*/*.py",
         "native/bridge/src/guard.rs",
+        "native/core/src/protocol/identity.rs",
         "integration-tests/src/**/*.scala",
         "native/core/tests/**/*.rs",
     )

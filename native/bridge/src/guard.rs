@@ -1,11 +1,13 @@
 //! Turns errors and panics into Java exceptions, so that neither crosses into the JVM.
 
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use ferrolake_core::error::internal;
 use ferrolake_core::{Error, Result};
 use jni::JNIEnv;
-use jni::objects::{JObject, JThrowable};
+use jni::objects::{GlobalRef, JObject, JThrowable};
+use serde_json::json;
 
 pub fn guarded<'a, T: Default>(env: &mut JNIEnv<'a>, work: impl FnOnce(&mut JNIEnv<'a>) -> Result<T>) -> T {
     without_panic(|| work(env)).unwrap_or_else(|error| {
@@ -27,13 +29,15 @@ fn throw(env: &mut JNIEnv, error: &Error) -> jni::errors::Result<()> {
     if env.exception_check()? {
         return Ok(());
     }
+    let kind = env.new_string(format!("{:?}", error.condition.kind()))?;
     let (condition, message) = (env.new_string(error.condition.name())?, env.new_string(error.to_string())?);
-    let path =
-        error.path.as_ref().map_or(Ok(JObject::null()), |path| env.new_string(path).map(JObject::from))?;
+    let parameters = env.new_string(json!(BTreeMap::from_iter(error.parameters())).to_string())?;
+    let none = JObject::null();
+    let cause = error.cause.as_ref().and_then(|cause| cause.downcast_ref()).map_or(&none, GlobalRef::as_obj);
     let exception = env.new_object(
         "io/ferrolake/bridge/NativeException",
-        "(Ljava/lang/String;Ljava/lang/String;Ljava/lang/String;)V",
-        &[(&condition).into(), (&message).into(), (&path).into()],
+        "(Ljava/lang/String;Ljava/lang/String;Ljava/lang/String;Ljava/lang/String;Ljava/lang/Throwable;)V",
+        &[(&kind).into(), (&condition).into(), (&message).into(), (&parameters).into(), cause.into()],
     )?;
     env.throw(JThrowable::from(exception))
 }

@@ -12,7 +12,7 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use arrow_buffer::Buffer;
 use ferrolake_core::storage::{
-    CreateMode, Entry, FileInfo, Opening, Pending, Ranges, RemoteSource, Sink, Source, Storage, paths,
+    CreateMode, FileInfo, ListedPath, Opening, Pending, Ranges, RemoteSource, Sink, Source, Storage, paths,
 };
 use ferrolake_core::{Host, Result};
 use object_store::list::{PaginatedListOptions, PaginatedListStore};
@@ -128,9 +128,9 @@ impl Storage for S3Storage {
         Ok(files)
     }
 
-    fn entries(&self, folder: &str) -> Result<Vec<Entry>> {
+    fn entries(&self, folder: &str) -> Result<Vec<ListedPath>> {
         let (files, folders) = self.list(folder, "", None)?;
-        let files = files.into_iter().map(|FileInfo { path, size, modified_millis, .. }| Entry {
+        let files = files.into_iter().map(|FileInfo { path, size, modified_millis, .. }| ListedPath {
             path,
             size,
             modified_millis,
@@ -138,7 +138,7 @@ impl Storage for S3Storage {
         });
         // A folder has no time, and so never counts as old.
         Ok(files
-            .chain(folders.into_iter().map(|path| Entry {
+            .chain(folders.into_iter().map(|path| ListedPath {
                 path,
                 size: 0,
                 modified_millis: i64::MAX,

@@ -1,70 +1,66 @@
 //! Requests on the files that a query needs.
 
-use ferrolake_core::commands::{Optimization, OptimizeSpec};
+use ferrolake_core::Result;
 use ferrolake_core::protocol::actions::StringMap;
-use ferrolake_core::scan::{Packing, Selection};
-use ferrolake_core::{Environment, Result};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use ferrolake_core::scan::{Packing, Selection, Summary, Unit};
+use ferrolake_core::storage::paths;
 
-use super::{Attach, bytes};
 use crate::batches::Sender;
-use crate::handles;
+use crate::wire::{Call, Handle, Packed, requests};
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
-pub enum Request {
-    Summary {},
-    Partitions {},
-    RetainPartitions { keep: Vec<bool>, test: i64 },
-    Limit { rows: u64 },
-    Extreme { column: Vec<String>, is_max: bool },
-    Tasks(Packing),
-    Paths {},
-    RetainPartitionsOf { partitions: Vec<StringMap> },
-    Optimize(OptimizeSpec),
-}
+requests!(
+    fn summary(_: &mut Call, this: Handle<Selection>) -> Result<Summary> {
+        this.map(|files| files.summary())
+    }
 
-impl Request {
-    pub fn answer(
-        self,
-        environment: &Environment,
-        selection: &mut Selection,
-        attach: Attach,
-    ) -> Result<Value> {
-        Ok(match self {
-            Self::Summary {} => json!(selection.summary()),
-            Self::Partitions {} => {
-                let (rows, columns) = selection.partitions()?;
-                handles::open(Sender::of_batch(rows, columns)).into()
-            }
-            Self::RetainPartitions { keep, test } => {
-                selection.partition_test = Some(test);
-                selection.retain_partitions(&keep)?.into()
-            }
-            Self::RetainPartitionsOf { partitions } => {
-                selection.retain_partitions_of(partitions.iter())?.into()
-            }
-            Self::Optimize(spec) => {
-                let plan = Optimization::new(environment, selection, spec)?;
-                plan.parts().iter().try_for_each(|(_, part)| attach(bytes(part)))?;
-                let curves: Vec<_> =
-                    plan.parts().iter().map(|(curve, _)| *curve).filter(|_| plan.is_ordered()).collect();
-                json!({"curves": curves, "writers": plan.writers(), "mustEncode": plan.must_encode(), "handle": handles::open(plan)})
-            }
-            Self::Limit { rows } => selection.limit(rows)?.into(),
-            Self::Extreme { column, is_max } => selection
-                .extreme(&column, is_max)?
-                .map(|value| handles::open(Sender::of_batch(1, vec![value])))
-                .into(),
-            Self::Tasks(packing) => selection.tasks(&packing, &mut |units| attach(bytes(&units)))?.into(),
-            Self::Paths {} => {
-                let root = selection.snapshot.root();
-                let path = |(batch, row): (&ferrolake_core::log::FileBatch, _)| {
-                    ferrolake_core::storage::paths::resolve(root, batch.path(row))
-                };
-                selection.files().map(path).collect()
-            }
+    /// One batch, with a row for each distinct partition.
+    fn partitions(_: &mut Call, this: Handle<Selection>) -> Result<Handle<Sender>> {
+        let (rows, columns) = this.with(|files| files.partitions())?;
+        Ok(Handle::open(Sender::of_batch(rows, columns)))
+    }
+
+    /// `keep` follows the order of `partitions`. The test that gave it is known by this handle's id.
+    fn retain_partitions(_: &mut Call, this: Handle<Selection>, keep: Vec<bool>) -> Result<()> {
+        this.with(|files| {
+            files.partition_test = Some(this.id());
+            files.retain_partitions(&keep)
         })
     }
-}
+
+    fn retain_partitions_of(
+        call: &mut Call,
+        this: Handle<Selection>,
+        changed: Packed<Vec<StringMap>>,
+    ) -> Result<()> {
+        this.with(|files| files.retain_partitions_of(call.unpack(&changed)?.iter()))
+    }
+
+    fn limit(_: &mut Call, this: Handle<Selection>, rows: u64) -> Result<()> {
+        this.with(|files| files.limit(rows))
+    }
+
+    /// One batch with one value, if the log proves it.
+    fn extreme(
+        _: &mut Call,
+        this: Handle<Selection>,
+        column: Vec<String>,
+        is_max: bool,
+    ) -> Result<Option<Handle<Sender>>> {
+        let value = this.with(|files| files.extreme(&column, is_max))?;
+        Ok(value.map(|value| Handle::open(Sender::of_batch(1, vec![value]))))
+    }
+
+    fn tasks(call: &mut Call, this: Handle<Selection>, packing: Packing) -> Result<Vec<Packed<Vec<Unit>>>> {
+        let mut tasks = Vec::new();
+        this.with(|files| {
+            files.tasks(&packing, &mut |units| call.pack(&units).map(|task| tasks.push(task)))
+        })?;
+        Ok(tasks)
+    }
+
+    fn file_paths(_: &mut Call, this: Handle<Selection>) -> Result<Vec<String>> {
+        this.map(|files| {
+            files.files().map(|(batch, row)| paths::resolve(files.snapshot.root(), batch.path(row))).collect()
+        })
+    }
+);

@@ -1,160 +1,115 @@
-//! Requests of a task on an executor. The payload is its share of the work, as the driver's side attached it.
+//! Requests of the tasks that read and write rows.
 
-use ferrolake_core::commands::{self, Curve, CurveReader, Part};
-use ferrolake_core::scan::{ScanSpec, TaskReader};
-use ferrolake_core::transaction::{CommitSpec, Epoch};
-use ferrolake_core::write::{DataWriter, RewriteSpec, Rewriter, WriteMark, WriteSpec};
-use ferrolake_core::{Environment, Result};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use ferrolake_core::Result;
+use ferrolake_core::commands::{self, Found};
+use ferrolake_core::parquet::ReadMetrics;
+use ferrolake_core::predicate::Filter;
+use ferrolake_core::protocol::Add;
+use ferrolake_core::scan::{ScanSpec, TaskReader, Unit};
+use ferrolake_core::write::{DataWriter, Leftover, RewriteSpec, Rewriter, TaskOutput, WriteSpec};
+use schemars::JsonSchema;
+use serde::Serialize;
 
-use super::{Attach, bytes, parse};
 use crate::batches::{Destination, Receiver, Sender};
-use crate::handles;
+use crate::wire::{Call, Encoded, Handle, Packed, requests};
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
-pub enum Request {
-    Read {
-        spec: Box<ScanSpec>,
-        task: u32,
-    },
-    CurrentFile {
-        sender: i64,
-    },
-    ReadMetrics {
-        sender: i64,
-    },
-    Write {
-        spec: WriteSpec,
-        task: u32,
-    },
-    Rewrite {
-        spec: RewriteSpec,
-        task: u32,
-    },
-    Complete {
-        spec: RewriteSpec,
-        task: u32,
-    },
-    WriteMoved {
-        spec: WriteSpec,
-        task: u32,
-    },
-    Compact {
-        spec: RewriteSpec,
-        task: u32,
-        good_bytes: u64,
-    },
-    Sample {
-        spec: RewriteSpec,
-    },
-    ReadAlongCurve {
-        spec: RewriteSpec,
-        curve: Curve,
-    },
-    DescribeFiles {
-        spec: RewriteSpec,
-    },
-    ListFolders {},
-    DeleteEntries {},
-    Finish {
-        receiver: i64,
-    },
-    /// Answers with a mark for the task's files, unless the epoch is committed already.
-    OpenEpoch {
-        epoch: Box<Epoch>,
-        commit: Box<CommitSpec>,
-    },
-    /// The payload is the outputs of the task's writers, one after the other.
-    DeliverEpoch {
-        epoch: Box<Epoch>,
-        task: usize,
-        commit: Box<CommitSpec>,
-    },
+/// The part of a file that a scan is reading.
+#[derive(Serialize, JsonSchema)]
+struct CurrentFile {
+    path: String,
+    start: u64,
+    length: u64,
 }
 
-impl Request {
-    pub fn answer(self, environment: &Environment, payload: &[u8], attach: Attach) -> Result<Value> {
-        Ok(match self {
-            Self::Read { spec, task } => {
-                handles::open(Sender::of_task(TaskReader::new(environment, *spec, task, parse(payload)?)?))
-                    .into()
-            }
-            Self::CurrentFile { sender } => handles::with(sender, |sender: &mut Sender| {
-                Ok(json!(
-                    sender
-                        .reader()?
-                        .current()
-                        .map(|(path, unit)| json!({"path": path, "bytes": unit.range()}))
-                ))
-            })?,
-            Self::ReadMetrics { sender } => {
-                handles::with(sender, |sender: &mut Sender| Ok(json!(sender.reader()?.metrics())))?
-            }
-            Self::Write { spec, task } => {
-                let writer = Box::new(DataWriter::new(environment, &spec, task));
-                let types = spec.table.schema.iter().map(|field| field.data_type.clone());
-                handles::open(Receiver::new(types, Destination::Rows(writer))).into()
-            }
-            Self::Rewrite { spec, task } => {
-                let types = spec.batch_types();
-                let rewriter = Box::new(Rewriter::new(environment, spec, task, parse(payload)?)?);
-                handles::open(Receiver::new(types, Destination::Changes(rewriter))).into()
-            }
-            Self::Complete { spec, task } => {
-                let mut rewriter = Rewriter::new(environment, spec, task, Vec::new())?;
-                rewriter.complete(parse(payload)?)?;
-                attach(bytes(&rewriter.finish()?))?.into()
-            }
-            Self::WriteMoved { spec, task } => {
-                let writer = Box::new(DataWriter::of_moved_rows(environment, &spec, task));
-                let fields = [spec.table.schema.clone(), spec.table.tracking_fields()].concat();
-                handles::open(Receiver::new(
-                    fields.into_iter().map(|field| field.data_type),
-                    Destination::Rows(writer),
-                ))
-                .into()
-            }
-            Self::Compact { spec, task, good_bytes } => {
-                let mut rewriter = Rewriter::new(environment, spec, task, Vec::new())?;
-                parse::<Part>(payload)?
-                    .files
-                    .into_iter()
-                    .try_for_each(|file| rewriter.compact(file, good_bytes))?;
-                attach(bytes(&rewriter.finish()?))?.into()
-            }
-            Self::Sample { spec } => {
-                attach(bytes(&parse::<Part>(payload)?.sample(environment, &spec)?))?.into()
-            }
-            Self::ReadAlongCurve { spec, curve } => handles::open(Sender::along_curve(CurveReader::new(
-                environment,
-                &spec,
-                parse(payload)?,
-                curve,
-            )?))
-            .into(),
-            Self::DescribeFiles { spec } => {
-                attach(bytes(&commands::describe_files(environment, &spec, parse(payload)?)?))?.into()
-            }
-            Self::ListFolders {} => {
-                attach(bytes(&commands::list_folders(environment, &parse::<Vec<_>>(payload)?)?))?.into()
-            }
-            Self::DeleteEntries {} => {
-                attach(bytes(&commands::delete_entries(environment, parse(payload)?)?))?.into()
-            }
-            Self::OpenEpoch { epoch, commit } => {
-                json!(epoch.is_due(environment, &commit)?.then(|| WriteMark::new(&*environment.host)))
-            }
-            Self::DeliverEpoch { epoch, task, commit } => {
-                epoch.deliver(environment, task, payload, &commit)?.into()
-            }
-            Self::Finish { receiver } => {
-                let output = handles::with(receiver, Receiver::finish)?;
-                attach(bytes(&output))?;
-                let size: i64 = output.files.iter().chain(&output.change_files).map(|file| file.size).sum();
-                json!({"rows": output.written_rows, "bytes": size})
-            }
+#[derive(Serialize, JsonSchema)]
+struct Written {
+    output: Packed<TaskOutput>,
+    rows: u64,
+    bytes: i64,
+}
+
+requests!(
+    fn scan(
+        call: &mut Call,
+        spec: Encoded<ScanSpec>,
+        filter: Encoded<Filter>,
+        task: u32,
+        units: Packed<Vec<Unit>>,
+    ) -> Result<Handle<Sender>> {
+        let spec = ScanSpec { filter: filter.0, ..spec.0 };
+        Ok(Handle::open(Sender::of_task(TaskReader::new(
+            call.environment,
+            spec,
+            task,
+            call.unpack(&units)?,
+        )?)))
+    }
+
+    fn current_file(_: &mut Call, this: Handle<Sender>) -> Result<Option<CurrentFile>> {
+        this.with(|sender| {
+            Ok(sender.reader()?.current().map(|(path, unit)| {
+                let bytes = unit.range();
+                CurrentFile { path: path.to_owned(), start: bytes.start, length: bytes.end - bytes.start }
+            }))
         })
     }
-}
+
+    fn metrics(_: &mut Call, this: Handle<Sender>) -> Result<ReadMetrics> {
+        this.with(|sender| Ok(sender.reader()?.metrics()))
+    }
+
+    /// Takes new rows, with the table's columns.
+    fn write(call: &mut Call, spec: Encoded<WriteSpec>, task: u32) -> Result<Handle<Receiver>> {
+        let writer = Box::new(DataWriter::new(call.environment, &spec.0, task));
+        let types = spec.0.table.schema.iter().map(|field| field.data_type.clone());
+        Ok(Handle::open(Receiver::new(types, Destination::Rows(writer))))
+    }
+
+    /// Takes rows that keep their ids, which follow the table's columns.
+    fn write_moved(call: &mut Call, spec: Encoded<WriteSpec>, task: u32) -> Result<Handle<Receiver>> {
+        let writer = Box::new(DataWriter::of_moved_rows(call.environment, &spec.0, task));
+        let fields = [spec.0.table.schema.clone(), spec.0.table.tracking_fields()].concat();
+        let types = fields.into_iter().map(|field| field.data_type);
+        Ok(Handle::open(Receiver::new(types, Destination::Rows(writer))))
+    }
+
+    /// Takes changes to the rows of `units`. A task without any only inserts.
+    fn rewrite(
+        call: &mut Call,
+        spec: Encoded<RewriteSpec>,
+        task: u32,
+        units: Option<Packed<Vec<Unit>>>,
+    ) -> Result<Handle<Receiver>> {
+        let (types, units) = (spec.0.batch_types(), units.map(|units| call.unpack(&units)).transpose()?);
+        let rewriter = Rewriter::new(call.environment, spec.0, task, units.unwrap_or_default())?;
+        Ok(Handle::open(Receiver::new(types, Destination::Changes(Box::new(rewriter)))))
+    }
+
+    /// Closes the files, which are then no longer the receiver's to delete.
+    fn finish(call: &mut Call, this: Handle<Receiver>) -> Result<Written> {
+        let output = this.with(Receiver::finish)?;
+        let bytes = output.files.iter().chain(&output.change_files).map(|file| file.size).sum();
+        Ok(Written { output: call.pack(&output)?, rows: output.written_rows, bytes })
+    }
+
+    /// The last step for a file that several tasks share.
+    fn complete(
+        call: &mut Call,
+        spec: Encoded<RewriteSpec>,
+        task: u32,
+        leftover: Packed<Leftover>,
+    ) -> Result<Packed<TaskOutput>> {
+        let mut rewriter = Rewriter::new(call.environment, spec.0, task, Vec::new())?;
+        rewriter.complete(call.unpack(&leftover)?)?;
+        call.pack(&rewriter.finish()?)
+    }
+
+    /// Gathers the statistics of files that others wrote.
+    fn describe_files(
+        call: &mut Call,
+        spec: Encoded<RewriteSpec>,
+        files: Vec<Found>,
+    ) -> Result<Packed<Vec<Add>>> {
+        call.pack(&commands::describe_files(call.environment, &spec.0, files)?)
+    }
+);

@@ -1,145 +1,200 @@
-//! Requests on a transaction.
+//! Requests on a transaction. The core's `Transaction` says what each means.
 
 use std::collections::BTreeSet;
 
-use ferrolake_core::commands::{self, DropFeature};
+use ferrolake_core::Result;
+use ferrolake_core::commands::{self, DropFeature, Report, Step};
+use ferrolake_core::error::internal;
+use ferrolake_core::protocol::actions::StringMap;
+use ferrolake_core::protocol::identity::{self, Identity};
 use ferrolake_core::protocol::{Add, Redefinition};
 use ferrolake_core::scan::Selection;
-use ferrolake_core::transaction::{CommitSpec, Transaction};
-use ferrolake_core::{Environment, Result};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use ferrolake_core::transaction::{CommitSpec, Totals, Transaction};
+use ferrolake_core::write::{Leftover, TaskOutput, WriteMark};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use super::{Attach, bytes, parse, table};
+use super::description::Description;
+use super::snapshot::{SnapshotHandle, shared};
 use crate::batches::Sender;
-use crate::handles;
+use crate::wire::{Call, Handle, Packed, requests};
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
-pub enum Request {
-    Definition {},
-    Define(Redefinition),
-    /// Refuses a table that no file can be written for.
-    Mark {},
-    Rearrange {},
-    NumberOldFiles {},
-    LoseOutputs {},
-    DependOn {
-        selection: i64,
-    },
-    CheckRemovable {},
-    Remove {
-        selection: i64,
-    },
-    RemoveWrittenPartitions {
-        zone: String,
-    },
-    ApplicationVersion {
-        application: String,
-    },
-    SetApplicationVersion {
-        application: String,
-        version: i64,
-    },
-    /// The payload is a task's output.
-    Accept {},
-    /// The payload is files that others wrote.
-    Adopt {},
-    ShareFilesOf {
-        folder: String,
-    },
-    ExcludeOthers {},
-    AskForCheckpoint {},
-    Restore {
-        snapshot: i64,
-        checks_files: bool,
-    },
-    Clone {
-        root: String,
-        snapshot: i64,
-        checks_files: bool,
-    },
-    DropFeature(DropFeature),
-    Partitions {},
-    Leftovers {},
-    Totals {},
-    Doubts {},
-    SettleDoubts {
-        passes: Vec<bool>,
-    },
-    Commit(Box<CommitSpec>),
+type This = Handle<Transaction>;
+
+/// Partitions that others have added to, for a test that only Spark can evaluate.
+#[derive(Serialize, JsonSchema)]
+struct Doubts {
+    /// The id of the selection that had the test.
+    test: i64,
+    partitions: Handle<Sender>,
 }
 
-impl Request {
-    pub fn answer(
-        self,
-        environment: &Environment,
-        transaction: &mut Transaction,
-        payload: &[u8],
-        attach: Attach,
-    ) -> Result<Value> {
-        Ok(match self {
-            Self::Definition {} => table::describe(transaction.definition()?),
-            Self::Define(table) => transaction.define(table)?.into(),
-            Self::Mark {} => transaction.definition()?.check_storable().map(|()| json!(transaction.mark))?,
-            Self::Doubts {} => transaction.doubts()?.map_or(Value::Null, |doubts| {
-                let sender = handles::open(Sender::of_batch(doubts.partitions, doubts.columns));
-                json!({"test": doubts.test, "sender": sender})
-            }),
-            Self::SettleDoubts { passes } => {
-                transaction.settle_doubts(&passes);
-                Value::Null
-            }
-            Self::Rearrange {} => {
-                transaction.rearrange();
-                Value::Null
-            }
-            Self::NumberOldFiles {} => transaction.number_old_files()?.into(),
-            Self::LoseOutputs {} => {
-                transaction.lose_outputs();
-                Value::Null
-            }
-            Self::DependOn { selection } => handles::with(selection, |files: &mut Selection| {
-                transaction.depend_on(files);
-                Ok(Value::Null)
-            })?,
-            Self::CheckRemovable {} => transaction.check_removable()?.into(),
-            Self::Remove { selection } => {
-                handles::with(selection, |files: &mut Selection| transaction.remove(files))?.into()
-            }
-            Self::RemoveWrittenPartitions { zone } => transaction.remove_written_partitions(&zone)?.into(),
-            Self::ApplicationVersion { application } => transaction.application_version(&application)?.into(),
-            Self::SetApplicationVersion { application, version } => {
-                transaction.set_application_version(&application, version);
-                Value::Null
-            }
-            Self::Accept {} => transaction.accept(parse(payload)?)?.into(),
-            Self::Adopt {} => {
-                parse::<Vec<Add>>(payload)?.into_iter().try_for_each(|file| transaction.adopt(file))?.into()
-            }
-            Self::ShareFilesOf { folder } => transaction.share_files_of(&folder)?.into(),
-            Self::ExcludeOthers {} => {
-                transaction.exclude_others();
-                Value::Null
-            }
-            Self::AskForCheckpoint {} => {
-                transaction.ask_for_checkpoint();
-                Value::Null
-            }
-            Self::Restore { snapshot, checks_files } => {
-                json!(commands::restore(environment, transaction, &table::snapshot(snapshot)?, checks_files)?)
-            }
-            Self::Clone { root, snapshot, checks_files } => {
-                commands::clone(environment, transaction, &root, &table::snapshot(snapshot)?, checks_files)?
-                    .into()
-            }
-            Self::DropFeature(statement) => json!(statement.next_step(environment, transaction)?),
-            Self::Partitions {} => json!(transaction.partitions().collect::<BTreeSet<_>>()),
-            Self::Leftovers {} => {
-                transaction.leftovers()?.iter().try_for_each(|leftover| attach(bytes(leftover)))?.into()
-            }
-            Self::Totals {} => json!(transaction.totals()),
-            Self::Commit(spec) => transaction.commit(&spec)?.into(),
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Watermark {
+    column: usize,
+    last: i64,
+}
+
+requests!(
+    /// The table as the transaction leaves it. Fails if Ferrolake cannot write it.
+    fn definition(_: &mut Call, this: This) -> Result<Description> {
+        this.with(|transaction| transaction.definition().map(Description::of))
+    }
+
+    fn define(_: &mut Call, this: This, change: Redefinition) -> Result<()> {
+        this.with(|transaction| transaction.define(change))
+    }
+
+    /// Notes the furthest value that each of these identity columns has handed out.
+    fn record_identities(_: &mut Call, this: This, watermarks: Vec<Watermark>) -> Result<()> {
+        let values = watermarks.iter().map(|mark| (mark.column, Some(mark.last)));
+        this.with(|transaction| transaction.define(identity::recording(transaction.definition()?, values)?))
+    }
+
+    /// Moves a sequence past the furthest value that the column holds, and if asked also back to it.
+    fn sync_identity(
+        _: &mut Call,
+        this: This,
+        column: usize,
+        furthest: Option<i64>,
+        may_lower: bool,
+    ) -> Result<()> {
+        this.with(|transaction| {
+            let table = transaction.definition()?;
+            let known = identity::identities(&table.schema).find(|known| known.column == column);
+            let known = known.ok_or_else(|| internal("The column is no identity."))?;
+            let from = Identity { last: known.last.filter(|_| !may_lower), ..known };
+            let last = furthest.map_or(Ok(known.last), |value| from.last_after(value))?;
+            transaction.define(identity::recording(table, [(column, last)])?)
         })
     }
-}
+
+    /// For the names of new files. Refuses a table that no file can be written for.
+    fn mark(_: &mut Call, this: This) -> Result<WriteMark> {
+        this.with(|transaction| transaction.definition()?.check_storable().map(|()| transaction.mark))
+    }
+
+    /// Promises that the files to come hold the same rows as those to go.
+    fn rearrange(_: &mut Call, this: This) -> Result<()> {
+        this.map(Transaction::rearrange)
+    }
+
+    fn number_old_files(_: &mut Call, this: This) -> Result<()> {
+        this.with(Transaction::number_old_files)
+    }
+
+    /// Gives up after a job has failed, and deletes what its other tasks reported.
+    fn abandon(call: &mut Call, this: This, reported: Vec<Packed<TaskOutput>>) -> Result<()> {
+        let reported = reported.iter().map(|output| call.unpack(output)).collect::<Result<Vec<_>>>()?;
+        this.with(|transaction| transaction.abandon(&reported))
+    }
+
+    fn depend_on(_: &mut Call, this: This, files: Handle<Selection>) -> Result<()> {
+        this.with(|transaction| files.map(|files| transaction.depend_on(files)))
+    }
+
+    /// Refuses a table that takes only appends.
+    fn check_removable(_: &mut Call, this: This) -> Result<()> {
+        this.with(|transaction| transaction.check_removable())
+    }
+
+    fn remove(_: &mut Call, this: This, files: Handle<Selection>) -> Result<()> {
+        this.with(|transaction| files.with(|files| transaction.remove(files)))
+    }
+
+    /// Removes the old files of every partition that has new ones.
+    fn remove_written_partitions(_: &mut Call, this: This, zone: String) -> Result<()> {
+        this.with(|transaction| transaction.remove_written_partitions(&zone))
+    }
+
+    /// Records an application's version. False if the table has it, or a later one, already.
+    fn claim_application_version(
+        _: &mut Call,
+        this: This,
+        application: String,
+        version: i64,
+    ) -> Result<bool> {
+        this.with(|transaction| {
+            let is_new = transaction.application_version(&application)? < Some(version);
+            if is_new {
+                transaction.set_application_version(&application, version);
+            }
+            Ok(is_new)
+        })
+    }
+
+    fn accept(call: &mut Call, this: This, output: Packed<TaskOutput>) -> Result<()> {
+        this.with(|transaction| transaction.accept(call.unpack(&output)?))
+    }
+
+    /// Adds files that others wrote, where they lie.
+    fn adopt(call: &mut Call, this: This, files: Packed<Vec<Add>>) -> Result<()> {
+        this.with(|transaction| call.unpack(&files)?.into_iter().try_for_each(|file| transaction.adopt(file)))
+    }
+
+    fn share_files_of(_: &mut Call, this: This, folder: String) -> Result<()> {
+        this.with(|transaction| transaction.share_files_of(&folder))
+    }
+
+    fn exclude_others(_: &mut Call, this: This) -> Result<()> {
+        this.map(Transaction::exclude_others)
+    }
+
+    fn ask_for_checkpoint(_: &mut Call, this: This) -> Result<()> {
+        this.map(Transaction::ask_for_checkpoint)
+    }
+
+    fn restore(call: &mut Call, this: This, wanted: SnapshotHandle, checks_files: bool) -> Result<Report> {
+        this.with(|transaction| {
+            commands::restore(call.environment, transaction, &shared(&wanted)?, checks_files)
+        })
+    }
+
+    fn clone_of(
+        call: &mut Call,
+        this: This,
+        root: String,
+        source: SnapshotHandle,
+        checks_files: bool,
+    ) -> Result<()> {
+        let source = shared(&source)?;
+        this.with(|transaction| commands::clone(call.environment, transaction, &root, &source, checks_files))
+    }
+
+    fn next_step_to_drop(call: &mut Call, this: This, statement: DropFeature) -> Result<Step> {
+        this.with(|transaction| statement.next_step(call.environment, transaction))
+    }
+
+    /// `None` if no partition gains or loses a file.
+    fn changed_partitions(call: &mut Call, this: This) -> Result<Option<Packed<Vec<StringMap>>>> {
+        let changed: BTreeSet<_> = this.map(|transaction| transaction.partitions().cloned().collect())?;
+        (!changed.is_empty()).then(|| call.pack(&Vec::from_iter(changed))).transpose()
+    }
+
+    /// What is still to do for the files that several tasks share.
+    fn leftovers(call: &mut Call, this: This) -> Result<Vec<Packed<Leftover>>> {
+        call.pack_each(this.with(|transaction| transaction.leftovers())?)
+    }
+
+    fn totals(_: &mut Call, this: This) -> Result<Totals> {
+        this.map(|transaction| transaction.totals().clone())
+    }
+
+    /// After a conflict, what a selection's test has yet to judge.
+    fn doubts(_: &mut Call, this: This) -> Result<Option<Doubts>> {
+        Ok(this.with(|transaction| transaction.doubts())?.map(|doubts| Doubts {
+            test: doubts.test,
+            partitions: Handle::open(Sender::of_batch(doubts.partitions, doubts.columns)),
+        }))
+    }
+
+    fn settle_doubts(_: &mut Call, this: This, passes: Vec<bool>) -> Result<()> {
+        this.map(|transaction| transaction.settle_doubts(&passes))
+    }
+
+    /// The new version, or `None` if there was nothing to commit.
+    fn commit(_: &mut Call, this: This, spec: CommitSpec) -> Result<Option<i64>> {
+        this.with(|transaction| transaction.commit(&spec))
+    }
+);

@@ -1,56 +1,59 @@
-//! Requests on a VACUUM that is under way.
+//! Requests for VACUUM: those of the driver in the order of its steps, and then those of its tasks.
 
 use ferrolake_core::Result;
-use ferrolake_core::commands::Vacuum;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use ferrolake_core::commands::{self, Deletion, Report, Vacuum};
+use ferrolake_core::storage::ListedPath;
 
-use super::{Attach, bytes, parse};
+use crate::wire::{Call, Handle, Packed, requests};
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Request {
-    NextFolders {
-        tasks: usize,
-    },
-    /// The payload of this and the next is entries.
-    AcceptListing {},
-    AcceptInventory {},
-    SearchLog {},
-    DoomedPaths {},
-    Start {},
-    /// Attaches the tasks that delete.
-    NextRound {
-        tasks: usize,
-    },
-    /// The payload is what such a task returned.
-    AcceptDeletion {},
-    End {
-        failed: bool,
-    },
-}
-
-fn deal(work: &[impl Serialize], tasks: usize, attach: Attach) -> Result<()> {
-    work.chunks(work.len().div_ceil(tasks.max(1)).max(1)).try_for_each(|share| attach(bytes(&share)))
-}
-
-impl Request {
-    pub fn answer(self, vacuum: &mut Vacuum, payload: &[u8], attach: Attach) -> Result<Value> {
-        match self {
-            Self::NextFolders { tasks } => deal(&vacuum.next_folders()?, tasks, attach)?,
-            Self::AcceptListing {} => vacuum.accept_listing(parse(payload)?),
-            Self::AcceptInventory {} => vacuum.accept_inventory(parse(payload)?),
-            Self::SearchLog {} => vacuum.search_log()?,
-            Self::DoomedPaths {} => {
-                return Ok(vacuum.doomed(true)?.into_iter().map(|entry| entry.path).collect());
-            }
-            Self::Start {} => return Ok(json!(vacuum.start()?)),
-            Self::NextRound { tasks } => {
-                vacuum.next_round(tasks)?.iter().try_for_each(|share| attach(bytes(share)))?
-            }
-            Self::AcceptDeletion {} => vacuum.accept_deletion(parse(payload)?),
-            Self::End { failed } => return Ok(json!(vacuum.end(failed)?)),
-        }
-        Ok(Value::Null)
+requests!(
+    /// The next level of folders to list, dealt to at most so many tasks. None are left at the end.
+    fn next_folders(call: &mut Call, this: Handle<Vacuum>, tasks: usize) -> Result<Vec<Packed<Vec<String>>>> {
+        let folders = this.with(Vacuum::next_folders)?;
+        call.pack_each(folders.chunks(folders.len().div_ceil(tasks.max(1)).max(1)).map(<[_]>::to_vec))
     }
-}
+
+    fn accept_listing(call: &mut Call, this: Handle<Vacuum>, listing: Packed<Vec<ListedPath>>) -> Result<()> {
+        let listing = call.unpack(&listing)?;
+        this.map(|vacuum| vacuum.accept_listing(listing))
+    }
+
+    fn accept_inventory(_: &mut Call, this: Handle<Vacuum>, inventory: Vec<ListedPath>) -> Result<()> {
+        this.map(|vacuum| vacuum.accept_inventory(inventory))
+    }
+
+    fn search_log(_: &mut Call, this: Handle<Vacuum>) -> Result<()> {
+        this.with(Vacuum::search_log)
+    }
+
+    fn doomed_paths(_: &mut Call, this: Handle<Vacuum>) -> Result<Vec<String>> {
+        Ok(this.with(|vacuum| vacuum.doomed(true))?.into_iter().map(|doomed| doomed.path).collect())
+    }
+
+    fn start(_: &mut Call, this: Handle<Vacuum>) -> Result<Report> {
+        this.with(Vacuum::start)
+    }
+
+    /// The tasks that delete next. None are left at the end.
+    fn next_round(call: &mut Call, this: Handle<Vacuum>, tasks: usize) -> Result<Vec<Packed<Deletion>>> {
+        call.pack_each(this.with(|vacuum| vacuum.next_round(tasks))?)
+    }
+
+    fn accept_deletion(call: &mut Call, this: Handle<Vacuum>, rest: Packed<Deletion>) -> Result<()> {
+        let rest = call.unpack(&rest)?;
+        this.map(|vacuum| vacuum.accept_deletion(rest))
+    }
+
+    fn end(_: &mut Call, this: Handle<Vacuum>, has_failed: bool) -> Result<Report> {
+        this.with(|vacuum| vacuum.end(has_failed))
+    }
+
+    fn list_folders(call: &mut Call, folders: Packed<Vec<String>>) -> Result<Packed<Vec<ListedPath>>> {
+        call.pack(&commands::list_folders(call.environment, &call.unpack(&folders)?)?)
+    }
+
+    /// Returns what is left of the share.
+    fn delete_share(call: &mut Call, share: Packed<Deletion>) -> Result<Packed<Deletion>> {
+        call.pack(&commands::delete_entries(call.environment, call.unpack(&share)?)?)
+    }
+);

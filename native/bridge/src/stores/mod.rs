@@ -1,21 +1,21 @@
 //! Sends each path to the storage that serves it: local files, our own S3 client, or Hadoop in the JVM.
 
 mod hadoop;
+mod messages;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use ferrolake_core::error::internal;
 use ferrolake_core::storage::{
-    CreateMode, Entry, FileInfo, LocalStorage, Opening, Sink, Source, Storage, paths,
+    CreateMode, FileInfo, ListedPath, LocalStorage, Opening, Sink, Source, Storage, paths,
 };
 use ferrolake_core::{Host, Result};
 use ferrolake_s3::{S3Storage, Settings};
 use jni::objects::GlobalRef;
-use serde::Deserialize;
-use serde_json::json;
 
 use self::hadoop::Hadoop;
+pub use self::messages::*;
 
 /// Serves one request, and the objects that it opens.
 pub struct Stores {
@@ -31,15 +31,8 @@ struct Route {
     log: Arc<dyn Storage>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Configuration {
-    has_log_store: bool,
-    s3: Option<BTreeMap<String, String>>,
-}
-
 impl Stores {
-    /// `store` is an `io.ferrolake.storage.Store`.
+    /// `store` is an `io.ferrolake.bridge.JvmFiles`.
     pub fn new(store: Option<GlobalRef>, host: Arc<dyn Host>) -> Self {
         Self { hadoop: store.map(Hadoop::new), host, routes: Mutex::default() }
     }
@@ -57,7 +50,7 @@ impl Stores {
 
     fn route(&self, origin: &str) -> Result<Route> {
         let hadoop = self.hadoop.as_ref().ok_or_else(|| internal("The request came without a store."))?;
-        let configuration: Configuration = hadoop.ask("configuration", &format!("{origin}/"), json!({}))?;
+        let configuration: Configuration = hadoop.ask(&format!("{origin}/"), FileAction::Configure)?;
         let by_hadoop = |cause: &str| {
             self.warn_once(format!(
                 "Ferrolake reaches {origin} through Hadoop, not its own S3 client, because of {cause}."
@@ -99,7 +92,7 @@ macro_rules! by_path {
 impl Storage for Stores {
     by_path! {
         list_from(first: &str) -> Vec<FileInfo>;
-        entries() -> Vec<Entry>;
+        entries() -> Vec<ListedPath>;
         real_path() -> Option<String>;
         exists() -> bool;
         info() -> Option<FileInfo>;

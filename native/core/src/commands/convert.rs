@@ -1,6 +1,7 @@
 //! Makes `add` actions for Parquet files that no table has yet.
 
 use percent_encoding::percent_decode_str;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::parquet::{CopiedColumn, Extremes, WriteSettings, enclose};
@@ -16,8 +17,8 @@ use crate::storage::paths;
 use crate::write::RewriteSpec;
 use crate::{Condition, Environment, Result, arrays};
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Found {
     pub path: String,
     pub size: i64,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -33,8 +34,8 @@ const REMOVABLE: [(&str, &[&str]); 12] = [
     ("vacuumProtocolCheck", &[]),
 ];
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct DropFeature {
     pub name: String,
     pub truncates_history: bool,
@@ -43,7 +44,7 @@ pub struct DropFeature {
 }
 
 /// What to do with the transaction.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Step {
     Commit(Report),
@@ -156,10 +157,12 @@ impl DropFeature {
         match feature {
             PROTECTION => drop(metadata.configuration.remove(properties::PROTECTED_BEFORE)),
             "columnMapping" => drop(metadata.configuration.remove(properties::COLUMN_MAPPING)),
-            "domainMetadata" => base.head.domains.keys().for_each(|domain| transaction.remove_domain(domain)),
+            "domainMetadata" => {
+                base.state.domains.keys().for_each(|domain| transaction.remove_domain(domain))
+            }
             "rowTracking" => {
                 metadata.configuration.remove(properties::ROW_TRACKING_SUSPENDED);
-                base.head
+                base.state
                     .domains
                     .keys()
                     .filter(|name| *name == log::ROW_TRACKING_DOMAIN)
@@ -239,7 +242,7 @@ fn redefine(
     metadata: Metadata,
 ) -> Result<()> {
     let table = Definition::new(base.root().to_owned(), protocol, metadata)?;
-    transaction.impose(Redefined { table, clustering: base.head.clustering()? })
+    transaction.impose(Redefined { table, clustering: base.state.clustering()? })
 }
 
 /// Whether the schema recorded any.

@@ -10,12 +10,13 @@ pub use convert::{Found, describe_files};
 pub use drop_feature::{DropFeature, Step};
 pub use optimize::{Curve, CurveReader, Goal, Optimization, OptimizeSpec, Part, Sample};
 pub use restore::{clone, restore};
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 pub use vacuum::{Deletion, Vacuum, VacuumSpec, claim_shared_files, delete_entries, list_folders};
 
 /// What a command's commit and its result say, by delta-spark's names.
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct Report {
     pub operation: &'static str,
     pub parameters: Value,

@@ -49,7 +49,7 @@ pub fn restore(
         file.base_row_id.is_some()
             && current.get(&key(file)).is_some_and(|now| now.base_row_id != file.base_row_id)
     };
-    if wanted.head.last_row_id()? > latest.head.last_row_id()? || all.iter().any(is_renumbered) {
+    if wanted.state.last_row_id()? > latest.state.last_row_id()? || all.iter().any(is_renumbered) {
         return Err(unsupported("restoring row ids from before DROP FEATURE rowTracking"));
     }
     let (count, size) = (all.len(), all.iter().map(|file| file.size).sum::<i64>());
@@ -92,7 +92,7 @@ pub fn clone(
         );
     }
     redefine(transaction, root, source, metadata)?;
-    transaction.continue_row_ids(&source.head)?;
+    transaction.continue_row_ids(&source.state)?;
     let shared = files(environment, source)?;
     borrow(transaction, source, &shared, checks_files)?;
     for file in shared {
@@ -146,7 +146,7 @@ fn redefine(
         }
     }
     let table = Definition::new(root.to_owned(), protocol, metadata)?;
-    transaction.impose(Redefined { table, clustering: model.head.clustering()? })
+    transaction.impose(Redefined { table, clustering: model.state.clustering()? })
 }
 
 /// Otherwise new rows would get values that later versions have given out.
@@ -161,7 +161,7 @@ fn keep_identity_watermarks(metadata: &mut Metadata, latest: &Definition) -> Res
         let name =
             schema::stored_name(field["name"].as_str().unwrap_or_default(), own.get(schema::PHYSICAL_NAME));
         if let Some((mark, step)) =
-            marks.get(name).and_then(|mark| mark.as_i64()).zip(own["delta.identity.step"].as_i64())
+            marks.get(name).and_then(|mark| mark.as_i64()).zip(own[schema::IDENTITY_STEP].as_i64())
             && own[schema::IDENTITY_WATERMARK].as_i64().is_none_or(|old| (mark > old) == (step > 0))
         {
             field["metadata"][schema::IDENTITY_WATERMARK] = mark.into();

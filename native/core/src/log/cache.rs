@@ -3,21 +3,21 @@
 //! Nothing here is trusted on its own: every use starts from a fresh listing, and a file is known by
 //! its path, size, time and identity, so a table that was deleted and made again is read again.
 
-use std::hash::Hash;
+use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use foldhash::HashMap;
+use lru::LruCache;
 
 use super::Snapshot;
 use super::replay::Contents;
 use crate::storage::FileInfo;
 
-const TABLES: usize = 256;
+const TABLES: NonZeroUsize = NonZeroUsize::new(256).unwrap();
 const FILE_BYTES: usize = 256 << 20;
 
 pub struct LogCache {
-    snapshots: Mutex<Recent<String, Arc<Snapshot>>>,
-    files: Mutex<Recent<FileInfo, Arc<Contents>>>,
+    snapshots: Mutex<LruCache<String, Arc<Snapshot>>>,
+    files: Mutex<Files>,
 }
 
 impl Default for LogCache {
@@ -28,16 +28,17 @@ impl Default for LogCache {
 
 impl LogCache {
     pub fn with_limit(bytes: usize) -> Self {
-        Self { snapshots: Mutex::new(Recent::new(TABLES)), files: Mutex::new(Recent::new(bytes)) }
+        let files = Files { parsed: LruCache::unbounded(), bytes: 0, limit: bytes };
+        Self { snapshots: Mutex::new(LruCache::new(TABLES)), files: Mutex::new(files) }
     }
 
     pub fn clear(&self) {
-        lock(&self.snapshots).shrink_to(0);
+        lock(&self.snapshots).clear();
         lock(&self.files).shrink_to(0);
     }
 
     pub(super) fn snapshot(&self, root: &str) -> Option<Arc<Snapshot>> {
-        lock(&self.snapshots).get(&root.to_owned())
+        lock(&self.snapshots).get(root).cloned()
     }
 
     pub(super) fn set_snapshot(&self, root: &str, snapshot: Option<Arc<Snapshot>>) {
@@ -47,16 +48,16 @@ impl LogCache {
         {
             let mut files = lock(&self.files);
             let superseded = old.commits.iter().filter(|file| !new.commits.contains(file));
-            superseded.chain(&old.head.checkpoint_files).for_each(|file| files.remove(file));
+            superseded.chain(&old.state.checkpoint_files).for_each(|file| files.remove(file));
         }
         match snapshot {
-            Some(snapshot) => lock(&self.snapshots).insert(root.to_owned(), snapshot, 1),
-            None => lock(&self.snapshots).remove(&root.to_owned()),
-        }
+            Some(snapshot) => lock(&self.snapshots).put(root.to_owned(), snapshot),
+            None => lock(&self.snapshots).pop(root),
+        };
     }
 
     pub(super) fn contents(&self, file: &FileInfo) -> Option<Arc<Contents>> {
-        lock(&self.files).get(file)
+        lock(&self.files).parsed.get(file).map(|(contents, _)| contents.clone())
     }
 
     /// Frees room for contents that are still being read. False if they can never fit.
@@ -65,7 +66,12 @@ impl LogCache {
     }
 
     pub(super) fn set_contents(&self, file: &FileInfo, contents: Arc<Contents>, bytes: usize) {
-        lock(&self.files).insert(file.clone(), contents, bytes);
+        let mut files = lock(&self.files);
+        files.remove(file);
+        if files.make_room(bytes) {
+            files.bytes += bytes;
+            files.parsed.put(file.clone(), (contents, bytes));
+        }
     }
 }
 
@@ -73,54 +79,27 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-struct Entry<V> {
-    value: V,
-    weight: usize,
-    last_use: u64,
-}
-
-/// A map that forgets what was used longest ago.
-struct Recent<K, V> {
-    entries: HashMap<K, Entry<V>>,
-    weight: usize,
+/// Parsed log files, each with its size. The limit is on their bytes, not on their number.
+struct Files {
+    parsed: LruCache<FileInfo, (Arc<Contents>, usize)>,
+    bytes: usize,
     limit: usize,
-    clock: u64,
 }
 
-impl<K: Clone + Eq + Hash, V: Clone> Recent<K, V> {
-    fn new(limit: usize) -> Self {
-        Self { entries: HashMap::default(), weight: 0, limit, clock: 0 }
+impl Files {
+    fn remove(&mut self, file: &FileInfo) {
+        self.bytes -= self.parsed.pop(file).map_or(0, |(_, bytes)| bytes);
     }
 
-    fn get(&mut self, key: &K) -> Option<V> {
-        let entry = self.entries.get_mut(key)?;
-        self.clock += 1;
-        entry.last_use = self.clock;
-        Some(entry.value.clone())
+    fn make_room(&mut self, bytes: usize) -> bool {
+        self.limit.checked_sub(bytes).map(|rest| self.shrink_to(rest)).is_some()
     }
 
-    fn insert(&mut self, key: K, value: V, weight: usize) {
-        self.remove(&key);
-        if self.make_room(weight) {
-            self.clock += 1;
-            self.weight += weight;
-            self.entries.insert(key, Entry { value, weight, last_use: self.clock });
-        }
-    }
-
-    fn remove(&mut self, key: &K) {
-        self.weight -= self.entries.remove(key).map_or(0, |entry| entry.weight);
-    }
-
-    fn make_room(&mut self, weight: usize) -> bool {
-        self.limit.checked_sub(weight).map(|rest| self.shrink_to(rest)).is_some()
-    }
-
-    fn shrink_to(&mut self, weight: usize) {
-        while self.weight > weight {
-            let oldest = self.entries.iter().min_by_key(|(_, entry)| entry.last_use);
-            let Some(key) = oldest.map(|(key, _)| key.clone()) else { break };
-            self.remove(&key);
+    fn shrink_to(&mut self, bytes: usize) {
+        while self.bytes > bytes
+            && let Some((_, (_, freed))) = self.parsed.pop_lru()
+        {
+            self.bytes -= freed;
         }
     }
 }

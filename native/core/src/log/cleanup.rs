@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use super::names::{self, LogFile};
-use super::{Head, Snapshot, Timeline};
+use super::{Snapshot, TableState, Timeline};
 use crate::protocol::properties::{self, DAY_MILLIS};
 use crate::{Environment, Result};
 
@@ -61,7 +61,7 @@ pub fn clean_up_until(environment: &Environment, latest: &Arc<Snapshot>, cutoff:
         checkpoints.iter().filter(|checkpoint| checkpoint.version >= kept.version && !sidecars.is_empty())
     {
         used.extend(
-            Head::of_checkpoint(environment, root, &checkpoint.parts)?
+            TableState::of_checkpoint(environment, root, &checkpoint.parts)?
                 .checkpoint_files
                 .into_iter()
                 .map(|file| file.path),

@@ -11,8 +11,8 @@ use arrow_buffer::BooleanBuffer;
 use foldhash::HashSet;
 
 use super::commit_file::{self, Lines};
-use super::head::is_json;
 use super::statistics::{Statistics, TypedLayout};
+use super::table_state::is_json;
 use super::{FileBatch, FileKey, Snapshot, Wanted, file_key};
 use crate::parquet::{ParquetFile, ReadRequest};
 use crate::protocol::definition::Leaf;
@@ -48,7 +48,7 @@ impl Snapshot {
             })?;
             decided.extend(contents.removed.iter().copied());
         }
-        for part in &self.head.checkpoint_files {
+        for part in &self.state.checkpoint_files {
             self.visit_file(environment, part, wanted, &mut |batch| {
                 visit(
                     batch,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::listing::{Checkpoint, Listing};
-use super::{Head, names};
+use super::{TableState, names};
 use crate::protocol::actions::AppTransaction;
 use crate::protocol::{Definition, properties};
 use crate::storage::FileInfo;
@@ -13,7 +13,7 @@ use crate::{Condition, Environment, Error, Host, Result};
 pub struct Snapshot {
     pub version: i64,
     pub definition: Definition,
-    pub head: Head,
+    pub state: TableState,
     /// The log file that ends the version. While it stays the same, so does the table.
     pub anchor: FileInfo,
     pub(super) checkpoint: Option<Checkpoint>,
@@ -56,7 +56,7 @@ impl Snapshot {
         let damaged =
             || Condition::Corrupt.error(format!("The clustering columns of {} are damaged.", self.root()));
         let logical = |physical: &Vec<String>| self.definition.logical_path(physical).ok_or_else(damaged);
-        self.head
+        self.state
             .clustering()?
             .iter()
             .map(|path| Ok(logical(path)?.into_iter().map(str::to_owned).collect()))
@@ -70,7 +70,7 @@ impl Snapshot {
     ) -> Result<impl Iterator<Item = &AppTransaction> + use<'_>> {
         let retention = self.definition.metadata.duration_millis(properties::TRANSACTION_RETENTION)?;
         let oldest = retention.map(|retention| host.now_millis() - retention);
-        Ok(self.head.transactions.values().filter(move |txn| oldest.is_none() || txn.last_updated > oldest))
+        Ok(self.state.transactions.values().filter(move |txn| oldest.is_none() || txn.last_updated > oldest))
     }
 
     pub fn checkpoint_version(&self) -> Option<i64> {
@@ -96,47 +96,49 @@ impl Snapshot {
             });
             let anchor = listing.commits.get(&version).or(checkpoint.map(|checkpoint| &checkpoint.parts[0]));
             let anchor = anchor.expect("a version has a commit or a checkpoint").clone();
-            let (mut head, next) = match (earlier, checkpoint) {
+            let (mut state, next) = match (earlier, checkpoint) {
                 (Some(same), _) if same.version == version && same.anchor == anchor => {
                     return Ok(same.clone());
                 }
-                (Some(earlier), _) => (earlier.head.clone(), earlier.version + 1),
-                (None, None) => (Head::default(), first),
-                (None, Some(checkpoint)) => match Head::of_checkpoint(environment, root, &checkpoint.parts) {
-                    Ok(head) => (head, first),
-                    // A whole checkpoint that contradicts the commits leaves no telling which is right.
-                    Err(error)
-                        if matches!(
-                            error.condition,
-                            Condition::Cancelled | Condition::Storage | Condition::StateRecovery
-                        ) =>
-                    {
-                        return Err(error);
+                (Some(earlier), _) => (earlier.state.clone(), earlier.version + 1),
+                (None, None) => (TableState::default(), first),
+                (None, Some(checkpoint)) => {
+                    match TableState::of_checkpoint(environment, root, &checkpoint.parts) {
+                        Ok(state) => (state, first),
+                        // A whole checkpoint that contradicts the commits leaves no telling which is right.
+                        Err(error)
+                            if matches!(
+                                error.condition,
+                                Condition::Cancelled | Condition::Storage | Condition::StateRecovery
+                            ) =>
+                        {
+                            return Err(error);
+                        }
+                        Err(error) => {
+                            environment.host.warn(&format!("Reading the log without a checkpoint. {error}"));
+                            broken.get_or_insert(error);
+                            continue;
+                        }
                     }
-                    Err(error) => {
-                        environment.host.warn(&format!("Reading the log without a checkpoint. {error}"));
-                        broken.get_or_insert(error);
-                        continue;
-                    }
-                },
+                }
             };
             for commit in &commits[(next - first) as usize..] {
-                head.advance(environment, commit)?;
+                state.advance(environment, commit)?;
             }
-            let definition = define(root, &head, version)?;
+            let definition = define(root, &state, version)?;
             let checkpoint = checkpoint.cloned();
-            return Ok(Arc::new(Self { version, definition, head, anchor, checkpoint, commits }));
+            return Ok(Arc::new(Self { version, definition, state, anchor, checkpoint, commits }));
         }
         unreachable!("the last round has no checkpoint to fail on")
     }
 }
 
-fn define(root: &str, head: &Head, version: i64) -> Result<Definition> {
+fn define(root: &str, state: &TableState, version: i64) -> Result<Definition> {
     let missing = |what| {
         Condition::StateRecovery.error(format!("The log of {root} has no {what} at version {version}."))
     };
-    let protocol = head.protocol.clone().ok_or_else(|| missing("protocol"))?;
-    let metadata = head.metadata.clone().ok_or_else(|| missing("metadata"))?;
+    let protocol = state.protocol.clone().ok_or_else(|| missing("protocol"))?;
+    let metadata = state.metadata.clone().ok_or_else(|| missing("metadata"))?;
     Definition::new(root.to_owned(), protocol, metadata)
 }
 

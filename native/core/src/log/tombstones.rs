@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::commit_file::{self, Lines};
-use super::head::{is_json, read_actions};
+use super::table_state::{is_json, read_actions};
 use super::{Snapshot, file_key, records};
 use crate::protocol::{Action, Remove};
 use crate::{Environment, Result};
@@ -27,7 +27,7 @@ impl Snapshot {
     ) -> Result<()> {
         let (fields, mut decided) = ([records::remove()], HashSet::default());
         let commits = self.commits.iter().rev().map(|file| (file, true));
-        for (file, is_commit) in commits.chain(self.head.checkpoint_files.iter().map(|file| (file, false))) {
+        for (file, is_commit) in commits.chain(self.state.checkpoint_files.iter().map(|file| (file, false))) {
             let actions: Box<dyn Iterator<Item = Result<Action>>> = if is_json(file) {
                 Box::new(commit_file::actions(environment, &file.path, Lines::All)?)
             } else {

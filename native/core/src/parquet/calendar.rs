@@ -1,5 +1,6 @@
 //! Spark 2 stored ancient dates and times in the hybrid Julian calendar.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Extremes;
@@ -21,7 +22,7 @@ pub const ZONE_KEY: &str = "org.apache.spark.timeZone";
 pub const JULIAN_DAY_OF_1970: i64 = 2_440_588;
 
 /// What an ancient value means, as Spark's `RebaseMode` settings say it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Rebase {
     #[default]

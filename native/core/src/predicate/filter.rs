@@ -2,6 +2,7 @@
 
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Node, Predicate, Test, Value};
@@ -9,8 +10,8 @@ use crate::protocol::{DataType, Definition, Scalar};
 
 /// Columns go by their logical names. A literal has its column's type and is spelled as it is
 /// stored: the digits of an integer, a double in decimal, or bytes as one character each.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub enum Filter {
     And(Vec<Filter>),
     Or(Vec<Filter>),

@@ -1,5 +1,6 @@
 //! A table's location, protocol and metadata, checked and with its schema parsed.
 
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 
 use super::schema::{self, DataType, Field};
@@ -51,6 +52,17 @@ struct Unchecked {
     location: String,
     protocol: Protocol,
     metadata: Metadata,
+}
+
+/// The host only carries a definition from one request to another, so it is told nothing of its parts.
+impl JsonSchema for Definition {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "DefinitionJson".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        true.into()
+    }
 }
 
 impl TryFrom<Unchecked> for Definition {

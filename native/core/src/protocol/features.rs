@@ -123,6 +123,15 @@ impl Protocol {
             .collect()
     }
 
+    /// The table properties that would ask for this protocol.
+    pub fn as_properties(&self) -> std::collections::BTreeMap<String, String> {
+        let named = self.features().into_iter().filter(|_| self.min_writer_version >= 7);
+        let versions = [("Reader", self.min_reader_version), ("Writer", self.min_writer_version)];
+        (named.map(|name| (format!("delta.feature.{name}"), "supported".to_owned())))
+            .chain(versions.map(|(side, version)| (format!("delta.min{side}Version"), version.to_string())))
+            .collect()
+    }
+
     pub fn has(&self, feature: &str) -> bool {
         self.features().contains(feature)
     }

@@ -2,10 +2,13 @@
 
 pub mod actions;
 pub mod definition;
+pub mod evolution;
 pub mod features;
+pub mod identity;
 pub mod partition;
 pub mod properties;
 pub mod redefinition;
+pub mod rules;
 pub mod scalar;
 pub mod schema;
 pub mod statistics;

@@ -14,6 +14,11 @@ pub const MAX_NESTING: usize = 100;
 pub const COLUMN_ID: &str = "delta.columnMapping.id";
 pub const PHYSICAL_NAME: &str = "delta.columnMapping.physicalName";
 pub const TYPE_CHANGES: &str = "delta.typeChanges";
+pub const GENERATION: &str = "delta.generationExpression";
+pub const INVARIANTS: &str = "delta.invariants";
+pub const IDENTITY_START: &str = "delta.identity.start";
+pub const IDENTITY_STEP: &str = "delta.identity.step";
+pub const IDENTITY_TAKES_VALUES: &str = "delta.identity.allowExplicitInsert";
 pub const IDENTITY_WATERMARK: &str = "delta.identity.highWaterMark";
 
 #[derive(Clone, Debug, PartialEq)]
@@ -89,13 +94,44 @@ pub fn walk<'a>(fields: &'a [Field], visit: &mut dyn FnMut(&'a Field)) {
 pub fn parse_tree(json: &str) -> Result<Value> {
     // This bounds the depth, in place of the JSON parser's lower limit.
     parse(json)?;
+    tree_of_any_depth(json)
+}
+
+/// The same for a schema of Spark's, which may have types that no table can hold.
+pub fn parse_foreign_tree(json: &str) -> Result<Value> {
+    parse_type(json, 0, &|_| Ok(DataType::Void))?;
+    tree_of_any_depth(json)
+}
+
+/// The keys under which a type in a tree holds others, and their names in a field's path.
+pub const PARTS: [(&str, &str); 3] = [("elementType", "element"), ("keyType", "key"), ("valueType", "value")];
+
+/// The fields of a struct in a tree.
+pub fn tree_fields(tree: &Value) -> &[Value] {
+    tree["fields"].as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The type that a tree names, if it does not nest.
+pub fn tree_primitive(tree: &Value) -> Option<DataType> {
+    DataType::named(tree.as_str()?).ok()
+}
+
+/// Whether two trees are one type that has no columns inside it, however each spells that type.
+pub fn is_same_leaf(a: &Value, b: &Value) -> bool {
+    if a["type"] == "udt" {
+        return b["type"] == "udt" && ["class", "pyClass"].iter().all(|key| a[key] == b[key]);
+    }
+    tree_primitive(a).is_some_and(|known| tree_primitive(b) == Some(known))
+}
+
+fn tree_of_any_depth(json: &str) -> Result<Value> {
     let mut parser = serde_json::Deserializer::from_str(json);
     parser.disable_recursion_limit();
     Value::deserialize(&mut parser).map_err(|error| corrupt(format!("invalid schema: {error}")))
 }
 
 pub fn parse(json: &str) -> Result<Vec<Field>> {
-    match parse_type(json, 0)? {
+    match parse_type(json, 0, &DataType::named)? {
         DataType::Struct(fields) => Ok(fields),
         _ => Err(corrupt("the schema is not a struct")),
     }
@@ -124,10 +160,10 @@ struct RawField<'a> {
     metadata: Option<Map<String, Value>>,
 }
 
-fn parse_type(json: &str, depth: usize) -> Result<DataType> {
+fn parse_type(json: &str, depth: usize, named: &dyn Fn(&str) -> Result<DataType>) -> Result<DataType> {
     let invalid = |error| corrupt(format!("invalid schema: {error}"));
     if json.starts_with('"') {
-        return DataType::named(&serde_json::from_str::<String>(json).map_err(invalid)?);
+        return named(&serde_json::from_str::<String>(json).map_err(invalid)?);
     }
     if depth > MAX_NESTING {
         return Err(unsupported(format!("types nested more than {MAX_NESTING} deep")));
@@ -137,6 +173,7 @@ fn parse_type(json: &str, depth: usize) -> Result<DataType> {
         parse_type(
             json.ok_or_else(|| corrupt("invalid schema: a nested type is incomplete"))?.get(),
             depth + 1,
+            named,
         )
     };
     let field = |raw: RawField| {

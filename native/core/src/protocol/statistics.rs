@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use super::definition::{Leaf, Step};
@@ -110,10 +111,12 @@ pub(super) fn split_names(list: &str) -> Vec<Vec<String>> {
 
 /// A file's statistics once some of its rows are deleted: the bounds may no longer be reached.
 pub fn loosened(json: Option<&str>, rows: u64) -> String {
-    let parsed = json.and_then(|json| serde_json::from_str::<BTreeMap<&str, &RawValue>>(json).ok());
-    let kept = parsed.iter().flatten().filter(|(key, _)| !matches!(**key, "numRecords" | "tightBounds"));
-    let kept: String = kept.map(|(key, value)| format!(r#""{key}":{value},"#)).collect();
-    format!(r#"{{"numRecords":{rows},{kept}"tightBounds":false}}"#)
+    let parsed = json.and_then(|json| serde_json::from_str::<BTreeMap<&str, Box<RawValue>>>(json).ok());
+    let kept = parsed.into_iter().flatten().filter(|(key, _)| !matches!(*key, "numRecords" | "tightBounds"));
+    let mut entries = vec![("numRecords", Json::Count(rows as i64))];
+    entries.extend(kept.map(|(key, value)| (key, Json::Exact(value))));
+    entries.push(("tightBounds", Json::Flag(false)));
+    Json::Object(entries).text()
 }
 
 pub fn num_records(json: Option<&str>) -> Option<i64> {
@@ -151,7 +154,7 @@ impl ColumnTree {
     }
 
     /// `None` if no column below has a value.
-    fn to_json(&self, value: &dyn Fn(usize) -> Option<String>) -> Option<String> {
+    fn to_json(&self, value: &dyn Fn(usize) -> Option<Json<'static>>) -> Option<Json<'_>> {
         match self {
             Self::Column(index) => value(*index),
             Self::Group(children) => {
@@ -161,14 +164,30 @@ impl ColumnTree {
     }
 }
 
-fn object<'a>(entries: impl IntoIterator<Item = (&'a str, Option<String>)>) -> Option<String> {
-    let entries: Vec<_> =
-        entries.into_iter().filter_map(|(name, value)| Some(format!("{}:{}", quote(name), value?))).collect();
-    (!entries.is_empty()).then(|| format!("{{{}}}", entries.join(",")))
+/// Unlike `serde_json::Value`, it keeps every digit of a decimal.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Json<'a> {
+    Count(i64),
+    Flag(bool),
+    Text(String),
+    Exact(Box<RawValue>),
+    Object(#[serde(serialize_with = "in_order")] Vec<(&'a str, Json<'a>)>),
 }
 
-fn quote(text: &str) -> String {
-    serde_json::Value::from(text).to_string()
+impl Json<'_> {
+    fn text(&self) -> String {
+        serde_json::to_string(self).expect("statistics have text keys")
+    }
+}
+
+fn in_order<S: Serializer>(entries: &[(&str, Json)], out: S) -> Result<S::Ok, S::Error> {
+    out.collect_map(entries.iter().map(|(name, value)| (name, value)))
+}
+
+fn object<'a>(entries: impl IntoIterator<Item = (&'a str, Option<Json<'a>>)>) -> Option<Json<'a>> {
+    let entries: Vec<_> = entries.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
+    (!entries.is_empty()).then_some(Json::Object(entries))
 }
 
 /// Reads and writes the statistics of a fixed list of columns.
@@ -207,19 +226,25 @@ impl<'l> StatisticsJson<'l> {
             })
         };
         object([
-            ("numRecords", file.num_records.map(|count| count.to_string())),
+            ("numRecords", file.num_records.map(Json::Count)),
             ("minValues", bounds(false)),
             ("maxValues", bounds(true)),
-            ("nullCount", self.tree.to_json(&|index| Some(file.columns[index].null_count?.to_string()))),
-            ("tightBounds", file.tight_bounds.map(|tight| tight.to_string())),
+            ("nullCount", self.tree.to_json(&|index| file.columns[index].null_count.map(Json::Count))),
+            ("tightBounds", file.tight_bounds.map(Json::Flag)),
         ])
+        .map(|json| json.text())
     }
 }
 
-fn format_bound(value: &Scalar, data_type: &DataType, is_max: bool, prefix_length: usize) -> Option<String> {
+fn format_bound(
+    value: &Scalar,
+    data_type: &DataType,
+    is_max: bool,
+    prefix_length: usize,
+) -> Option<Json<'static>> {
     let number = match value {
         _ if !has_bounds(data_type) => return None,
-        Scalar::Bytes(bytes) => return string_bound(bytes, is_max, prefix_length).map(|bound| quote(&bound)),
+        Scalar::Bytes(bytes) => return string_bound(bytes, is_max, prefix_length).map(Json::Text),
         Scalar::Number(number) => *number,
     };
     Some(match data_type {
@@ -228,17 +253,14 @@ fn format_bound(value: &Scalar, data_type: &DataType, is_max: bool, prefix_lengt
             let micros =
                 Some(number as i64).filter(|micros| micros.unsigned_abs() < i64::MAX as u64 - 1_000_000)?;
             let (seconds, fraction) = text::format_seconds(micros, 'T');
-            format!(
-                "\"{seconds}.{:03}{}\"",
-                fraction / 1000,
-                if *data_type == DataType::Timestamp { "Z" } else { "" }
-            )
+            let zone = if *data_type == DataType::Timestamp { "Z" } else { "" };
+            Json::Text(format!("{seconds}.{:03}{zone}", fraction / 1000))
         }
-        DataType::Date => quote(&text::format_number(number, data_type)),
+        DataType::Date => Json::Text(text::format_number(number, data_type)),
         DataType::Float | DataType::Double if !float_of_rank(number as i64).is_finite() => {
-            quote(&text::format_number(number, data_type))
+            Json::Text(text::format_number(number, data_type))
         }
-        _ => text::format_number(number, data_type),
+        _ => Json::Exact(RawValue::from_string(text::format_number(number, data_type)).ok()?),
     })
 }
 

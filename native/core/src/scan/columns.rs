@@ -59,7 +59,7 @@ impl Column {
     }
 }
 
-pub struct Place<'a> {
+pub struct RowOrigin<'a> {
     pub table: &'a Definition,
     pub unit: &'a Unit,
     pub unit_id: i64,
@@ -67,7 +67,7 @@ pub struct Place<'a> {
     pub parser: PartitionParser<'a>,
 }
 
-impl Place<'_> {
+impl RowOrigin<'_> {
     /// One row.
     pub fn partition_column(&self, field: &Field) -> Result<ArrayRef> {
         let text = partition::lookup(&self.unit.file.partition_values, &field.name);
@@ -80,13 +80,13 @@ impl Place<'_> {
 }
 
 impl Columns {
-    pub fn new<'a>(columns: impl Iterator<Item = &'a Column>, place: &Place) -> Result<Self> {
+    pub fn new<'a>(columns: impl Iterator<Item = &'a Column>, origin: &RowOrigin) -> Result<Self> {
         let mut built = Self { sources: Vec::new(), stored: Vec::new(), needs_positions: false };
         for column in columns {
             let source = match column {
                 Column::Stored(field) => Source::Stored(built.store(field.clone())),
-                Column::Partition(field) => Source::Constant(place.partition_column(field)?),
-                Column::Virtual(field) => built.virtual_source(field, place)?,
+                Column::Partition(field) => Source::Constant(origin.partition_column(field)?),
+                Column::Virtual(field) => built.virtual_source(field, origin)?,
             };
             built.sources.push(source);
         }
@@ -98,14 +98,17 @@ impl Columns {
         self.stored.len() - 1
     }
 
-    fn virtual_source(&mut self, field: &Field, place: &Place) -> Result<Source> {
-        Ok(match (field.name.as_str(), &field.data_type, &place.unit.change) {
-            ("_ferrolake_unit", ..) => long(Some(place.unit_id)),
+    fn virtual_source(&mut self, field: &Field, origin: &RowOrigin) -> Result<Source> {
+        Ok(match (field.name.as_str(), &field.data_type, &origin.unit.change) {
+            ("_ferrolake_unit", ..) => long(Some(origin.unit_id)),
             ("_ferrolake_position", ..) => self.position(),
-            (ROW_ID, ..) => self.metadata_source("row_id", place)?,
-            (ROW_VERSION, ..) => self.metadata_source("row_commit_version", place)?,
+            (ROW_ID, ..) => self.metadata_source("row_id", origin)?,
+            (ROW_VERSION, ..) => self.metadata_source("row_commit_version", origin)?,
             ("_metadata", DataType::Struct(fields), _) => Source::Struct(
-                fields.iter().map(|field| self.metadata_source(&field.name, place)).collect::<Result<_>>()?,
+                fields
+                    .iter()
+                    .map(|field| self.metadata_source(&field.name, origin))
+                    .collect::<Result<_>>()?,
             ),
             (CHANGE_TYPE, _, Some(change)) => match &change.kind {
                 Some(kind) => text(kind),
@@ -117,11 +120,11 @@ impl Columns {
         })
     }
 
-    fn metadata_source(&mut self, name: &str, place: &Place) -> Result<Source> {
-        let (file, bytes) = (&place.unit.file, place.unit.range());
+    fn metadata_source(&mut self, name: &str, origin: &RowOrigin) -> Result<Source> {
+        let (file, bytes) = (&origin.unit.file, origin.unit.range());
         Ok(match name {
-            "file_path" => text(&paths::encode(place.path)),
-            "file_name" => text(&paths::encode(paths::name(place.path))),
+            "file_path" => text(&paths::encode(origin.path)),
+            "file_name" => text(&paths::encode(paths::name(origin.path))),
             "file_size" => long(Some(file.size)),
             "file_block_start" => long(Some(bytes.start as i64)),
             "file_block_length" => long(Some((bytes.end - bytes.start) as i64)),
@@ -129,9 +132,9 @@ impl Columns {
             "row_index" => self.position(),
             "base_row_id" => long(file.base_row_id),
             "default_row_commit_version" => long(file.default_row_commit_version),
-            "row_id" => self.tracked(place, properties::ROW_ID_COLUMN, file.base_row_id, 1),
+            "row_id" => self.tracked(origin, properties::ROW_ID_COLUMN, file.base_row_id, 1),
             "row_commit_version" => {
-                self.tracked(place, properties::ROW_VERSION_COLUMN, file.default_row_commit_version, 0)
+                self.tracked(origin, properties::ROW_VERSION_COLUMN, file.default_row_commit_version, 0)
             }
             _ => return Err(no_column(name)),
         })
@@ -142,9 +145,9 @@ impl Columns {
         Source::Position
     }
 
-    fn tracked(&mut self, place: &Place, property: &str, start: Option<i64>, step: i64) -> Source {
+    fn tracked(&mut self, origin: &RowOrigin, property: &str, start: Option<i64>, step: i64) -> Source {
         self.needs_positions = true;
-        let name = place.table.metadata.property(property);
+        let name = origin.table.metadata.property(property);
         Source::Tracked { stored: name.map(|name| self.store(Field::new(name, DataType::Long))), start, step }
     }
 

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Unit;
@@ -9,8 +10,8 @@ use super::Unit;
 /// Row groups are seldom smaller, so a smaller piece would mostly be empty.
 const SMALLEST_PIECE: u64 = 32 << 20;
 
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Packing {
     pub parallelism: u64,
     pub max_task_bytes: u64,

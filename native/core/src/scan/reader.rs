@@ -7,7 +7,7 @@ use arrow_array::ArrayRef;
 use roaring::RoaringTreemap;
 
 use super::Unit;
-use super::columns::{Column, Columns, Place};
+use super::columns::{Column, Columns, RowOrigin};
 use crate::parquet::{Batch, ParquetFile, ReadRequest, ReadSettings, Reader};
 use crate::predicate::{Predicate, Test};
 use crate::protocol::actions::DeletionVector;
@@ -91,11 +91,11 @@ impl Scan {
         rows: Range<u64>,
         only: Option<RoaringTreemap>,
     ) -> Result<UnitReader> {
-        let place = self.place(source);
-        let columns = Columns::new(columns.iter().map(|column| &self.columns[*column]), &place)?;
+        let origin = self.origin(source);
+        let columns = Columns::new(columns.iter().map(|column| &self.columns[*column]), &origin)?;
         let request = ReadRequest {
             by_id: self.table.mapping == ColumnMapping::Id,
-            predicate: self.predicate_in(&place),
+            predicate: self.predicate_in(&origin),
             rows,
             deleted: source.deleted.clone(),
             only,
@@ -112,18 +112,18 @@ impl Scan {
 
     /// One row of each partition column.
     pub fn partition_of(&self, source: &OpenUnit) -> Result<Vec<ArrayRef>> {
-        self.table.partition_fields().map(|field| self.place(source).partition_column(field)).collect()
+        self.table.partition_fields().map(|field| self.origin(source).partition_column(field)).collect()
     }
 
-    fn place<'a>(&'a self, source: &'a OpenUnit) -> Place<'a> {
+    fn origin<'a>(&'a self, source: &'a OpenUnit) -> RowOrigin<'a> {
         let parser = PartitionParser { host: &*self.environment.host, zone: &self.zone };
-        Place { table: &self.table, unit: &source.unit, unit_id: source.id, path: &source.path, parser }
+        RowOrigin { table: &self.table, unit: &source.unit, unit_id: source.id, path: &source.path, parser }
     }
 
     /// The predicate with the unit's partition values filled in.
-    fn predicate_in(&self, place: &Place) -> Predicate {
+    fn predicate_in(&self, origin: &RowOrigin) -> Predicate {
         self.predicate.simplify(&mut |leaf, test| {
-            leaf.is_partition.then(|| match place.partition_value(&leaf.field()) {
+            leaf.is_partition.then(|| match origin.partition_value(&leaf.field()) {
                 Ok(Some(value)) => test.accepts(&value),
                 Ok(None) => *test == Test::IsNull,
                 Err(_) => true,

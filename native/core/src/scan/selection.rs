@@ -6,6 +6,7 @@ use std::sync::Arc;
 use arrow_array::ArrayRef;
 use arrow_buffer::BooleanBuffer;
 use foldhash::{HashMap, HashSet};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Packing, Unit};
@@ -17,8 +18,8 @@ use crate::protocol::partition::{self, PartitionParser};
 use crate::protocol::{Add, DataType, Field, Scalar};
 use crate::{Environment, Result, arrays};
 
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct SelectionSpec {
     pub filter: Filter,
     /// The zone of partition values that state none.
@@ -29,7 +30,7 @@ pub struct SelectionSpec {
     pub with_statistics: bool,
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Summary {
     pub files: u64,

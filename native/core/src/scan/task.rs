@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Scan, Unit, UnitReader};
@@ -14,13 +15,15 @@ use crate::{Condition, Environment, Result};
 /// Each of these files holds no more than its footer, or all of itself if it is small.
 const MAX_OPENINGS: usize = 16;
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ScanSpec {
     pub table: Definition,
     /// A schema with logical names, which may be pruned and may have virtual columns.
     pub columns: String,
+    /// The shim sends it beside the rest, as each batch of one scan may have another.
     #[serde(default)]
+    #[schemars(skip)]
     pub filter: Filter,
     pub zone: String,
     pub settings: ReadSettings,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
 use super::hadoop_checksum::{self, ChecksumWriter};
-use super::{CreateMode, Entry, FileInfo, Sink, Source, Storage, paths, system};
+use super::{CreateMode, FileInfo, ListedPath, Sink, Source, Storage, paths, system};
 use crate::error::unsupported;
 use crate::{Error, Result};
 
@@ -70,7 +70,7 @@ impl Storage for LocalStorage {
         Ok(files)
     }
 
-    fn entries(&self, folder: &str) -> Result<Vec<Entry>> {
+    fn entries(&self, folder: &str) -> Result<Vec<ListedPath>> {
         let mut entries = Vec::new();
         for entry in named(folder, unless_missing(fs::read_dir(local(folder)?)))?.into_iter().flatten() {
             let entry = named(folder, entry)?;
@@ -79,7 +79,7 @@ impl Storage for LocalStorage {
                     named(&path, unless_missing(entry.metadata()))?.filter(|found| !found.is_symlink())
             {
                 let FileInfo { path, size, modified_millis, .. } = describe(path, &found);
-                entries.push(Entry { path, size, modified_millis, is_folder: found.is_dir() });
+                entries.push(ListedPath { path, size, modified_millis, is_folder: found.is_dir() });
             }
         }
         Ok(entries)

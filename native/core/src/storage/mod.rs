@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 pub use local::LocalStorage;
 pub use remote::{Pending, Ranges, RemoteSource};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
@@ -52,9 +53,9 @@ impl FileInfo {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Entry {
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ListedPath {
     pub path: String,
     pub size: u64,
     pub modified_millis: i64,
@@ -70,7 +71,7 @@ pub trait Storage: Send + Sync {
     fn list_from(&self, folder: &str, first: &str) -> Result<Vec<FileInfo>>;
 
     /// The files and folders in `folder`, but no links. Empty if it is missing.
-    fn entries(&self, folder: &str) -> Result<Vec<Entry>>;
+    fn entries(&self, folder: &str) -> Result<Vec<ListedPath>>;
 
     /// The one path of a file or folder that has no link in it. `None` if it is found to be missing.
     fn real_path(&self, path: &str) -> Result<Option<String>> {
@@ -109,7 +110,7 @@ pub trait Storage: Send + Sync {
     fn delete_empty_folder(&self, folder: &str) -> Result<bool>;
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub enum CreateMode {
     /// Nobody else uses the name, or looks for it before it is finished.
     Unique,
@@ -151,7 +152,7 @@ impl dyn Storage + '_ {
     /// Empty folders and leftover probes do not count.
     pub fn has_files(&self, folder: &str) -> Result<bool> {
         let entries = self.entries(folder)?;
-        let is_file = |entry: &Entry| !entry.is_folder && !paths::name(&entry.path).starts_with(PROBE);
+        let is_file = |entry: &ListedPath| !entry.is_folder && !paths::name(&entry.path).starts_with(PROBE);
         entries.iter().try_fold(entries.iter().any(is_file), |found, entry| {
             Ok(found || entry.is_folder && self.has_files(&entry.path)?)
         })

@@ -41,7 +41,7 @@ pub struct RemoteSource<R> {
 struct Blocks {
     expected: Vec<Batch>,
     /// The one that was used longest ago comes first.
-    held: VecDeque<(Range<u64>, Content)>,
+    held: VecDeque<(Range<u64>, BlockState)>,
 }
 
 struct Batch {
@@ -77,7 +77,7 @@ impl Batch {
     }
 }
 
-enum Content {
+enum BlockState {
     Requested(Pending),
     Received(Buffer),
 }
@@ -88,7 +88,7 @@ impl<R: Ranges> RemoteSource<R> {
 
     /// `tail` is the end of the file, as far as the store has sent it already.
     pub fn new(ranges: R, size: u64, tail: Buffer) -> Self {
-        let held = [(size.saturating_sub(tail.len() as u64)..size, Content::Received(tail))].into();
+        let held = [(size.saturating_sub(tail.len() as u64)..size, BlockState::Received(tail))].into();
         Self { ranges, size, blocks: Mutex::new(Blocks { held, ..Blocks::default() }) }
     }
 
@@ -109,7 +109,7 @@ impl<R: Ranges> RemoteSource<R> {
         {
             bytes -= oldest.end - oldest.start;
         }
-        blocks.held.push_back((range.clone(), Content::Requested(self.ranges.request(range))));
+        blocks.held.push_back((range.clone(), BlockState::Requested(self.ranges.request(range))));
     }
 
     /// The bytes from `offset` to the end of its block.
@@ -119,7 +119,7 @@ impl<R: Ranges> RemoteSource<R> {
         let content = find(blocks).map(|at| &blocks.held[at].1);
         let mut expected = blocks.expected.iter_mut().map(|batch| (batch.blocks_at(offset), batch));
         let due = match content {
-            Some(Content::Received(_)) => Vec::new(),
+            Some(BlockState::Received(_)) => Vec::new(),
             _ => match (content, expected.find(|(due, _)| !due.is_empty())) {
                 // The block itself comes last, in case the others have pushed it out.
                 (None, Some((due, batch))) => [std::mem::take(&mut batch.openers), due].concat(),
@@ -136,8 +136,8 @@ impl<R: Ranges> RemoteSource<R> {
         let (range, content) =
             find(blocks).and_then(|at| blocks.held.remove(at)).expect("what is due fits the budget");
         let bytes = match content {
-            Content::Requested(pending) => pending()?,
-            Content::Received(bytes) => bytes,
+            BlockState::Requested(pending) => pending()?,
+            BlockState::Received(bytes) => bytes,
         };
         if bytes.len() as u64 != range.end - range.start {
             return Err(
@@ -145,7 +145,7 @@ impl<R: Ranges> RemoteSource<R> {
             );
         }
         let rest = bytes.slice((offset - range.start) as usize);
-        blocks.held.push_back((range, Content::Received(bytes)));
+        blocks.held.push_back((range, BlockState::Received(bytes)));
         Ok(rest)
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Offset, Stream};
@@ -12,7 +13,7 @@ use crate::protocol::{DataType, Definition, Field, schema};
 use crate::{Condition, Result};
 
 /// A change that whoever is downstream must know of.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 pub enum Break {
     Rename,
     Drop,

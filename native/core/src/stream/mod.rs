@@ -1,12 +1,15 @@
 //! A table as a stream of files. The order of files, and so each offset, is delta-spark's.
 
+mod checkpoint;
 mod compatibility;
 mod versions;
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use self::checkpoint::{LoggedDefinition, StoredOffset};
 pub use self::compatibility::{Break, breaks};
 use self::versions::Files;
 use crate::log::Snapshot;
@@ -18,8 +21,8 @@ use crate::{Condition, Environment, Result};
 pub const BARRIER: i64 = -20;
 
 /// All is consumed up to and including the file `index` of `version`. Below zero, none of its files is.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Offset {
     pub version: i64,
     pub index: i64,
@@ -37,8 +40,8 @@ impl Offset {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct StreamSpec {
     /// The definition with which all files are read.
     pub reading: Definition,
@@ -56,8 +59,8 @@ pub struct StreamSpec {
     pub fails_on_data_loss: bool,
 }
 
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Limits {
     pub files: Option<u64>,
     /// Soft: a batch ends once it has this much.
@@ -87,6 +90,10 @@ pub struct Stream {
 impl Stream {
     pub fn new(environment: &Environment, spec: StreamSpec) -> Self {
         Self { environment: environment.clone(), is_start_checked: !spec.checks_start, spec, current: None }
+    }
+
+    pub fn table_id(&self) -> &str {
+        &self.spec.reading.metadata.id
     }
 
     fn latest(&self) -> Result<Arc<Snapshot>> {

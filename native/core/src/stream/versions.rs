@@ -13,7 +13,7 @@ use crate::{Condition, Result};
 /// A commit's time is raised above those before it. This many of them are looked at.
 const TIME_CONTEXT: i64 = 100;
 
-enum Content {
+enum FileSource {
     /// The live files, and their order by time and path.
     Snapshot(Box<Selection>, Vec<(u32, u32)>),
     /// One file action each.
@@ -25,7 +25,7 @@ pub(super) struct Files {
     pub may_be_split: bool,
     pub is_barrier: bool,
     root: String,
-    content: Content,
+    content: FileSource,
     /// Only for the change feed.
     change: Option<Change>,
 }
@@ -33,15 +33,15 @@ pub(super) struct Files {
 impl Files {
     pub fn len(&self) -> usize {
         match &self.content {
-            Content::Snapshot(_, order) => order.len(),
-            Content::Commit(actions) => actions.len(),
+            FileSource::Snapshot(_, order) => order.len(),
+            FileSource::Commit(actions) => actions.len(),
         }
     }
 
     pub fn size(&self, index: usize) -> u64 {
         match &self.content {
-            Content::Snapshot(files, order) => files.batch(order[index].0).size(order[index].1 as usize),
-            Content::Commit(actions) => {
+            FileSource::Snapshot(files, order) => files.batch(order[index].0).size(order[index].1 as usize),
+            FileSource::Commit(actions) => {
                 let Action { add, remove, cdc, .. } = &actions[index];
                 let size = add.as_ref().map(|add| add.size).or(cdc.as_ref().map(|cdc| cdc.size));
                 size.or(remove.as_ref().and_then(|remove| remove.size)).unwrap_or(0).max(0) as u64
@@ -51,7 +51,7 @@ impl Files {
 
     pub fn collect(&self, range: Range<usize>, units: &mut Vec<Unit>) -> Result<()> {
         match (&self.content, &self.change) {
-            (Content::Snapshot(files, order), change) => {
+            (FileSource::Snapshot(files, order), change) => {
                 let change = change.clone().map(|change| Change { kind: Some("insert".into()), ..change });
                 for (batch, row) in &order[range] {
                     units.push(Unit {
@@ -60,10 +60,10 @@ impl Files {
                     });
                 }
             }
-            (Content::Commit(actions), None) => {
+            (FileSource::Commit(actions), None) => {
                 units.extend(actions[range].iter().filter_map(|action| action.add.clone()).map(Unit::whole))
             }
-            (Content::Commit(actions), Some(change)) => {
+            (FileSource::Commit(actions), Some(change)) => {
                 let mut changes = CommitChanges::default();
                 actions[range].iter().for_each(|action| changes.note(action.clone()));
                 changes.into_units(&self.root, change, units);
@@ -118,7 +118,7 @@ impl Stream {
             may_be_split: true,
             is_barrier: false,
             root,
-            content: Content::Snapshot(Box::new(selection), order),
+            content: FileSource::Snapshot(Box::new(selection), order),
             change,
         })
     }
@@ -193,7 +193,7 @@ impl Stream {
             may_be_split,
             is_barrier,
             root: root.to_owned(),
-            content: Content::Commit(files),
+            content: FileSource::Commit(files),
             change: self.change(latest, version)?,
         })
     }

@@ -3,20 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{Transaction, write_manifests};
 use crate::error::internal;
-use crate::log::{self, CheckpointSettings, Head, Listing, Snapshot, commit_file, names};
+use crate::log::{self, CheckpointSettings, Listing, Snapshot, TableState, commit_file, names};
 use crate::protocol::properties;
 use crate::storage::{CreateMode, FileInfo, paths};
 use crate::{Condition, Error, Result};
 
 const DEFAULT_CHECKPOINT_INTERVAL: i64 = 10;
 
-#[derive(Clone, Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct CommitSpec {
     pub operation: String,
     pub parameters: Map<String, Value>,
@@ -35,7 +36,7 @@ pub(super) struct Position {
     pub next_version: i64,
     /// The log file that ends the version before.
     pub anchor: Option<FileInfo>,
-    pub head: Head,
+    pub state: TableState,
     /// Whether one of the commits passed is a VACUUM's, and when the log's folder last showed one.
     pub has_met_vacuum: bool,
     pub vacuumed_millis: Option<i64>,
@@ -44,8 +45,10 @@ pub(super) struct Position {
 impl Transaction {
     /// The new version, or `None` if there was nothing to commit.
     pub fn commit(&mut self, spec: &CommitSpec) -> Result<Option<i64>> {
-        if self.may_be_committed || !self.leftovers()?.is_empty() {
-            return Err(internal("The transaction is already committed, or has unfinished files."));
+        if self.may_be_committed || self.is_abandoned || !self.leftovers()?.is_empty() {
+            return Err(internal(
+                "The transaction is already committed or given up, or has unfinished files.",
+            ));
         }
         if self.staged.is_empty() && self.redefined.is_none() && !spec.may_be_empty {
             return Ok(None);
@@ -55,7 +58,7 @@ impl Transaction {
         let mut position = self.base.as_ref().map_or_else(Position::default, |base| Position {
             next_version: base.version + 1,
             anchor: Some(base.anchor.clone()),
-            head: base.head.clone(),
+            state: base.state.clone(),
             ..Position::default()
         });
         let mut claim = None;

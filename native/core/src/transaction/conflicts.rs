@@ -48,7 +48,7 @@ impl Conflict {
 }
 
 impl Transaction {
-    /// Applies the winner to the position's head.
+    /// Applies the winner to the position's state.
     pub(super) fn check_against(&mut self, position: &mut Position, winner: &FileInfo) -> Result<()> {
         let lines = if self.reads.has_rows() || !self.staged.removed.is_empty() {
             Lines::All
@@ -60,7 +60,7 @@ impl Transaction {
         let (mut adds, mut operation) = (Vec::new(), None);
         let mut actions = commit_file::actions(&self.environment, &winner.path, lines)?.peekable();
         while let Some(mut action) = actions.next().transpose()? {
-            let conflict = self.conflict_with(&action, position.head.metadata.as_ref())?;
+            let conflict = self.conflict_with(&action, position.state.metadata.as_ref())?;
             conflicts.extend(
                 conflict
                     .map(|conflict| (conflict, action.remove.take().and_then(|file| file.partition_values))),
@@ -68,7 +68,7 @@ impl Transaction {
             operation = operation
                 .or(action.commit_info.take().and_then(|info| info["operation"].as_str().map(str::to_owned)));
             adds.extend(action.add.take().filter(|_| self.changes_data));
-            position.head.apply(action);
+            position.state.apply(action);
             if adds.len() == FileBatch::ROWS || actions.peek().is_none() {
                 let added = self.reads.first_among(&self.root, &adds, &*self.environment.host)?;
                 conflicts.extend(added.map(|file| (Conflict::Append, Some(file.partition_values.clone()))));

@@ -10,7 +10,7 @@ use crate::log::{CLUSTERING_DOMAIN, ROW_TRACKING_DOMAIN, commit_file};
 use crate::protocol::actions::{Domain, push_line};
 use crate::protocol::{Add, Definition, Metadata, Protocol, properties, statistics};
 
-pub(super) struct Content {
+pub(super) struct CommitText {
     pub info: Value,
     /// All but [`super::staged::Staged::lines`].
     pub lines: Vec<u8>,
@@ -22,7 +22,7 @@ impl Transaction {
         self.redefined.as_ref().map(|new| &new.table.protocol).filter(|new| old != Some(new))
     }
 
-    pub(super) fn content(&self, after: &Position, spec: &CommitSpec, id: &str) -> Result<Content> {
+    pub(super) fn content(&self, after: &Position, spec: &CommitSpec, id: &str) -> Result<CommitText> {
         let table = self.table_after(after)?;
         let mut metadata = self.redefined.as_ref().map(|new| new.table.metadata.clone());
         let mut info = self.commit_info(spec, id);
@@ -40,7 +40,7 @@ impl Transaction {
         metadata.iter().for_each(|metadata| push_line(&mut lines, "metaData", metadata));
         self.new_protocol().iter().for_each(|protocol| push_line(&mut lines, "protocol", protocol));
         if let Some(new) = &self.redefined
-            && new.clustering != after.head.clustering()?
+            && new.clustering != after.state.clustering()?
         {
             push_domain(
                 &mut lines,
@@ -49,14 +49,14 @@ impl Transaction {
             );
         }
         self.push_adds(&mut lines, after, table.numbers_rows())?;
-        Ok(Content { info, lines })
+        Ok(CommitText { info, lines })
     }
 
     /// Commits that do not conflict may still have switched features on.
     fn table_after(&self, after: &Position) -> Result<Definition> {
-        let (own, head) = (self.definition()?, &after.head);
-        let protocol = self.new_protocol().or(head.protocol.as_ref()).unwrap_or(&own.protocol);
-        let metadata = head.metadata.as_ref().filter(|_| self.redefined.is_none()).unwrap_or(&own.metadata);
+        let (own, state) = (self.definition()?, &after.state);
+        let protocol = self.new_protocol().or(state.protocol.as_ref()).unwrap_or(&own.protocol);
+        let metadata = state.metadata.as_ref().filter(|_| self.redefined.is_none()).unwrap_or(&own.metadata);
         if (protocol, metadata) == (&own.protocol, &own.metadata) {
             return Ok(own.clone());
         }
@@ -84,7 +84,7 @@ impl Transaction {
     /// Later than the commit before. New metadata records since when commits state their time.
     fn commit_time(&self, after: &Position, metadata: Option<&mut Metadata>) -> Result<i64> {
         let now = self.environment.host.now_millis();
-        let (Some(anchor), Some(before)) = (&after.anchor, &after.head.metadata) else { return Ok(now) };
+        let (Some(anchor), Some(before)) = (&after.anchor, &after.state.metadata) else { return Ok(now) };
         let was_on = before.flag(properties::IN_COMMIT_TIMESTAMPS) == Some(true);
         let info = (was_on && anchor.path.ends_with(".json"))
             .then(|| commit_file::commit_info(&self.environment, anchor));
@@ -105,7 +105,7 @@ impl Transaction {
     }
 
     fn push_adds(&self, lines: &mut Vec<u8>, after: &Position, numbers_rows: bool) -> Result<()> {
-        let watermark = if numbers_rows { after.head.last_row_id()? } else { -1 };
+        let watermark = if numbers_rows { after.state.last_row_id()? } else { -1 };
         let mut last_id = watermark.max(self.last_foreign_row_id);
         for file in &self.staged.added {
             let mut file = Add { data_change: self.changes_data, ..file.clone() };

@@ -4,6 +4,7 @@
 //! all and commits them with a `txn` action, which turns away every other attempt at the same epoch. A task that
 //! wrote nothing leaves an empty manifest.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{CommitSpec, Transaction};
@@ -14,7 +15,8 @@ use crate::storage::{CreateMode, FileInfo, paths};
 use crate::write::TaskOutput;
 use crate::{Condition, Environment, Result};
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Epoch {
     /// What the files are written for.
     pub table: Definition,

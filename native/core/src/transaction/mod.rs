@@ -31,7 +31,7 @@ use crate::protocol::{Add, Definition, Redefinition, properties, statistics};
 use crate::scan::{Selection, SelectionSpec};
 use crate::storage::paths;
 use crate::write::{Leftover, TaskOutput, WriteMark};
-use crate::{Condition, Environment, Result};
+use crate::{Condition, Environment, Result, deletion_vector};
 
 /// Deletes the files that were written for it, unless they may have been committed.
 pub struct Transaction {
@@ -47,7 +47,7 @@ pub struct Transaction {
     /// In the name of every file that its tasks write.
     pub mark: WriteMark,
     owns_files: bool,
-    has_lost_outputs: bool,
+    is_abandoned: bool,
     changes_data: bool,
     keeps_row_ids: bool,
     last_foreign_row_id: i64,
@@ -71,7 +71,7 @@ impl Transaction {
             began_millis: environment.host.now_millis(),
             mark: WriteMark::new(&*environment.host),
             owns_files: true,
-            has_lost_outputs: false,
+            is_abandoned: false,
             changes_data: true,
             keeps_row_ids: false,
             last_foreign_row_id: -1,
@@ -95,7 +95,7 @@ impl Transaction {
                 .error("A write with dataChange=false cannot change the table's definition."));
         }
         let unchanged = self.base.as_ref().map(|base| {
-            base.head.clustering().map(|clustering| Redefined { table: base.definition.clone(), clustering })
+            base.state.clustering().map(|clustering| Redefined { table: base.definition.clone(), clustering })
         });
         let unchanged = unchanged.transpose()?;
         let old = self.redefined.as_ref().or(unchanged.as_ref());
@@ -208,9 +208,16 @@ impl Transaction {
         if removes { self.check_removable() } else { Ok(()) }
     }
 
-    /// Notes that a job failed, so that tasks may have left files which nobody reported.
-    pub fn lose_outputs(&mut self) {
-        self.has_lost_outputs = true;
+    /// Gives up after a job has failed. `reported` is what its other tasks wrote, which is to be deleted.
+    pub fn abandon(&mut self, reported: &[TaskOutput]) -> Result<()> {
+        self.is_abandoned = true;
+        for output in reported {
+            output.files.iter().chain(&output.change_files).for_each(|file| self.discard(file));
+            for marked in &output.marked {
+                self.staged.scratch.extend(deletion_vector::path(&self.root, &marked.vector)?);
+            }
+        }
+        Ok(())
     }
 
     /// What is still to do for the files that several tasks share.
@@ -231,7 +238,9 @@ impl Drop for Transaction {
         for path in unused.chain(&self.staged.scratch) {
             let _ = storage.delete(path);
         }
-        if self.has_lost_outputs && !self.may_be_committed {
+        // Spark drops the reports of tasks that end late. VACUUM cannot reach their files where there is no table
+        // yet, and they would stand in the way of the next CREATE.
+        if self.is_abandoned && self.base.is_none() {
             let _ = storage.walk(&self.root, &mut |path| {
                 if self.mark.is_on(path) { storage.delete(path) } else { Ok(()) }
             });

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Transaction;
-use crate::log::{Head, Snapshot, file_key};
+use crate::log::{Snapshot, TableState, file_key};
 use crate::protocol::Add;
 use crate::protocol::actions::{Domain, StringMap};
 use crate::protocol::redefinition::Redefined;
@@ -57,9 +57,9 @@ impl Transaction {
         self.staged.scratch.insert(paths::resolve(&self.root, &file.path));
     }
 
-    /// Gives out no row id that the table with this head has.
-    pub(crate) fn continue_row_ids(&mut self, head: &Head) -> Result<()> {
-        self.last_foreign_row_id = head.last_row_id()?;
+    /// Gives out no row id that the table with this state has.
+    pub(crate) fn continue_row_ids(&mut self, state: &TableState) -> Result<()> {
+        self.last_foreign_row_id = state.last_row_id()?;
         Ok(())
     }
 

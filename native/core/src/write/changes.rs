@@ -23,7 +23,7 @@ pub struct RowChange {
 }
 
 /// The changes to one batch of old rows, each with its row there.
-pub struct Located<'a> {
+pub struct BatchChanges<'a> {
     spec: &'a RewriteSpec,
     rows: usize,
     updates: Vec<(usize, &'a RowChange)>,
@@ -34,14 +34,14 @@ pub fn no_such_row() -> crate::Error {
     internal("A row change names a row that its file does not have.")
 }
 
-impl<'a> Located<'a> {
+impl<'a> BatchChanges<'a> {
     /// Takes the batch's changes off the front of `changes`.
     pub fn take(spec: &'a RewriteSpec, batch: &Batch, changes: &mut &[&'a RowChange]) -> Result<Self> {
         let positions = batch.positions.as_ref().expect("positions were requested").values();
         let (own, rest) = changes
             .split_at(changes.partition_point(|change| change.position as i64 <= positions[batch.rows - 1]));
         *changes = rest;
-        let (mut located, mut row) =
+        let (mut due, mut row) =
             (Self { spec, rows: batch.rows, updates: Vec::new(), deleted: Vec::new() }, 0);
         for change in own {
             row += positions[row..]
@@ -49,11 +49,11 @@ impl<'a> Located<'a> {
                 .position(|found| *found == change.position as i64)
                 .ok_or_else(no_such_row)?;
             match spec.clauses[change.clause] {
-                Clause::Delete => located.deleted.push(row as u32),
-                _ => located.updates.push((row, change)),
+                Clause::Delete => due.deleted.push(row as u32),
+                _ => due.updates.push((row, change)),
             }
         }
-        Ok(located)
+        Ok(due)
     }
 
     pub fn updated(&self) -> Vec<u32> {

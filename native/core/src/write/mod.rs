@@ -12,6 +12,7 @@ mod unit_rewrite;
 mod writer;
 
 pub use rewriter::{Clause, RewriteSpec, Rewriter};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 pub use writer::DataWriter;
@@ -22,8 +23,8 @@ use crate::protocol::actions::DeletionVector;
 use crate::protocol::{Add, Definition, properties, statistics};
 use crate::scan::Unit;
 
-#[derive(Clone, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct WriteSpec {
     pub table: std::sync::Arc<Definition>,
     pub settings: WriteSettings,
@@ -50,8 +51,8 @@ impl WriteSpec {
     }
 }
 
-/// The start of the id in each new file's name. By it, a failed transaction finds its files.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+/// The start of the id in each new file's name. By it, a failed CREATE finds its files.
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
 pub struct WriteMark([u8; 10]);
 
 impl WriteMark {

@@ -3,7 +3,7 @@
 use arrow_array::{ArrayRef, UInt32Array};
 use roaring::RoaringTreemap;
 
-use super::changes::Located;
+use super::changes::BatchChanges;
 use super::layout::Kind;
 use super::{DataWriter, Marked, RewriteSpec, TaskOutput, WriteSpec};
 use crate::deletion_vector::VectorFile;
@@ -60,10 +60,10 @@ impl Outputs {
         self.rows.write(&columns)
     }
 
-    pub fn record_changes(&mut self, old: &[ArrayRef], new: &[ArrayRef], located: &Located) -> Result<()> {
+    pub fn record_changes(&mut self, old: &[ArrayRef], new: &[ArrayRef], due: &BatchChanges) -> Result<()> {
         if self.changes.is_some() {
-            let updated = located.updated();
-            self.record("delete", old, &located.deleted)?;
+            let updated = due.updated();
+            self.record("delete", old, &due.deleted)?;
             self.record("update_preimage", old, &updated)?;
             self.record("update_postimage", new, &updated)?;
         }

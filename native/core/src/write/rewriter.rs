@@ -9,6 +9,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Int32Type, Int64Type};
 use arrow_array::{Array, ArrayRef};
 use roaring::RoaringTreemap;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::changes::RowChange;
@@ -23,8 +24,8 @@ use crate::{Condition, Environment, Result, deletion_vector};
 
 const LEADING_COLUMNS: usize = 3;
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub enum Clause {
     /// Assigns the table's columns at these positions, which are in order.
     Update(Vec<usize>),
@@ -38,8 +39,8 @@ impl Clause {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct RewriteSpec {
     pub write: WriteSpec,
     pub read: ReadSettings,

@@ -5,7 +5,7 @@ use std::ops::Range;
 use arrow_array::ArrayRef;
 use roaring::RoaringTreemap;
 
-use super::changes::{Located, RowChange, no_such_row};
+use super::changes::{BatchChanges, RowChange, no_such_row};
 use super::outputs::Outputs;
 use super::rewriter::{Clause, RewriteSpec};
 use crate::parquet::{Batch, CopiedColumn};
@@ -32,7 +32,7 @@ pub struct UnitRewrite {
 }
 
 /// Some rows of a unit, with all their changes.
-struct Stretch<'a> {
+struct ChangedRange<'a> {
     context: &'a Context,
     source: &'a OpenUnit,
     rows: Range<u64>,
@@ -82,7 +82,8 @@ impl UnitRewrite {
         let source = &self.source;
         source.file.row_groups().enumerate().try_for_each(|(group, rows)| {
             let is_good = source.deleted.is_none() && source.file.group_bytes(group) >= good_bytes;
-            Stretch { context, source, rows, changes: Vec::new() }.rewrite(is_good.then_some(group), outputs)
+            ChangedRange { context, source, rows, changes: Vec::new() }
+                .rewrite(is_good.then_some(group), outputs)
         })
     }
 
@@ -97,18 +98,18 @@ impl UnitRewrite {
             return Err(no_such_row());
         }
         self.marked |= positions;
-        let stretch = |rows: Range<u64>| {
+        let range = |rows: Range<u64>| {
             let [first, last] =
                 [rows.start, rows.end].map(|edge| due.partition_point(|change| change.position < edge));
-            Stretch { context, source: &self.source, rows, changes: due[first..last].iter().collect() }
+            ChangedRange { context, source: &self.source, rows, changes: due[first..last].iter().collect() }
         };
         if context.spec.writes_vectors {
-            return stretch(rows).write_updated_rows(outputs);
+            return range(rows).write_updated_rows(outputs);
         }
         for (group, whole) in self.source.file.row_groups().enumerate() {
             let part = whole.start.max(rows.start)..whole.end.min(rows.end);
             if !part.is_empty() {
-                stretch(part.clone()).rewrite((part == whole).then_some(group), outputs)?;
+                range(part.clone()).rewrite((part == whole).then_some(group), outputs)?;
             }
         }
         Ok(())
@@ -120,7 +121,7 @@ fn positions_of<'a>(changes: impl IntoIterator<Item = &'a RowChange>) -> Result<
         .map_err(|_| no_such_row())
 }
 
-impl<'a> Stretch<'a> {
+impl<'a> ChangedRange<'a> {
     fn spec(&self) -> &'a RewriteSpec {
         &self.context.spec
     }
@@ -138,7 +139,7 @@ impl<'a> Stretch<'a> {
         &self,
         columns: &[usize],
         only: Option<&[&'a RowChange]>,
-        visit: &mut dyn FnMut(Batch, Located) -> Result<bool>,
+        visit: &mut dyn FnMut(Batch, BatchChanges) -> Result<bool>,
     ) -> Result<()> {
         if only.is_some_and(<[_]>::is_empty) {
             return Ok(());
@@ -147,8 +148,8 @@ impl<'a> Stretch<'a> {
         let mut reader = self.context.scan.read(self.source, columns, self.rows.clone(), positions)?;
         let mut changes = only.unwrap_or(&self.changes);
         while let Some(batch) = reader.next_batch()? {
-            let located = Located::take(self.spec(), &batch, &mut changes)?;
-            if !visit(batch, located)? {
+            let due = BatchChanges::take(self.spec(), &batch, &mut changes)?;
+            if !visit(batch, due)? {
                 return Ok(());
             }
         }
@@ -172,23 +173,23 @@ impl<'a> Stretch<'a> {
             .copied()
             .filter(|change| spec.writes_changes || !self.is_delete(change))
             .collect();
-        self.read(&columns, Some(&changes), &mut |batch, located| {
+        self.read(&columns, Some(&changes), &mut |batch, due| {
             let old = |column: usize| match columns.binary_search(&column) {
                 Ok(read) => batch.columns[read].clone(),
                 Err(_) => arrays::nulls(&table.schema[column].data_type, batch.rows),
             };
-            self.write(&self.every_column().into_iter().map(old).collect::<Vec<_>>(), &located, outputs)
+            self.write(&self.every_column().into_iter().map(old).collect::<Vec<_>>(), &due, outputs)
         })
     }
 
-    fn write(&self, old: &[ArrayRef], located: &Located, outputs: &mut Outputs) -> Result<bool> {
-        let new = located.assign_all(old)?;
-        outputs.record_changes(old, &new, located)?;
-        outputs.copied_rows += located.unchanged();
+    fn write(&self, old: &[ArrayRef], due: &BatchChanges, outputs: &mut Outputs) -> Result<bool> {
+        let new = due.assign_all(old)?;
+        outputs.record_changes(old, &new, due)?;
+        outputs.copied_rows += due.unchanged();
         // With vectors, an old partition value that is about to be replaced was not read.
         let stays = |column: &usize| !self.spec().writes_vectors && new[*column] == old[*column].clone();
         let is_one_partition = self.spec().write.table.partitioning.iter().all(stays);
-        let rows = located.without_deleted(new)?;
+        let rows = due.without_deleted(new)?;
         if is_one_partition {
             outputs.rows.write_one_partition(&rows)?
         } else {
@@ -210,18 +211,16 @@ impl<'a> Stretch<'a> {
         let spliced = group.filter(|_| gone == 0 && self.spec().may_splice());
         match spliced.map(|group| self.copyable(group)).transpose()?.flatten() {
             Some(copied) => self.splice(&copied, outputs),
-            None => self.read(&self.every_column(), None, &mut |batch, located| {
-                self.write(&batch.columns, &located, outputs)
+            None => self.read(&self.every_column(), None, &mut |batch, due| {
+                self.write(&batch.columns, &due, outputs)
             }),
         }
     }
 
     fn record_changes(&self, outputs: &mut Outputs) -> Result<()> {
         let changes = if self.spec().writes_changes { &self.changes[..] } else { &[] };
-        self.read(&self.every_column(), Some(changes), &mut |batch, located| {
-            outputs
-                .record_changes(&batch.columns, &located.assign_all(&batch.columns)?, &located)
-                .map(|()| true)
+        self.read(&self.every_column(), Some(changes), &mut |batch, due| {
+            outputs.record_changes(&batch.columns, &due.assign_all(&batch.columns)?, &due).map(|()| true)
         })
     }
 
@@ -265,8 +264,8 @@ impl<'a> Stretch<'a> {
         let changes: Vec<_> =
             self.changes.iter().copied().filter(|change| assigning[change.clause]).collect();
         let mut is_same = true;
-        self.read(&[column], Some(&changes), &mut |batch, located| {
-            is_same = located.assign(column, &batch.columns[0])?.to_data() == batch.columns[0].to_data();
+        self.read(&[column], Some(&changes), &mut |batch, due| {
+            is_same = due.assign(column, &batch.columns[0])?.to_data() == batch.columns[0].to_data();
             Ok(is_same)
         })?;
         Ok(!is_same)
@@ -279,14 +278,11 @@ impl<'a> Stretch<'a> {
         let mut splice =
             outputs.rows.begin_splice(self.context.scan.partition_of(self.source)?, copied, rows)?;
         let columns = splice.wanted_columns();
-        self.read(&columns, None, &mut |batch, located| {
+        self.read(&columns, None, &mut |batch, due| {
             let mut values = vec![None; copied.len()];
             for (column, old) in columns.iter().zip(&batch.columns) {
-                values[*column] = Some(if copied[*column].is_some() {
-                    old.clone()
-                } else {
-                    located.assign(*column, old)?
-                });
+                values[*column] =
+                    Some(if copied[*column].is_some() { old.clone() } else { due.assign(*column, old)? });
             }
             splice.write(&values).map(|()| true)
         })?;

@@ -3,7 +3,7 @@
 use std::fs;
 use std::sync::{Arc, Mutex};
 
-use ferrolake_core::storage::{CreateMode, Entry, FileInfo, LocalStorage, Sink, Source, Storage};
+use ferrolake_core::storage::{CreateMode, FileInfo, ListedPath, LocalStorage, Sink, Source, Storage};
 use ferrolake_core::{Condition, Result};
 use serde_json::json;
 
@@ -24,7 +24,7 @@ impl Storage for Watched {
         Ok(files)
     }
 
-    fn entries(&self, folder: &str) -> Result<Vec<Entry>> {
+    fn entries(&self, folder: &str) -> Result<Vec<ListedPath>> {
         LocalStorage.entries(folder)
     }
 

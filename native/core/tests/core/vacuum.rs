@@ -11,7 +11,7 @@ use arrow_array::ArrayRef;
 use fastrand::Rng;
 use ferrolake_core::commands::{Vacuum, delete_entries, list_folders, restore};
 use ferrolake_core::protocol::{DataType, Scalar};
-use ferrolake_core::storage::{Entry, paths};
+use ferrolake_core::storage::{ListedPath, paths};
 use ferrolake_core::{Condition, Environment, Host, arrays};
 use serde_json::json;
 
@@ -135,7 +135,7 @@ impl History {
                 vacuum.search_log().err().is_none_or(|error| error.condition == Condition::VacuumLite)
             ),
             "inventory" => {
-                let entry = |path: String, born| Entry {
+                let entry = |path: String, born| ListedPath {
                     path: paths::encode(&path),
                     size: 1,
                     modified_millis: born,

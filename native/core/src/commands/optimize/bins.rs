@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::error::unsupported;
@@ -16,8 +17,8 @@ pub const CLUSTERING_PROVIDER: &str = "liquid";
 pub const CUBE_ID: &str = "ZCUBE_ID";
 pub const CUBE_COLUMNS: &str = "ZCUBE_ZORDER_BY";
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase", deny_unknown_fields)]
 pub enum Goal {
     Optimize {
         z_order: Vec<Vec<String>>,
@@ -33,8 +34,8 @@ pub enum Goal {
     RewriteAll {},
 }
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct OptimizeSpec {
     pub goal: Goal,
     pub min_file_bytes: u64,

@@ -20,7 +20,7 @@ const KEY_BYTES: usize = 64;
 pub type Sample = Vec<Vec<Option<Scalar<'static>>>>;
 
 /// A position on the curve, and a lot that spreads rows with equal positions over tasks.
-type Place = (u64, u8);
+type CurvePosition = (u64, u8);
 
 #[derive(Serialize, Deserialize)]
 pub struct Curve {
@@ -28,7 +28,7 @@ pub struct Curve {
     quantiles: Vec<Vec<Option<Scalar<'static>>>>,
     first_task: usize,
     /// Where each later task begins.
-    cuts: Vec<Place>,
+    cuts: Vec<CurvePosition>,
 }
 
 fn lot(row: u64) -> u64 {
@@ -90,7 +90,7 @@ impl Curve {
         let place = |(index, row): (u64, &Vec<_>)| {
             (curve.position(row.iter().cloned(), &mut point), lot(index) as u8)
         };
-        let mut places: Vec<Place> = (0..).zip(sample).map(place).collect();
+        let mut places: Vec<CurvePosition> = (0..).zip(sample).map(place).collect();
         places.sort_unstable();
         curve.cuts = (1..tasks.len())
             .filter_map(|task| places.get(task * places.len() / tasks.len()).copied())

@@ -10,6 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -18,13 +19,13 @@ use super::Report;
 use crate::log::notices::{self, Intent, Notice, TERM_MILLIS};
 use crate::log::{Listing, Snapshot, names};
 use crate::protocol::partition;
-use crate::storage::{CreateMode, Entry, FileInfo, paths};
+use crate::storage::{CreateMode, FileInfo, ListedPath, paths};
 use crate::{Condition, Environment, Result};
 
 const CLEANED_UNTIL: &str = "latestCommitVersionOutsideOfRetentionWindow";
 
-#[derive(Clone, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct VacuumSpec {
     pub retained_millis: Option<i64>,
     pub checks_retention: bool,
@@ -38,7 +39,7 @@ pub struct Vacuum {
     spec: VacuumSpec,
     cutoff: i64,
     /// Old enough, and not hidden. By path.
-    candidates: BTreeMap<String, Entry>,
+    candidates: BTreeMap<String, ListedPath>,
     unlisted: Vec<String>,
     folders: usize,
     /// The last commit whose dead files are all among the candidates.
@@ -57,7 +58,7 @@ pub struct Vacuum {
 #[derive(Serialize, Deserialize)]
 pub struct Deletion {
     /// The next to go is last.
-    entries: Vec<Entry>,
+    entries: Vec<ListedPath>,
     deadline_millis: i64,
     deleted: u64,
 }
@@ -113,7 +114,7 @@ impl Vacuum {
         Ok(std::mem::take(&mut self.unlisted))
     }
 
-    pub fn accept_listing(&mut self, entries: Vec<Entry>) {
+    pub fn accept_listing(&mut self, entries: Vec<ListedPath>) {
         for entry in entries {
             if self.is_visible(&entry.path) {
                 // Only an empty folder goes.
@@ -125,12 +126,12 @@ impl Vacuum {
     }
 
     /// An inventory's paths are URIs.
-    pub fn accept_inventory(&mut self, entries: Vec<Entry>) {
+    pub fn accept_inventory(&mut self, entries: Vec<ListedPath>) {
         let root = self.table.root().to_owned();
         self.accept_listing(
             entries
                 .into_iter()
-                .map(|entry| Entry { path: paths::resolve(&root, &entry.path), ..entry })
+                .map(|entry| ListedPath { path: paths::resolve(&root, &entry.path), ..entry })
                 .collect(),
         );
     }
@@ -152,7 +153,7 @@ impl Vacuum {
             if self.is_visible(&path)
                 && let Some(file) = storage.info(&path)?
             {
-                self.consider(Entry {
+                self.consider(ListedPath {
                     path,
                     size: file.size,
                     modified_millis: file.modified_millis,
@@ -164,7 +165,7 @@ impl Vacuum {
         Ok(())
     }
 
-    fn consider(&mut self, entry: Entry) {
+    fn consider(&mut self, entry: ListedPath) {
         self.folders += usize::from(entry.is_folder);
         // What is newer may belong to a write that has not committed yet.
         if entry.modified_millis < self.cutoff {
@@ -273,7 +274,7 @@ impl Vacuum {
     }
 
     /// What would go.
-    pub fn doomed(&mut self, is_dry_run: bool) -> Result<Vec<Entry>> {
+    pub fn doomed(&mut self, is_dry_run: bool) -> Result<Vec<ListedPath>> {
         self.spare_needed(is_dry_run)?;
         let (storage, root) = (&self.environment.storage, self.table.root());
         let (real_root, mut tables, mut doomed) =
@@ -288,7 +289,7 @@ impl Vacuum {
         Ok(doomed)
     }
 
-    fn is_in_other_table(&self, entry: &Entry, known: &mut HashMap<String, bool>) -> Result<bool> {
+    fn is_in_other_table(&self, entry: &ListedPath, known: &mut HashMap<String, bool>) -> Result<bool> {
         let mut folder = if entry.is_folder { &entry.path } else { paths::parent(&entry.path) };
         while folder.len() > self.table.root().len() {
             if !known.contains_key(folder) {
@@ -380,7 +381,7 @@ impl Vacuum {
     }
 }
 
-pub fn list_folders(environment: &Environment, folders: &[String]) -> Result<Vec<Entry>> {
+pub fn list_folders(environment: &Environment, folders: &[String]) -> Result<Vec<ListedPath>> {
     let list =
         |folder: &String| environment.check_cancelled().and_then(|()| environment.storage.entries(folder));
     Ok(folders.iter().map(list).collect::<Result<Vec<_>>>()?.concat())

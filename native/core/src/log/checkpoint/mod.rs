@@ -3,13 +3,14 @@
 mod adds;
 mod parts;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use self::adds::AddColumn;
 use self::parts::Parts;
 use super::{Snapshot, Wanted, names, records};
-use crate::parquet::{Rebase, WriteSettings};
+use crate::parquet::{Codec, WriteSettings};
 use crate::protocol::actions::push_line;
 use crate::protocol::partition::PartitionParser;
 use crate::protocol::properties;
@@ -21,14 +22,26 @@ const BUFFERED_BYTES: usize = 128 << 20;
 /// All parts are open at once.
 const MAX_PARTS: usize = 256;
 
-#[derive(Clone, Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
+/// Only some of the settings for a table's rows apply: others would cut or hide the values of its log.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct CheckpointSettings {
-    pub parquet: WriteSettings,
+    #[schemars(with = "String")]
+    pub codec: Codec,
+    pub spark_version: String,
+    pub row_group_rows: usize,
+    pub page_rows: usize,
     /// The zone of partition values that state none.
     pub zone: String,
     /// About how many file actions to put in one part.
     pub part_size: Option<usize>,
+}
+
+impl Default for CheckpointSettings {
+    fn default() -> Self {
+        let WriteSettings { codec, spark_version, row_group_rows, page_rows, zone, .. } = Default::default();
+        Self { codec, spark_version, row_group_rows, page_rows, zone, part_size: None }
+    }
 }
 
 /// Does nothing if the version has a checkpoint of the same form already.
@@ -54,9 +67,15 @@ pub fn write_checkpoint(
     let (adds, state) = (AddColumn::new(snapshot), table_state(environment, snapshot)?);
     let leading = if is_v2 { Vec::new() } else { records::table_state() };
     let row_group_bytes = ROW_GROUP_BYTES.min(BUFFERED_BYTES / count);
-    let parquet =
-        WriteSettings { row_group_bytes, datetime_rebase: Rebase::Corrected, ..settings.parquet.clone() }
-            .plain();
+    let CheckpointSettings { codec, spark_version, row_group_rows, page_rows, .. } = settings.clone();
+    let parquet = WriteSettings {
+        codec,
+        spark_version,
+        row_group_rows,
+        row_group_bytes,
+        page_rows,
+        ..Default::default()
+    };
     let fields = [leading.clone(), vec![records::remove(), adds.field()]].concat();
     let mut parts = Parts::create(environment, (1..=count).map(name), fields, parquet)?;
 
@@ -106,12 +125,12 @@ fn count_file_actions(environment: &Environment, snapshot: &Snapshot) -> Result<
 
 /// The actions for each field of [`records::table_state`].
 fn table_state(environment: &Environment, snapshot: &Snapshot) -> Result<[Vec<Value>; 4]> {
-    let (head, transactions) = (&snapshot.head, snapshot.unexpired_transactions(&*environment.host)?);
+    let (state, transactions) = (&snapshot.state, snapshot.unexpired_transactions(&*environment.host)?);
     Ok([
-        vec![json!(head.protocol)],
-        vec![json!(head.metadata)],
+        vec![json!(state.protocol)],
+        vec![json!(state.metadata)],
         transactions.map(|txn| json!(txn)).collect(),
-        head.domains.values().map(|domain| json!(domain)).collect(),
+        state.domains.values().map(|domain| json!(domain)).collect(),
     ])
 }
 

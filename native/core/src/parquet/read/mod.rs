@@ -18,6 +18,7 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, Int64Array};
 pub use reader::Reader;
 use roaring::RoaringTreemap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::convert::Calendar;
@@ -34,8 +35,8 @@ use crate::{Host, Result};
 
 const MAX_INDEX_BYTES: i32 = 64 << 20;
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct ReadSettings {
     pub batch_rows: usize,
     /// Wide rows come in smaller batches, of about this size.
@@ -100,7 +101,7 @@ pub struct Batch {
     pub positions: Option<Int64Array>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ReadMetrics {
     pub bytes_read: u64,

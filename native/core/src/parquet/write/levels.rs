@@ -22,7 +22,7 @@ pub struct LeafRows {
 }
 
 #[derive(Clone, Copy)]
-struct Entry {
+struct LevelPair {
     definition: u8,
     repetition: u8,
     /// Its place in the array at hand, unless a null or an empty list above has ended it.
@@ -32,7 +32,8 @@ struct Entry {
 /// Adds the leaves of a top-level column to `leaves`, in schema order.
 pub fn shred(array: &ArrayRef, data_type: &DataType, leaves: &mut Vec<LeafRows>) -> Result<()> {
     if !data_type.is_primitive() {
-        let rows = (0..array.len() as u32).map(|row| Entry { definition: 0, repetition: 0, slot: Some(row) });
+        let rows =
+            (0..array.len() as u32).map(|row| LevelPair { definition: 0, repetition: 0, slot: Some(row) });
         return descend(array, data_type, true, rows.collect(), 0, leaves);
     }
     let (definitions, values) = match array.nulls().filter(|nulls| nulls.null_count() > 0) {
@@ -50,7 +51,7 @@ fn descend(
     array: &ArrayRef,
     data_type: &DataType,
     is_optional: bool,
-    mut entries: Vec<Entry>,
+    mut entries: Vec<LevelPair>,
     depth: u8,
     leaves: &mut Vec<LeafRows>,
 ) -> Result<()> {
@@ -63,7 +64,7 @@ fn descend(
         }
     }
     let mut children =
-        |parent: &ArrayRef, parts: Vec<(usize, &DataType, bool)>, entries: Vec<Entry>, depth| {
+        |parent: &ArrayRef, parts: Vec<(usize, &DataType, bool)>, entries: Vec<LevelPair>, depth| {
             parts.into_iter().try_for_each(|(position, data_type, is_optional)| {
                 descend(
                     parent.as_struct().column(position),
@@ -107,16 +108,16 @@ fn descend(
     }
 }
 
-fn elements(lists: &ArrayRef, entries: Vec<Entry>, depth: u8) -> (&ArrayRef, Vec<Entry>) {
+fn elements(lists: &ArrayRef, entries: Vec<LevelPair>, depth: u8) -> (&ArrayRef, Vec<LevelPair>) {
     let (lists, mut inner) = (lists.as_list::<i32>(), Vec::with_capacity(entries.len()));
     for entry in entries {
         let range = entry
             .slot
             .map_or(0..0, |slot| lists.offsets()[slot as usize]..lists.offsets()[slot as usize + 1]);
         if range.is_empty() {
-            inner.push(Entry { slot: None, ..entry });
+            inner.push(LevelPair { slot: None, ..entry });
         }
-        inner.extend(range.clone().map(|slot| Entry {
+        inner.extend(range.clone().map(|slot| LevelPair {
             definition: entry.definition + 1,
             repetition: if slot == range.start { entry.repetition } else { depth },
             slot: Some(slot as u32),

@@ -25,7 +25,7 @@ pub struct FileSchema<'a> {
 }
 
 #[derive(Clone, Default)]
-struct Place {
+struct Nesting {
     path: Vec<String>,
     definition: u8,
     repetition: u8,
@@ -45,23 +45,23 @@ impl<'a> FileSchema<'a> {
     pub fn new(fields: &[Field], settings: &'a WriteSettings) -> Self {
         let mut schema = Self { settings, elements: Vec::new(), columns: Vec::new() };
         let root = SchemaElement { name: "spark_schema".into(), ..Default::default() };
-        schema.add_struct(root, fields, &Place { positions: Some(Vec::new()), ..Default::default() });
+        schema.add_struct(root, fields, &Nesting { positions: Some(Vec::new()), ..Default::default() });
         schema
     }
 
-    fn add_struct(&mut self, element: SchemaElement, fields: &[Field], place: &Place) {
+    fn add_struct(&mut self, element: SchemaElement, fields: &[Field], nesting: &Nesting) {
         let num_children = Some(fields.iter().filter(|field| is_stored(field)).count() as i32);
         self.elements.push(SchemaElement { num_children, ..element });
         for (position, field) in fields.iter().enumerate().filter(|(_, field)| is_stored(field)) {
-            let positions = place.positions.as_ref().map(|above| [above, &[position][..]].concat());
-            self.add(field, repetition::OPTIONAL, &Place { positions, ..place.clone() });
+            let positions = nesting.positions.as_ref().map(|above| [above, &[position][..]].concat());
+            self.add(field, repetition::OPTIONAL, &Nesting { positions, ..nesting.clone() });
         }
     }
 
-    fn add(&mut self, field: &Field, kind: i32, above: &Place) {
-        let mut place = above.clone();
-        place.path.push(field.name.clone());
-        place.definition += u8::from(kind != repetition::REQUIRED);
+    fn add(&mut self, field: &Field, kind: i32, above: &Nesting) {
+        let mut nesting = above.clone();
+        nesting.path.push(field.name.clone());
+        nesting.definition += u8::from(kind != repetition::REQUIRED);
         let timestamps = (field.data_type == DataType::Timestamp).then_some(self.settings.timestamps);
         let (converted, logical) = annotations(&field.data_type, self.settings.timestamps);
         let is_legacy = self.settings.is_legacy_layout;
@@ -74,21 +74,21 @@ impl<'a> FileSchema<'a> {
             ..Default::default()
         };
         let physical = match &field.data_type {
-            DataType::Struct(fields) => return self.add_struct(element, fields, &place),
+            DataType::Struct(fields) => return self.add_struct(element, fields, &nesting),
             DataType::Variant => {
                 self.elements.push(SchemaElement { num_children: Some(2), ..element });
-                let place = Place { positions: None, ..place };
+                let nesting = Nesting { positions: None, ..nesting };
                 return DataType::variant_fields()
                     .iter()
-                    .for_each(|part| self.add(part, repetition::REQUIRED, &place));
+                    .for_each(|part| self.add(part, repetition::REQUIRED, &nesting));
             }
             DataType::Array(item) => {
                 let (repeated, name) = if is_legacy { ("bag", "array") } else { ("list", "element") };
-                return self.add_list(element, repeated, &[(name, item, repetition::OPTIONAL)], place);
+                return self.add_list(element, repeated, &[(name, item, repetition::OPTIONAL)], nesting);
             }
             DataType::Map(key, value) => {
                 let pair = [("key", &**key, repetition::REQUIRED), ("value", value, repetition::OPTIONAL)];
-                return self.add_list(element, "key_value", &pair, place);
+                return self.add_list(element, "key_value", &pair, nesting);
             }
             DataType::Boolean | DataType::Void => physical::BOOLEAN,
             DataType::Byte | DataType::Short | DataType::Integer | DataType::Date => physical::INT32,
@@ -110,14 +110,14 @@ impl<'a> FileSchema<'a> {
         };
         self.elements.push(SchemaElement { physical: Some(physical), ..element });
         self.columns.push(ColumnSpec {
-            settings: self.settings.of_column(&place.path),
+            settings: self.settings.of_column(&nesting.path),
             timestamps,
-            path: place.path,
+            path: nesting.path,
             physical,
             data_type: field.data_type.clone(),
-            max_definition: place.definition,
-            max_repetition: place.repetition,
-            positions: place.positions,
+            max_definition: nesting.definition,
+            max_repetition: nesting.repetition,
+            positions: nesting.positions,
         });
     }
 
@@ -126,7 +126,7 @@ impl<'a> FileSchema<'a> {
         outer: SchemaElement,
         name: &str,
         parts: &[(&str, &DataType, i32)],
-        mut place: Place,
+        mut nesting: Nesting,
     ) {
         self.elements.push(SchemaElement { num_children: Some(1), ..outer });
         self.elements.push(SchemaElement {
@@ -137,11 +137,11 @@ impl<'a> FileSchema<'a> {
                 .then_some(converted::MAP_KEY_VALUE),
             ..Default::default()
         });
-        place.path.push(name.into());
-        (place.definition, place.repetition, place.positions) =
-            (place.definition + 1, place.repetition + 1, None);
+        nesting.path.push(name.into());
+        (nesting.definition, nesting.repetition, nesting.positions) =
+            (nesting.definition + 1, nesting.repetition + 1, None);
         for (name, data_type, kind) in parts {
-            self.add(&Field::new(*name, (*data_type).clone()), *kind, &place);
+            self.add(&Field::new(*name, (*data_type).clone()), *kind, &nesting);
         }
     }
 }

@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::parquet::{Codec, Rebase};
 use crate::protocol::DataType;
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct WriteSettings {
+    #[schemars(with = "String")]
     pub codec: Codec,
     pub zstd_level: i32,
     /// Tells Spark's readers that the file has the proleptic Gregorian calendar.
@@ -30,7 +32,7 @@ pub struct WriteSettings {
     pub by_column: BTreeMap<String, ColumnSettings>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 pub enum TimestampForm {
     #[default]
     #[serde(rename = "TIMESTAMP_MICROS")]
@@ -41,16 +43,16 @@ pub enum TimestampForm {
     Int96,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ColumnSettings {
     pub has_dictionary: bool,
     pub has_statistics: bool,
     pub bloom_filter: Option<BloomSettings>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct BloomSettings {
     /// Counted, unless it is given.
     pub distinct_values: Option<u64>,
@@ -80,12 +82,6 @@ impl Default for WriteSettings {
 }
 
 impl WriteSettings {
-    /// Without what is meant for a table's rows, and would cut or hide the values of its log.
-    pub fn plain(self) -> Self {
-        let Self { codec, spark_version, row_group_rows, row_group_bytes, page_rows, .. } = self;
-        Self { codec, spark_version, row_group_rows, row_group_bytes, page_rows, ..Self::default() }
-    }
-
     /// The calendar in which values of a primitive type are stored.
     pub fn rebase_of(&self, data_type: &DataType) -> Rebase {
         match data_type {

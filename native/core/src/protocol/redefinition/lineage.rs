@@ -4,12 +4,9 @@ use serde_json::{Map, Value, json};
 
 use super::{Kind, asked_mapping};
 use crate::protocol::definition::ColumnMapping;
-use crate::protocol::schema::{self, COLUMN_ID, PHYSICAL_NAME, TYPE_CHANGES};
+use crate::protocol::schema::{self, COLUMN_ID, PARTS, PHYSICAL_NAME, TYPE_CHANGES};
 use crate::protocol::{DataType, Definition, Metadata, properties};
 use crate::{Condition, Error, Host, Result};
-
-/// The keys under which a type holds others, and their names in a field's path.
-const PARTS: [(&str, &str); 3] = [("elementType", "element"), ("keyType", "key"), ("valueType", "value")];
 
 pub struct Lineage<'a> {
     host: &'a dyn Host,
@@ -68,9 +65,8 @@ impl<'a> Lineage<'a> {
 
     /// `old` is null for a struct that is new.
     fn fields(&mut self, new: &mut Value, old: &Value) -> Result<()> {
-        let old_fields = old["fields"].as_array().map_or(&[][..], Vec::as_slice);
         let mut unclaimed: foldhash::HashMap<_, _> =
-            old_fields.iter().map(|field| (self.identity(field), field)).collect();
+            schema::tree_fields(old).iter().map(|field| (self.identity(field), field)).collect();
         let mut gains_field = false;
         for field in new["fields"].as_array_mut().into_iter().flatten() {
             let before = unclaimed.remove(&self.identity(field));
@@ -106,7 +102,10 @@ impl<'a> Lineage<'a> {
         let mut metadata: Map<_, _> = field["metadata"].as_object().cloned().unwrap_or_default();
         metadata.retain(|key, _| !key.starts_with("delta.columnMapping.") && key != TYPE_CHANGES);
         if self.is_mapped {
-            let (id, physical) = match before.map(|old| &old["metadata"]) {
+            // In a table that is replaced, a column of another type is another column.
+            let same =
+                before.filter(|old| self.kind.keeps_files() || is_same_type(&old["type"], &field["type"]));
+            let (id, physical) = match same.map(|old| &old["metadata"]) {
                 Some(old) if self.was_mapped => (old[COLUMN_ID].clone(), old[PHYSICAL_NAME].clone()),
                 Some(_) if self.kind.keeps_files() => (self.next_id(), field["name"].clone()),
                 _ => (self.next_id(), format!("col-{}", self.host.new_id()).into()),
@@ -171,8 +170,7 @@ impl<'a> Lineage<'a> {
         path: &[&str],
         changes: &mut Vec<Value>,
     ) -> Result<()> {
-        let parse = |json: &Value| DataType::named(json.as_str()?).ok();
-        match parse(old).zip(parse(new)) {
+        match schema::tree_primitive(old).zip(schema::tree_primitive(new)) {
             Some((from, to)) if from == to => {}
             Some((from, to)) if self.widens && from.widens_to(&to) => {
                 let mut change = json!({"toType": new, "fromType": old});
@@ -198,5 +196,26 @@ impl<'a> Lineage<'a> {
             Condition::ChangeColumn
         };
         condition.error(format!("The column {name} {problem}."))
+    }
+}
+
+/// The new type may allow more nulls.
+fn is_same_type(old: &Value, new: &Value) -> bool {
+    let allows = |old: &Value, new: &Value, key| old[key] == false || new[key] != false;
+    match old["type"].as_str().filter(|kind| new["type"] == *kind) {
+        Some("struct") => {
+            let (old, new) = (schema::tree_fields(old), schema::tree_fields(new));
+            let is_same_field = |(old, new): (&Value, &Value)| {
+                old["name"] == new["name"]
+                    && allows(old, new, "nullable")
+                    && is_same_type(&old["type"], &new["type"])
+            };
+            old.len() == new.len() && old.iter().zip(new).all(is_same_field)
+        }
+        Some("array" | "map") => {
+            ["containsNull", "valueContainsNull"].into_iter().all(|key| allows(old, new, key))
+                && PARTS.iter().all(|(key, _)| old.get(key).is_none_or(|part| is_same_type(part, &new[key])))
+        }
+        _ => schema::is_same_leaf(old, new),
     }
 }

@@ -6,16 +6,18 @@ mod requirements;
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::lineage::Lineage;
 use self::requirements::Requested;
 use super::definition::ColumnMapping;
-use super::{Definition, Metadata, properties, schema};
+use super::{Definition, Metadata, identity, properties, schema};
 use crate::{Condition, Host, Result};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(rename = "RedefinitionKind")]
 pub enum Kind {
     /// CREATE or REPLACE: little is kept but the table's id and features.
     #[default]
@@ -31,8 +33,8 @@ pub enum Kind {
 }
 
 /// What is left out stays as it is.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct Redefinition {
     pub kind: Kind,
     /// Under column mapping, a column that stays is known by the physical name in its metadata.
@@ -129,6 +131,9 @@ impl Redefinition {
         // A table that has more columns already keeps them.
         let limit = self.cluster_by.as_ref().map_or(usize::MAX, |_| self.max_clustering_columns.unwrap_or(4));
         let clustering = columns::clustering(&table, names, limit)?;
+        if self.kind == Kind::Table {
+            identity::check_columns(&table.schema, &table.partitioning)?;
+        }
         Ok(Redefined { table, clustering })
     }
 

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 
 use fastrand::Rng;
-use ferrolake_core::storage::{CreateMode, Entry, FileInfo, Sink, Source, Storage, paths};
+use ferrolake_core::storage::{CreateMode, FileInfo, ListedPath, Sink, Source, Storage, paths};
 use ferrolake_core::{Condition, Host, Result};
 
 use super::statements::Statement;
@@ -164,8 +164,8 @@ impl Storage for View {
             .collect())
     }
 
-    fn entries(&self, folder: &str) -> Result<Vec<Entry>> {
-        let entry = |FileInfo { path, size, modified_millis, .. }| Entry {
+    fn entries(&self, folder: &str) -> Result<Vec<ListedPath>> {
+        let entry = |FileInfo { path, size, modified_millis, .. }| ListedPath {
             path,
             size,
             modified_millis,

@@ -7,10 +7,10 @@ import scala.concurrent.duration._
 import scala.jdk.CollectionConverters._
 import scala.util.Random
 
-import io.ferrolake.catalog.LakeTable
-import io.ferrolake.conf.Options
-import io.ferrolake.storage.Location
-import io.ferrolake.streaming.StreamSource
+import io.ferrolake.read.LakeTable
+import io.ferrolake.table.settings.Options
+import io.ferrolake.table.storage.Location
+import io.ferrolake.stream.StreamSource
 import org.apache.commons.io.FileUtils
 import org.apache.spark.SparkThrowable
 import org.apache.spark.sql.classic

@@ -11,8 +11,8 @@ class ClassLoadersSuite extends munit.FunSuite {
     for (_ <- 1 to 12) {
       val loader = new URLClassLoader(classPath, ClassLoader.getPlatformClassLoader)
       val core = loader.loadClass("io.ferrolake.bridge.Core$").getField("MODULE$").get(null)
-      val answer = core.getClass.getMethod("process", classOf[String]).invoke(core, "memory")
-      assert(answer.toString.contains("peak"), answer)
+      val answer = core.getClass.getMethod("nativeMemory").invoke(core)
+      assert(answer.toString.startsWith("NativeMemory("), answer)
     }
   }
 }

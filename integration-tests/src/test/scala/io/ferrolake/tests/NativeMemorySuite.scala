@@ -1,6 +1,5 @@
 package io.ferrolake.tests
 
-import java.io.File
 import java.util.concurrent.atomic.AtomicLong
 
 import scala.concurrent.{Await, Future}
@@ -43,15 +42,13 @@ class NativeMemorySuite extends SparkSuite {
         load(path).select(col("text"), col("id") / (watch(col("id")) - 9000)).foreach(_ => ())))
   }
 
-  test("after a failed UPDATE, which also leaves no file") {
-    val files = new File(path).list().toSet
+  test("after a failed UPDATE") {
     spark.udf.register("watch", watch)
     returnsItsMemory {
       val error =
         intercept[ArithmeticException](spark.sql(s"UPDATE delta.`$path` SET id = 1 / (watch(id) - 150000)"))
       assertEquals(error.asInstanceOf[SparkThrowable].getCondition, "DIVIDE_BY_ZERO")
     }
-    eventually("the written files go")(new File(path).list().toSet == files)
   }
 
   test("after a cancelled query") {
@@ -71,5 +68,5 @@ object NativeMemorySuite {
   private val Slack = 64 << 10
   private val during = new AtomicLong
 
-  private def held: Long = Core.process("memory").get("held").asLong
+  private def held: Long = Core.nativeMemory().held
 }

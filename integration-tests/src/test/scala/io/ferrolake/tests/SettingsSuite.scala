@@ -3,7 +3,7 @@ package io.ferrolake.tests
 import java.lang.reflect.Modifier
 import java.nio.file.Files
 
-import io.ferrolake.conf.Setting
+import io.ferrolake.table.settings.Setting
 
 /** The table of settings has every key that delta-spark, Spark and Parquet declare, and the manual lists it. */
 class SettingsSuite extends munit.FunSuite {

@@ -1,6 +1,7 @@
 package io.ferrolake.tests
 
 import java.io.File
+import java.util.concurrent.{Semaphore, TimeUnit}
 import java.util.concurrent.atomic.AtomicBoolean
 
 import scala.concurrent.{Await, Future}
@@ -10,14 +11,15 @@ import scala.concurrent.duration._
 import io.delta.implicits._
 import io.ferrolake.bridge.Core
 import org.apache.commons.io.FileUtils
-import org.apache.spark.SparkThrowable
+import org.apache.spark.{SparkException, SparkThrowable}
+import org.apache.spark.scheduler.{SparkListener, SparkListenerTaskEnd}
 
 /** One task's native memory in extreme writes stays within Spark's least overhead. */
 class WriteBudgetSuite extends SparkSuite {
   private val Overhead = 384L << 20
 
   private def staysInBudget(write: => Unit): Unit = {
-    def held = Core.process("memory").get("held").asLong
+    def held = Core.nativeMemory().held
     val (before, isDone) = (held, new AtomicBoolean)
     val peak = Future(Iterator.continually { Thread.sleep(1); held }.takeWhile(_ => !isDone.get).max)
     try write
@@ -57,7 +59,7 @@ class WriteBudgetSuite extends SparkSuite {
     assertEquals((table.where(s"text = $large").count(), table.where("text = '1'").count()), (1L, 3000L))
   }
 
-  test("a failed write leaves no file, even of the tasks that ended well") {
+  test("a failed write of a new table leaves no file, even of the tasks that ended well") {
     val path = newPath()
     val failing =
       spark.range(0, 8, 1, 8).selectExpr("IF(id = 6, raise_error('stop'), id) AS id", "id % 2 AS p")
@@ -65,4 +67,31 @@ class WriteBudgetSuite extends SparkSuite {
     assertEquals(error.asInstanceOf[SparkThrowable].getCondition, "USER_RAISED_EXCEPTION")
     eventually("the files go")(FileUtils.listFiles(new File(path), null, true).isEmpty)
   }
+
+  test("a failed append or UPDATE deletes what its tasks had reported") {
+    val path = saved(spark.range(0, 8, 1, 8).toDF())
+    val files = new File(path).list().toSet
+    val ended = new SparkListener {
+      override def onTaskEnd(end: SparkListenerTaskEnd): Unit = WriteBudgetSuite.endedTasks.release()
+    }
+    // Spark drops the reports of tasks that end after the failure, so this one waits for the other seven.
+    spark.udf.register("failLast",
+      (id: Long) => {
+        if (id == 7 && WriteBudgetSuite.endedTasks.tryAcquire(7, 1, TimeUnit.MINUTES))
+          throw new ArithmeticException
+        id + 1
+      })
+    spark.sparkContext.addSparkListener(ended)
+    for (statement <- Seq("INSERT INTO @ SELECT failLast(id) FROM @", "UPDATE @ SET id = failLast(id)")) {
+      WriteBudgetSuite.endedTasks.drainPermits()
+      withSettings("spark.sql.files.openCostInBytes" -> "1g")(
+        intercept[SparkException](spark.sql(statement.replace("@", s"delta.`$path`"))))
+      assertEquals(new File(path).list().toSet, files)
+      eventually("the failed task end")(WriteBudgetSuite.endedTasks.tryAcquire())
+    }
+  }
+}
+
+private object WriteBudgetSuite {
+  val endedTasks = new Semaphore(0)
 }

@@ -7,10 +7,11 @@ final class Native {
   private Native() {}
 
   /**
-   * Answers a JSON request with JSON, and adds opaque results to {@code attachments}. The store may
-   * be null if the request touches no file.
+   * Answers a request with JSON, and adds packed results to {@code attachments}. The files may be
+   * null if the request touches none.
    */
-  static native byte[] call(Object store, byte[] request, byte[] payload, List<byte[]> attachments);
+  static native byte[] call(
+      Object files, String request, byte[] arguments, byte[][] payloads, List<byte[]> attachments);
 
   /** The address of an ArrowArray that Rust lends until the next batch, or 0 at the end. */
   static native long nextBatch(long sender);

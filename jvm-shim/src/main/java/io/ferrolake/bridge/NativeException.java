@@ -1,16 +1,23 @@
 package io.ferrolake.bridge;
 
-/** An error of the Rust core, before it gets the class that programs expect. */
+/**
+ * An error of the Rust core, before it gets the class that programs expect. Its cause is the JVM's
+ * own exception, if the failure began in a call back into the JVM.
+ */
 final class NativeException extends RuntimeException {
-  private static final long serialVersionUID = 1L;
+  private static final long serialVersionUID = 2L;
 
+  final String kind;
   final String condition;
-  /** The data file that could not be read, or null. */
-  final String path;
 
-  NativeException(String condition, String message, String path) {
-    super(message);
+  /** A JSON object of texts. */
+  final String parameters;
+
+  NativeException(
+      String kind, String condition, String message, String parameters, Throwable cause) {
+    super(message, cause);
+    this.kind = kind;
     this.condition = condition;
-    this.path = path;
+    this.parameters = parameters;
   }
 }

@@ -1,10 +1,9 @@
 package io.delta.tables
 
-import io.ferrolake.bridge.Errors
-import io.ferrolake.log.Definition
-import io.ferrolake.write.Identity
+import io.ferrolake.bridge.{Condition, Core}
+import io.ferrolake.table.DeclaredColumns
 import org.apache.spark.sql.SparkSession
-import org.apache.spark.sql.types.{DataType, StructField}
+import org.apache.spark.sql.types.{DataType, StructField, StructType}
 
 /** A column for a [[DeltaTableBuilder]]. */
 class DeltaColumnBuilder private[tables] (spark: SparkSession, colName: String) {
@@ -17,23 +16,17 @@ class DeltaColumnBuilder private[tables] (spark: SparkSession, colName: String) 
   def comment(comment: String): DeltaColumnBuilder = set(Option(comment).fold(field)(field.withComment))
 
   def generatedAlwaysAs(expr: String): DeltaColumnBuilder =
-    set(Option(expr).fold(field)(Definition.generated(field, _)))
+    set(Option(expr).fold(field)(DeclaredColumns.generated(field, _)))
   def generatedAlwaysAsIdentity(): DeltaColumnBuilder = generatedAlwaysAsIdentity(1, 1)
   def generatedAlwaysAsIdentity(start: Long, step: Long): DeltaColumnBuilder =
-    set(Identity(start, step, None, takesValues = false).on(field))
+    set(DeclaredColumns.identity(field, start, step, takesValues = false))
   def generatedByDefaultAsIdentity(): DeltaColumnBuilder = generatedByDefaultAsIdentity(1, 1)
   def generatedByDefaultAsIdentity(start: Long, step: Long): DeltaColumnBuilder =
-    set(Identity(start, step, None, takesValues = true).on(field))
+    set(DeclaredColumns.identity(field, start, step, takesValues = true))
 
   def build(): StructField = {
-    def refuse(condition: String, problem: String) =
-      throw Errors(condition, s"The column $colName $problem.")
-    if (field.dataType == null) refuse("DELTA_COLUMN_MISSING_DATA_TYPE", "has no type")
-    Identity.of(field).foreach { identity =>
-      if (field.metadata.contains(Definition.GenerationKey))
-        refuse("DELTA_IDENTITY_COLUMNS_WITH_GENERATED_EXPRESSION", "cannot be both an identity and generated")
-      identity.check(field)
-    }
+    if (field.dataType == null) throw Condition.ColumnWithoutType(s"The column $colName has no type.")
+    if (DeclaredColumns.isIdentity(field)) Core.checkIdentities(StructType(Seq(field)).json)
     field
   }
 

@@ -6,7 +6,7 @@ import io.ferrolake.commands.rows.Merge
 import org.apache.spark.sql.{Column, DataFrame}
 import org.apache.spark.sql.catalyst.expressions.Expression
 import org.apache.spark.sql.catalyst.plans.logical._
-import org.apache.spark.sql.delta.SparkInternals
+import org.apache.spark.sql.ferrolake.Plans
 import org.apache.spark.sql.functions.expr
 
 /** A MERGE, clause by clause. Each method returns a new builder. A row takes the first clause of its kind
@@ -33,7 +33,7 @@ class DeltaMergeBuilder private[tables] (private[tables] val columns: Columns, m
   def withSchemaEvolution(): DeltaMergeBuilder = changed(_.copy(withSchemaEvolution = true))
 
   /** One row: the numbers of affected, updated, deleted and inserted rows. */
-  def execute(): DataFrame = SparkInternals.frame(columns.spark, new Merge(merge).plan)
+  def execute(): DataFrame = Plans.frame(columns.spark, new Merge(merge).plan)
 
   private[tables] def changed(change: MergeIntoTable => MergeIntoTable): DeltaMergeBuilder =
     new DeltaMergeBuilder(columns, change(merge))

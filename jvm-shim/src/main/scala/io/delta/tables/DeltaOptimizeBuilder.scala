@@ -2,12 +2,12 @@ package io.delta.tables
 
 import scala.annotation.varargs
 
-import io.ferrolake.catalog.LakeTable
-import io.ferrolake.commands.upkeep.{Goal, Optimize}
+import io.ferrolake.commands.upkeep.Optimize
+import io.ferrolake.compat.SparkSession
+import io.ferrolake.read.LakeTable
 import org.apache.spark.sql.DataFrame
 import org.apache.spark.sql.catalyst.analysis.UnresolvedAttribute
-import org.apache.spark.sql.classic.SparkSession
-import org.apache.spark.sql.delta.SparkInternals
+import org.apache.spark.sql.ferrolake.Plans
 
 /** An OPTIMIZE. Its result is one row: the table's path and the metrics. */
 class DeltaOptimizeBuilder private[tables] (spark: SparkSession, table: LakeTable) {
@@ -22,7 +22,7 @@ class DeltaOptimizeBuilder private[tables] (spark: SparkSession, table: LakeTabl
   def executeCompaction(): DataFrame = executeZOrderBy()
 
   @varargs def executeZOrderBy(columns: String*): DataFrame =
-    SparkInternals.frame(spark,
+    Plans.frame(spark,
       new Optimize(_ => table, conditions,
-        Goal.Optimize(columns.map(UnresolvedAttribute.parseAttributeName), isFull = false)).plan)
+        Optimize.goal(spark, columns.map(UnresolvedAttribute.parseAttributeName), isFull = false)).plan)
 }

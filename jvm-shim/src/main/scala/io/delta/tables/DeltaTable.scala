@@ -2,18 +2,20 @@ package io.delta.tables
 
 import scala.jdk.CollectionConverters._
 
-import io.ferrolake.bridge.Errors
-import io.ferrolake.catalog.{LakeTable, Names, TableSpec, TimeTravel}
-import io.ferrolake.commands.{CreateTable, DescribeDetail, DescribeHistory, Statement, Target}
+import io.ferrolake.bridge.Condition
+import io.ferrolake.commands.{DescribeDetail, DescribeHistory, Names, Statement, Target}
 import io.ferrolake.commands.alter.AlterTable
+import io.ferrolake.commands.create.{CreateTable, TableSpec}
 import io.ferrolake.commands.rows.{Delete, Update}
 import io.ferrolake.commands.upkeep.{Clone, Convert, DropFeature, Generate, Restore, Vacuum}
-import io.ferrolake.conf.Options
-import io.ferrolake.log.Snapshot
+import io.ferrolake.compat.{AnalysisError, classic}
+import io.ferrolake.read.LakeTable
+import io.ferrolake.table.{Snapshot, TimeTravel}
+import io.ferrolake.table.settings.Options
 import org.apache.hadoop.fs.Path
-import org.apache.spark.sql.{classic, AnalysisException, Column, DataFrame, Dataset, Row, SparkSession}
+import org.apache.spark.sql.{Column, DataFrame, Dataset, Row, SparkSession}
 import org.apache.spark.sql.catalyst.plans.logical.MergeIntoTable
-import org.apache.spark.sql.delta.SparkInternals
+import org.apache.spark.sql.ferrolake.Plans
 import org.apache.spark.sql.functions.expr
 import org.apache.spark.sql.types.StructType
 
@@ -25,7 +27,7 @@ class DeltaTable private (@transient private val rows: Dataset[Row]) extends Ser
   /** The rows of the version that is newest when a query on them is planned. */
   def toDF: Dataset[Row] =
     Option(rows)
-      .getOrElse(throw Errors("DELTA_TABLE_FOUND_IN_EXECUTOR", "A DeltaTable cannot be used on executors."))
+      .getOrElse(throw Condition.TableOnExecutor("A DeltaTable cannot be used on executors."))
       .toDF()
 
   def history(): DataFrame = run(new DescribeHistory(_ => Target.of(plan), None))
@@ -106,7 +108,7 @@ class DeltaTable private (@transient private val rows: Dataset[Row]) extends Ser
   /** Never lowers a version. */
   def upgradeTableProtocol(readerVersion: Int, writerVersion: Int): Unit = {
     if (readerVersion >= 3 && writerVersion < 7)
-      throw Errors("DELTA_READ_FEATURE_PROTOCOL_REQUIRES_WRITE", "Reader version 3 needs writer version 7.")
+      throw Condition.ReaderNeedsWriter("Reader version 3 needs writer version 7.")
     new AlterTable(Target.of(plan)).setProperties(Map("delta.minReaderVersion" -> readerVersion.toString,
       "delta.minWriterVersion" -> writerVersion.toString))
   }
@@ -125,7 +127,7 @@ class DeltaTable private (@transient private val rows: Dataset[Row]) extends Ser
 
   private def cloneAt(point: Option[TimeTravel], target: String, isShallow: Boolean, replace: Boolean,
       properties: Map[String, String]): DeltaTable = {
-    if (!isShallow) throw Errors("DELTA_UNSUPPORTED_DEEP_CLONE", "Only shallow clones are supported.")
+    if (!isShallow) throw Condition.DeepClone("Only shallow clones are supported.")
     val isPath = !target.contains('`') && target.contains('/') && new Path(target).isAbsolute
     val name =
       if (isPath) Seq("delta", target)
@@ -146,8 +148,8 @@ class DeltaTable private (@transient private val rows: Dataset[Row]) extends Ser
     run(new Update(plan, columns.assignments(set), condition.map(columns.expression)))
 
   private def plan = toDF.queryExecution.analyzed
-  private def columns = new Columns(toDF.sparkSession.asInstanceOf[classic.SparkSession])
-  private def run(statement: Statement): DataFrame = SparkInternals.frame(columns.spark, statement.plan)
+  private def columns = new Columns(classic(toDF.sparkSession))
+  private def run(statement: Statement): DataFrame = Plans.frame(columns.spark, statement.plan)
 }
 
 object DeltaTable {
@@ -159,12 +161,10 @@ object DeltaTable {
   def forPath(sparkSession: SparkSession, path: String, hadoopConf: collection.Map[String, String])
       : DeltaTable = {
     hadoopConf.keys.filterNot(Options.isForHadoop).foreach { key =>
-      throw Errors("DELTA_TABLE_FOR_PATH_UNSUPPORTED_HADOOP_CONF",
-        s"forPath takes only settings that begin with fs. or dfs., not $key.")
+      throw Condition.NotHadoopSetting(s"forPath takes only settings that begin with fs. or dfs., not $key.")
     }
-    val spark = sparkSession.asInstanceOf[classic.SparkSession]
-    new DeltaTable(SparkInternals.frame(spark,
-      Names.existing(spark, path, new Options(hadoopConf.toMap)).relation))
+    val spark = classic(sparkSession)
+    new DeltaTable(Plans.frame(spark, Names.existing(spark, path, new Options(hadoopConf.toMap)).relation))
   }
 
   def forPath(sparkSession: SparkSession, path: String, hadoopConf: java.util.Map[String, String])
@@ -174,18 +174,18 @@ object DeltaTable {
   def forName(tableOrViewName: String): DeltaTable = forName(SparkSession.active, tableOrViewName)
 
   def forName(sparkSession: SparkSession, tableName: String): DeltaTable = {
-    val spark = sparkSession.asInstanceOf[classic.SparkSession]
+    val spark = classic(sparkSession)
     val plan =
       try Names.resolve(spark, spark.sessionState.sqlParser.parseMultipartIdentifier(tableName))
-      catch { case error: AnalysisException if Absent(error.getCondition) => throw Names.notDelta(tableName) }
-    new DeltaTable(SparkInternals.frame(spark, plan))
+      catch { case AnalysisError(condition, _) if Absent(condition) => throw Names.notDelta(tableName) }
+    new DeltaTable(Plans.frame(spark, plan))
   }
 
   def isDeltaTable(identifier: String): Boolean = isDeltaTable(SparkSession.active, identifier)
 
   def isDeltaTable(sparkSession: SparkSession, identifier: String): Boolean =
     Snapshot
-      .latest(LakeTable.atPath(sparkSession.asInstanceOf[classic.SparkSession], identifier).root)
+      .latest(LakeTable.atPath(classic(sparkSession), identifier).root)
       .nonEmpty
 
   /** @param identifier a name, or parquet.`/path` */
@@ -211,13 +211,12 @@ object DeltaTable {
 
   private def convert(spark: SparkSession, identifier: String, partitions: Option[StructType]): DeltaTable = {
     val name = spark.sessionState.sqlParser.parseMultipartIdentifier(identifier)
-    SparkInternals.frame(spark.asInstanceOf[classic.SparkSession],
-      new Convert(name, partitions, skipsStatistics = false).plan)
+    Plans.frame(classic(spark), new Convert(name, partitions, skipsStatistics = false).plan)
     if (name.last.contains('/')) forPath(spark, name.last) else forName(spark, identifier)
   }
 
   private def builder(spark: SparkSession, verb: String, ifNotExists: Boolean = false) =
-    new DeltaTableBuilder(spark.asInstanceOf[classic.SparkSession], verb, ifNotExists)
+    new DeltaTableBuilder(classic(spark), verb, ifNotExists)
 
-  private val Absent = Set("TABLE_OR_VIEW_NOT_FOUND", "PATH_NOT_FOUND", "DELTA_TABLE_NOT_FOUND")
+  private val Absent = Set("TABLE_OR_VIEW_NOT_FOUND", "PATH_NOT_FOUND", Condition.TableNotFound.name)
 }

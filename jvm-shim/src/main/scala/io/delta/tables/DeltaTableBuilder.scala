@@ -2,11 +2,12 @@ package io.delta.tables
 
 import scala.annotation.varargs
 
-import io.ferrolake.bridge.Errors
-import io.ferrolake.catalog.{Names, StagedLakeTable, TableSpec}
-import io.ferrolake.commands.Interception
-import io.ferrolake.storage.Location
-import org.apache.spark.sql.classic.SparkSession
+import io.ferrolake.bridge.Condition
+import io.ferrolake.catalog.Interception
+import io.ferrolake.commands.Names
+import io.ferrolake.commands.create.{StagedLakeTable, TableSpec}
+import io.ferrolake.compat.SparkSession
+import io.ferrolake.table.storage.Location
 import org.apache.spark.sql.types.{DataType, StructField, StructType}
 
 /** CREATE or REPLACE TABLE, part by part. It needs a name, a location, or both. */
@@ -45,8 +46,7 @@ class DeltaTableBuilder private[tables] (spark: SparkSession, verb: String, ifNo
     val parts = name
       .map(spark.sessionState.sqlParser.parseMultipartIdentifier)
       .orElse(spec.location.map(path => Seq("delta", Location.of(spark, path).path)))
-      .getOrElse(throw Errors("DELTA_CREATE_TABLE_MISSING_TABLE_NAME_OR_LOCATION",
-          "A table needs a name or a location."))
+      .getOrElse(throw Condition.CreateWithoutName("A table needs a name or a location."))
     val identifier = Names.toCreate(parts)
     val table = new StagedLakeTable(spark, identifier, spec, verb)
     if (!ifNotExists || !table.exists) table.commitStagedChanges()

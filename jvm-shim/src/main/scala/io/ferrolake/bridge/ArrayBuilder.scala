@@ -319,7 +319,7 @@ private[bridge] object ArrayBuilder {
   private final class Entries(arena: Arena, val keys: ArrayBuilder, val values: ArrayBuilder)
       extends ArrayBuilder(arena, 0) {
     def put(slot: Long, from: SpecializedGetters, at: Int): Unit = ()
-    override def putNull(slot: Long): Unit = throw Errors("NULL_MAP_KEY", "Cannot use null as map key.")
+    override def putNull(slot: Long): Unit = throw Condition.NullMapKey("Cannot use null as map key.")
     override def buffersAfterValidity(values: Long): Seq[Long] = Nil
     override def children: Seq[ArrayBuilder] = Seq(keys, values)
   }

@@ -1,5 +1,6 @@
 package io.ferrolake.bridge
 
+import io.ferrolake.bridge.wire.{ReceiverHandle, Written}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.types.DataType
 import org.apache.spark.sql.vectorized.ColumnarBatch
@@ -8,8 +9,8 @@ import org.apache.spark.sql.vectorized.ColumnarBatch
   *
   * @param batchBytes about how much to gather before it is handed over
   */
-final class BatchWriter(receiver: Long, types: Seq[DataType], batchBytes: Long)
-    extends Handle("receiver", receiver) {
+final class BatchWriter(receiver: ReceiverHandle, types: Seq[DataType], batchBytes: Long)
+    extends ReceiverHandle(receiver.id, Core) {
   private[this] var arena = new Arena
   private[this] var builders = types.map(ArrayBuilder(_, arena)).toArray
   private[this] val headers = new Arena
@@ -55,9 +56,9 @@ final class BatchWriter(receiver: Long, types: Seq[DataType], batchBytes: Long)
     arena.limit = Long.MaxValue
   }
 
-  def finish(): Core.Answer = {
+  override def finish(): Written = {
     flush()
-    Core.task("finish", Array.empty, "receiver" -> id)
+    super.finish()
   }
 
   private def flush(): Unit = send(pendingRows, builders.map(_.lend()).toSeq)
@@ -65,7 +66,7 @@ final class BatchWriter(receiver: Long, types: Seq[DataType], batchBytes: Long)
   private def send(rows: Int, columns: Seq[Long]): Unit = if (rows > 0) {
     val batch = header.fill(Seq(rows.toLong, 0, 0, 1, columns.size.toLong, bufferList.fill(Seq(0)),
       childList.fill(columns), 0, 0, 0))
-    crowded = Core.translating(Native.writeBatch(id, batch))
+    crowded = Errors.translating(Native.writeBatch(id, batch))
     reset()
   }
 

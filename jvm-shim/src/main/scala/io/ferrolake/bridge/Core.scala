@@ -1,57 +1,48 @@
 package io.ferrolake.bridge
 
-import scala.jdk.CollectionConverters._
+import java.lang.ref.Reference
 
-import com.fasterxml.jackson.databind.JsonNode
-import io.ferrolake.storage.Store
+import io.ferrolake.bridge.wire.FileRequest
 
-/** Calls into Rust. The requests are defined in `native/bridge/src/requests`. */
-sealed class Core private (store: Option[Store]) {
-  import Core.Answer
+/** Something that requests are sent through. They are defined in `native/bridge/src/requests`. */
+trait Caller {
+  def core: Core
 
-  def table(request: String, fields: (String, Any)*): JsonNode =
-    call("table", Map(request -> fields.toMap)).value
-
-  def task(request: String, payload: Array[Byte], fields: (String, Any)*): Answer =
-    call("task", Map(request -> fields.toMap), payload)
-
-  private[bridge] def call(subject: String, request: Any, payload: Array[Byte] = Array.empty): Answer = {
+  protected final def call(request: String, arguments: (String, Any)*): Reply = {
     Library.load()
+    val (json, payloads) = Encoder.encode(Fields(arguments: _*))
     val attachments = new java.util.ArrayList[Array[Byte]]
-    val answer =
-      Core.translating(Native.call(store.orNull, Json.bytes(Map(subject -> request)), payload, attachments))
-    Answer(Json.parse(answer), attachments.asScala.toSeq)
+    try {
+      val reply = Errors.translating(Native.call(core.files.orNull, request, json, payloads, attachments))
+      new Reply(Json.parse(reply), attachments.get, core)
+    } finally Reference.reachabilityFence(arguments) // The garbage collector closes some handles.
   }
 }
 
-/** Takes the requests that touch no file, or only those of an object that has its store. */
+/** The Rust core, with the files that its requests reach. */
+sealed class Core private (private[bridge] val files: Option[JvmFiles]) extends wire.Requests {
+  override def core: Core = this
+}
+
+/** Takes the requests that touch no file. */
 object Core extends Core(None) {
-  final case class Answer(value: JsonNode, attachments: Seq[Array[Byte]])
-
-  def on(store: Store): Core = new Core(Some(store))
-
-  def process(request: String): JsonNode = call("process", Map(request -> Map.empty)).value
-
-  private[bridge] def translating[T](body: => T): T =
-    try body
-    catch {
-      case error: NativeException =>
-        throw Store
-          .takeFailure(error.getMessage)
-          .filter(_ => error.condition == "FERROLAKE_STORAGE")
-          .getOrElse(Errors.fromCore(error.condition, error.getMessage, error.path))
-    }
+  def on(files: JvmFiles): Core = new Core(Some(files))
 }
 
 /** An object that lives in Rust until it is closed. */
-class Handle(kind: String, val id: Long, core: Core = Core) extends AutoCloseable {
-  def send(request: String, payload: Array[Byte], fields: (String, Any)*): Core.Answer =
-    core.call(kind, Seq[Any](id, Map(request -> fields.toMap)), payload)
+abstract class Handle(val id: Long, val core: Core) extends Caller with AutoCloseable {
+  override def close(): Unit = Errors.translating(Native.close(id))
+}
 
-  def ask(request: String, fields: (String, Any)*): JsonNode = send(request, Array.empty, fields: _*).value
+/** The files that Rust reaches through the JVM. It calls on the thread that made the request. */
+trait JvmFiles {
 
-  def fetch(request: String, fields: (String, Any)*): Seq[Array[Byte]] =
-    send(request, Array.empty, fields: _*).attachments
+  /** Returns what the action's comment says that it gives. */
+  protected def serve(request: FileRequest, payload: Array[Byte]): Any
 
-  override def close(): Unit = Core.translating(Native.close(id))
+  final def answer(request: Array[Byte], payload: Array[Byte]): Array[Byte] =
+    serve(FileRequest.read(Reply.of(Json.parse(request))), payload) match {
+      case bytes: Array[Byte] => bytes
+      case other => Encoder.encode(other)._1
+    }
 }

@@ -19,9 +19,8 @@ object Library {
     val platform = os + "-" + sys.props("os.arch").replace("amd64", "x86_64").replace("arm64", "aarch64")
     val name = System.mapLibraryName("ferrolake")
     val resource = Option(getClass.getResource(s"/io/ferrolake/native/$platform/$name"))
-      .getOrElse(throw Errors("FERROLAKE_NO_LIBRARY",
-          s"This jar has no library for the platform $platform. " +
-            "Build the jar on that platform with `scripts/gradle :jvm-shim:jar`."))
+      .getOrElse(throw Condition.NoLibrary(s"This jar has no library for the platform $platform. " +
+          "Build the jar on that platform with `scripts/gradle :jvm-shim:jar`."))
     val directory = sys.props.getOrElse(DirectoryProperty, sys.props("java.io.tmpdir"))
     try {
       // A name of its own, because one file can be loaded by only one class loader.
@@ -32,7 +31,7 @@ object Library {
       } finally file.toFile.delete() // Windows keeps a library that is loaded.
     } catch {
       case error @ (_: java.io.IOException | _: UnsatisfiedLinkError) =>
-        throw Errors("FERROLAKE_NO_LIBRARY",
+        throw Condition.NoLibrary(
           s"The library for $platform cannot be loaded from $directory: $error. Set the system property " +
             s"$DirectoryProperty to a directory that is writable and allows execution, or build the jar on this system.")
     }

@@ -4,15 +4,14 @@ import java.sql.Timestamp
 
 import scala.util.Using
 
-import io.ferrolake.bridge.Json.Node
-import io.ferrolake.catalog.{LakeTable, Names}
-import io.ferrolake.conf.Settings
-import io.ferrolake.log.{Snapshot, Transaction}
+import io.ferrolake.compat.SparkSession
+import io.ferrolake.read.LakeTable
+import io.ferrolake.table.{Selection, Snapshot}
+import io.ferrolake.table.settings.Settings
 import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.Row
-import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.connector.catalog.Table
-import org.apache.spark.sql.delta.SparkInternals
+import org.apache.spark.sql.ferrolake.Connectors
 import org.apache.spark.sql.types._
 
 final class DescribeHistory(table: SparkSession => LakeTable, limit: Option[Int]) extends Statement {
@@ -27,7 +26,7 @@ final class DescribeHistory(table: SparkSession => LakeTable, limit: Option[Int]
     val schema = resultSchema
     Snapshot
       .required(table(spark).root)
-      .history(limit.getOrElse(Int.MaxValue).max(0))
+      .history(limit.getOrElse(Int.MaxValue).max(0).toLong)
       .map(Results.row(_, schema))
   }
 }
@@ -42,7 +41,7 @@ final class DescribeDetail(table: SparkSession => Table) extends Statement {
   override def run(spark: SparkSession): Seq[Row] = table(spark) match {
     case lake: LakeTable => describe(spark, lake)
     case other =>
-      val entry = SparkInternals.catalogEntry(other).getOrElse(throw Names.notDelta(other.name))
+      val entry = Connectors.catalogEntry(other).getOrElse(throw Names.notDelta(other.name))
       Seq(Row(entry.provider.orNull, null, entry.qualifiedName, entry.comment.getOrElse(""),
         entry.storage.locationUri.map(new Path(_).toString).orNull, new Timestamp(entry.createTime), null,
         entry.partitionColumnNames, null, null, null, entry.properties, null, null, null))
@@ -51,14 +50,13 @@ final class DescribeDetail(table: SparkSession => Table) extends Statement {
   private def describe(spark: SparkSession, handle: LakeTable): Seq[Row] = {
     val snapshot = Snapshot.required(handle.root)
     val definition = snapshot.table
-    val files = Using.resource(snapshot.select(Transaction.AllRows, new Settings(spark).zone))(_.summary)
+    val files = Using.resource(snapshot.files(Selection.AllRows, new Settings(spark).zone))(_.summary())
     Seq(
-      Row("delta", definition.id,
-        handle.entry.map(_.qualifiedName).orElse(definition.metadata.lift("name").map(_.asText)).orNull,
-        definition.description.orNull, handle.root.path,
-        definition.metadata.lift("createdTime").map(time => new Timestamp(time.asLong)).orNull,
-        new Timestamp(snapshot.commitMillis), definition.partitionSchema.names.toSeq,
-        snapshot.clusteringColumns.map(_.mkString(".")), files.files, files.bytes, definition.properties,
-        definition.readerVersion, definition.writerVersion, definition.features.sorted))
+      Row("delta", definition.id, handle.entry.map(_.qualifiedName).orElse(definition.metadata.name).orNull,
+        definition.metadata.description.orNull, handle.root.path,
+        definition.metadata.createdMillis.map(new Timestamp(_)).orNull,
+        new Timestamp(snapshot.commitMillis()), definition.partitionSchema.names.toSeq,
+        snapshot.clusteringColumns().map(_.mkString(".")), files.files, files.bytes, definition.properties,
+        definition.protocol.readerVersion, definition.protocol.writerVersion, definition.features.sorted))
   }
 }

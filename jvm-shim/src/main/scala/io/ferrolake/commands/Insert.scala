@@ -1,11 +1,11 @@
 package io.ferrolake.commands
 
-import io.ferrolake.conf.Options
+import io.ferrolake.compat.SparkSession
+import io.ferrolake.table.settings.Options
 import io.ferrolake.write.{Alignment, Evolution}
 import org.apache.spark.sql.{Row, SaveMode}
 import org.apache.spark.sql.catalyst.expressions.{Alias, Cast, Literal, NamedExpression}
 import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, OverwriteByExpression, OverwritePartitionsDynamic, Project, V2WriteCommand}
-import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.types.StructType
 
 /** INSERT, `insertInto`, `writeTo`, and `saveAsTable` in append mode. */

@@ -1,40 +1,40 @@
 package io.ferrolake.commands
 
-import io.ferrolake.bridge.Errors
-import io.ferrolake.log.{Definition, Redefinition, Transaction}
-import io.ferrolake.write.{Identity, Scope}
-import org.apache.spark.sql.AnalysisException
+import io.ferrolake.bridge.{Condition, wire}
+import io.ferrolake.bridge.wire.RedefinitionKind
+import io.ferrolake.compat.{AnalysisError, SparkSession}
+import io.ferrolake.table.{Definition, Redefinition, Transaction}
+import io.ferrolake.write.{Evolution, Scope}
 import org.apache.spark.sql.catalyst.analysis.UnresolvedAttribute
 import org.apache.spark.sql.catalyst.expressions.{Expression, SubqueryExpression, UserDefinedExpression, VariableReference}
 import org.apache.spark.sql.catalyst.trees.TreePattern
 import org.apache.spark.sql.catalyst.types.DataTypeUtils
-import org.apache.spark.sql.classic.SparkSession
-import org.apache.spark.sql.delta.SparkInternals
-import org.apache.spark.sql.types.{BooleanType, DataType, StructField}
+import org.apache.spark.sql.ferrolake.Schemas
+import org.apache.spark.sql.types.{BooleanType, DataType}
 
 /** Changes a table's definition, and checks the part that Rust cannot: the SQL expressions in it. */
 private[commands] object Redefine {
   def apply(transaction: Transaction, change: Redefinition): Unit = {
     val spark = transaction.spark
-    if (change.kind != Redefinition.Evolve) transaction.settings.refuseUnsupported("definitions")
+    if (change.kind != RedefinitionKind.Evolve) transaction.settings.refuseUnsupported("definitions")
     transaction.define(change)
     val table = transaction.table
     transaction.base
       .map(_.table)
-      .filter(_ => change.kind != Redefinition.Table && change.schema.nonEmpty)
-      .filter(_ => change.kind == Redefinition.Evolve || transaction.settings.checksDependentRules)
+      .filter(_ => change.kind != RedefinitionKind.Table && change.schema.nonEmpty)
+      .filter(_ => change.kind == RedefinitionKind.Evolve || transaction.settings.checksDependentRules)
       .foreach { old =>
-        val isEvolution = change.kind == Redefinition.Evolve
+        val isEvolution = change.kind == RedefinitionKind.Evolve
         checkInputsStay(spark, old, table, table.constraints,
-          if (isEvolution) "DELTA_CONSTRAINT_DATA_TYPE_MISMATCH"
-          else "DELTA_CONSTRAINT_DEPENDENT_COLUMN_CHANGE")
-        checkInputsStay(spark, old, table, table.generationExpressions.toSeq,
-          if (isEvolution) "DELTA_GENERATED_COLUMNS_DATA_TYPE_MISMATCH"
-          else "DELTA_GENERATED_COLUMNS_DEPENDENT_COLUMN_CHANGE")
+          if (isEvolution) Condition.ConstraintInputEvolves
+          else Condition.ConstraintInputChanges)
+        checkInputsStay(spark, old, table, table.generatedColumns,
+          if (isEvolution) Condition.GeneratedInputEvolves
+          else Condition.GeneratedInputChanges)
       }
-    if (change.kind == Redefinition.Table) {
-      table.storedSchema.foreach(checkSupplied(spark, table, _))
-      table.constraints.foreach { case (name, sql) =>
+    if (change.kind == RedefinitionKind.Table) {
+      table.generatedColumns.foreach(checkGenerated(spark, table, _))
+      table.constraints.foreach { case wire.Rule(name, sql) =>
         constraint(new Scope(spark, DataTypeUtils.toAttributes(table.schema)), name, sql)
       }
     }
@@ -43,68 +43,58 @@ private[commands] object Redefine {
   def constraint(scope: Scope, name: String, sql: String): Expression = {
     val rule = scope.parsed(sql)
     if (rule.dataType != BooleanType)
-      throw Errors("DELTA_NON_BOOLEAN_CHECK_CONSTRAINT", s"The constraint $name ($sql) is not a condition.")
+      throw Condition.ConstraintNotBoolean(s"The constraint $name ($sql) is not a condition.")
     if (SubqueryExpression.hasSubquery(rule) || hasVariable(rule))
-      throw Errors("DELTA_UNSUPPORTED_EXPRESSION_CHECK_CONSTRAINT",
-        s"The constraint $name ($sql) has a subquery or a variable.")
+      throw Condition.ConstraintBeyondRow(s"The constraint $name ($sql) has a subquery or a variable.")
     rule
   }
 
   /** The table stores a rule's text, and other sessions do not have this one's variables. */
   private def hasVariable(rule: Expression): Boolean = rule.exists(_.isInstanceOf[VariableReference])
 
-  private def checkInputsStay(spark: SparkSession, old: Definition, table: Definition,
-      rules: Seq[(String, String)], condition: String): Unit = {
+  private def checkInputsStay(spark: SparkSession, old: Definition, table: Definition, rules: Seq[wire.Rule],
+      condition: Condition): Unit = {
     // A name that is no column is a lambda's argument. One that goes on into a map is known by the map.
     def typeOf(table: Definition, names: Seq[String]): Option[(Int, DataType)] = names.inits
       .flatMap { path =>
-        SparkInternals
+        Schemas
           .nestedField(table.schema, path)
-          .map(field => (path.size, SparkInternals.nullable(field.dataType)))
+          .map(field => (path.size, Schemas.nullable(field.dataType)))
       }
       .nextOption()
     for {
-      (owner, sql) <- rules
+      wire.Rule(owner, sql) <- rules
       input <- spark.sessionState.sqlParser.parseExpression(sql).collect { case UnresolvedAttribute(names) =>
         names
       }
-      if typeOf(old, input).exists(!typeOf(table, input).contains(_))
-    } throw Errors(condition,
+      (depth, before) <- typeOf(old, input)
+      // A struct that a rule names may gain fields.
+      if !typeOf(table, input).exists { case (found, now) => found == depth && Evolution.covers(now, before) }
+    } throw condition(
       s"The column ${input.mkString(".")} cannot change, because $owner ($sql) depends on it.")
   }
 
-  private def checkSupplied(spark: SparkSession, table: Definition, column: StructField): Unit = {
-    def refuse(condition: String, problem: String) =
-      throw Errors(condition, s"The column ${column.name} $problem.")
-    Identity.of(column).foreach { identity =>
-      identity.check(column)
-      if (table.partitionSchema.names.contains(column.name))
-        refuse("DELTA_IDENTITY_COLUMNS_PARTITION_NOT_SUPPORTED", "is an identity, so it cannot partition")
-    }
-    table.generationExpressions.get(column.name).foreach { sql =>
-      val plain = table.schema.filterNot(other => table.generationExpressions.contains(other.name))
-      val value =
-        try new Scope(spark, plain.map(DataTypeUtils.toAttribute)).parsed(sql)
-        catch {
-          case error: AnalysisException
-              if Option(error.getCondition).exists(_.startsWith("UNRESOLVED_COLUMN")) =>
-            refuse("DELTA_INVALID_GENERATED_COLUMN_REFERENCES",
-              "can be generated only from columns that exist and are not generated")
-          case error: AnalysisException
-              if Set("DELTA_AGGREGATION_NOT_SUPPORTED", "MISSING_GROUP_BY")(error.getCondition) =>
-            refuse("DELTA_AGGREGATE_IN_GENERATED_COLUMN", "cannot be generated by an aggregate")
-        }
-      if (value.exists(_.isInstanceOf[UserDefinedExpression]))
-        refuse("DELTA_UDF_IN_GENERATED_COLUMN", "cannot be generated by a user-defined function")
-      if (!value.deterministic)
-        refuse("DELTA_NON_DETERMINISTIC_EXPRESSION_IN_GENERATED_COLUMN",
-          "must be generated by a deterministic expression")
-      if (value.containsAnyPattern(TreePattern.CURRENT_LIKE, TreePattern.PLAN_EXPRESSION) || hasVariable(
-          value))
-        refuse("DELTA_UNSUPPORTED_EXPRESSION_GENERATED_COLUMN", "must be generated from its row alone")
-      if (!DataType.equalsIgnoreNullability(value.dataType, table.schema(column.name).dataType))
-        refuse("DELTA_GENERATED_COLUMNS_EXPR_TYPE_MISMATCH",
-          s"is ${column.dataType.sql}, but its expression is ${value.dataType.sql}")
-    }
+  private def checkGenerated(spark: SparkSession, table: Definition, rule: wire.Rule): Unit = {
+    def refuse(condition: Condition, problem: String) = throw condition(s"The column ${rule.name} $problem.")
+    val (column, plain) =
+      (table.schema(rule.name), table.schema.filterNot(other => table.isGenerated(other.name)))
+    val value =
+      try new Scope(spark, plain.map(DataTypeUtils.toAttribute)).parsed(rule.sql)
+      catch {
+        case AnalysisError("UNRESOLVED_COLUMN", _) =>
+          refuse(Condition.GeneratedInputs,
+            "can be generated only from columns that exist and are not generated")
+        case AnalysisError(Condition.NotPerRow.name | "MISSING_GROUP_BY", _) =>
+          refuse(Condition.GeneratedByAggregate, "cannot be generated by an aggregate")
+      }
+    if (value.exists(_.isInstanceOf[UserDefinedExpression]))
+      refuse(Condition.GeneratedByUdf, "cannot be generated by a user-defined function")
+    if (!value.deterministic)
+      refuse(Condition.GeneratedAtRandom, "must be generated by a deterministic expression")
+    if (value.containsAnyPattern(TreePattern.CURRENT_LIKE, TreePattern.PLAN_EXPRESSION) || hasVariable(value))
+      refuse(Condition.GeneratedBeyondRow, "must be generated from its row alone")
+    if (!DataType.equalsIgnoreNullability(value.dataType, column.dataType))
+      refuse(Condition.GeneratedType,
+        s"is ${column.dataType.sql}, but its expression is ${value.dataType.sql}")
   }
 }

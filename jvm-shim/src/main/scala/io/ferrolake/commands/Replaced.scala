@@ -2,8 +2,8 @@ package io.ferrolake.commands
 
 import java.util.Locale
 
-import io.ferrolake.bridge.Errors
-import io.ferrolake.log.Transaction
+import io.ferrolake.bridge.{Condition, Errors}
+import io.ferrolake.table.Transaction
 import org.apache.spark.sql.catalyst.expressions.Expression
 import org.apache.spark.sql.catalyst.parser.ParseException
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
@@ -37,29 +37,25 @@ object Replaced {
     val matching = Selectors.take(2).flatMap(option => options.get(option).map(Matching(option, _)))
     (matching, options.get("replaceWhere")) match {
       case (Seq(_, _), _) =>
-        throw Errors("DELTA_INCOMPATIBLE_DATAFRAME_OPTIONS",
-          "replaceOn cannot be combined with replaceUsing.")
+        throw Condition.IncompatibleOptions("replaceOn cannot be combined with replaceUsing.")
       case (Seq(by), Some(_)) =>
-        throw Errors("DELTA_OVERWRITE_BY_FILTER_INCOMPATIBLE_REPLACE_ON_OR_USING",
-          s"${by.option} cannot be combined with replaceWhere.")
+        throw Condition.MatchingWithReplaceWhere(s"${by.option} cannot be combined with replaceWhere.")
       case (Seq(by), _) if isDynamic.contains(true) =>
-        throw Errors("DELTA_DYNAMIC_PARTITION_OVERWRITE_INCOMPATIBLE_REPLACE_ON_OR_USING",
+        throw Condition.MatchingWithDynamic(
           s"${by.option} cannot be combined with partitionOverwriteMode=dynamic.")
       case (Seq(by), _) => by
       case (_, Some(_)) if isDynamic.contains(true) =>
-        throw Errors("DELTA_REPLACE_WHERE_WITH_DYNAMIC_PARTITION_OVERWRITE",
+        throw Condition.ReplaceWhereWithDynamic(
           "replaceWhere cannot be combined with partitionOverwriteMode=dynamic.")
       case (_, Some(text)) =>
         try Where(state.sqlParser.parseExpression(text), text)
         catch {
           case error: ParseException =>
-            throw Errors("DELTA_FAILED_RECOGNIZE_PREDICATE",
-              s"replaceWhere is no condition. ${error.getMessage}")
+            throw Condition.UnparsedPredicate(s"replaceWhere is no condition. ${error.getMessage}")
         }
       case _ if !transaction.settings.overwritesDynamically =>
         if (isDynamic.contains(true))
-          throw Errors("DELTA_DYNAMIC_PARTITION_OVERWRITE_DISABLED",
-            "Dynamic partition overwrite is switched off in the session.")
+          throw Condition.DynamicOverwriteOff("Dynamic partition overwrite is switched off in the session.")
         Everything
       case _ =>
         val byDefault = state.conf.partitionOverwriteMode == SQLConf.PartitionOverwriteMode.DYNAMIC

@@ -1,12 +1,11 @@
 package io.ferrolake.commands
 
-import io.ferrolake.bridge.Errors
-import io.ferrolake.catalog.LakeTable
-import io.ferrolake.conf.Settings
-import io.ferrolake.read.FileQuery
+import io.ferrolake.bridge.Condition
+import io.ferrolake.compat.SparkSession
+import io.ferrolake.read.{FileQuery, LakeTable}
+import io.ferrolake.table.settings.Settings
 import org.apache.spark.sql.Row
 import org.apache.spark.sql.catalyst.CatalystTypeConverters
-import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.types.StructType
 
 /** @param values what some partition columns must equal */
@@ -15,11 +14,10 @@ final class ShowPartitions(table: LakeTable, values: Map[String, String]) extend
 
   override def run(spark: SparkSession): Seq[Row] = {
     if (resultSchema.isEmpty)
-      throw Errors("DELTA_SHOW_PARTITION_IN_NON_PARTITIONED_TABLE", s"${table.name} is not partitioned.")
+      throw Condition.ShowUnpartitioned(s"${table.name} is not partitioned.")
     val named = values.toSeq.map { case (typed, value) =>
       val name = resultSchema.names.find(_.equalsIgnoreCase(typed))
-      (name.getOrElse(throw Errors("DELTA_SHOW_PARTITION_IN_NON_PARTITIONED_COLUMN",
-          s"$typed is not a partition column.")), value)
+      (name.getOrElse(throw Condition.ShowOtherColumn(s"$typed is not a partition column.")), value)
     }
     val (settings, toRow) = (new Settings(spark), CatalystTypeConverters.createToScalaConverter(resultSchema))
     FileQuery(table.analyzed, FileQuery.ofPartition(resultSchema, named, settings.zone), Nil)

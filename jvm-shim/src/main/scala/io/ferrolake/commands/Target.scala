@@ -1,16 +1,17 @@
 package io.ferrolake.commands
 
-import io.ferrolake.bridge.Errors
-import io.ferrolake.catalog.LakeTable
-import io.ferrolake.log.{Definition, Transaction}
-import io.ferrolake.read.{FileQuery, Filters, LakeScan, MetadataColumns, PlannedTable, QuerySnapshots}
+import io.ferrolake.bridge.Condition
+import io.ferrolake.bridge.wire.Units
+import io.ferrolake.compat.ScanRelation
+import io.ferrolake.read.{FileQuery, Filters, LakeScan, LakeTable, MetadataColumns, PlannedTable, QuerySnapshots, TransactionReads}
+import io.ferrolake.table.{Definition, Transaction}
 import io.ferrolake.write.{Alignment, Rules, Scope}
 import org.apache.spark.sql.catalyst.analysis.UnresolvedAttribute
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.expressions.objects.StaticInvoke
 import org.apache.spark.sql.catalyst.plans.logical.{Assignment, Filter, LogicalPlan, Project, SubqueryAlias, View}
 import org.apache.spark.sql.catalyst.types.DataTypeUtils
-import org.apache.spark.sql.execution.datasources.v2.{DataSourceV2Relation, DataSourceV2ScanRelation}
+import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation
 import org.apache.spark.sql.types.LongType
 
 /** The table that a statement changes, as its transaction sees it.
@@ -64,22 +65,22 @@ private[commands] final class Target(transaction: Transaction, plan: LogicalPlan
     def isUsable(condition: Expression) =
       condition.references.subsetOf(AttributeSet(oldColumns.intersect(logged)))
     val (usable, others) = conditions.partition(isUsable)
-    val relation = LakeTable.rowsOf(transaction).copy(output = logged)
+    val relation = TransactionReads.allRows(transaction).copy(output = logged)
     val optimized = spark.sessionState.optimizer.execute(
       Filter(Filters.allOf(usable).getOrElse(Literal.TrueLiteral), relation))
-    optimized.collectFirst { case DataSourceV2ScanRelation(_, scan: LakeScan, _, _, _) =>
+    optimized.collectFirst { case ScanRelation(scan: LakeScan) =>
       (scan.query.copy(hints = scan.query.hints ++ hints.filter(isUsable)),
         others.isEmpty && hints.isEmpty && !optimized.exists(_.isInstanceOf[Filter]))
     }
   }
 
   /** A file that gets a vector is logged again, with its statistics. */
-  def tasks(files: Option[FileQuery], writesVectors: Boolean): Seq[Array[Byte]] =
+  def tasks(files: Option[FileQuery], writesVectors: Boolean): Seq[Units] =
     files.toSeq.flatMap(_.select(transaction.settings, withStatistics = writesVectors)(
         _.tasks(transaction.settings.packing)))
 
   /** The rows of the tasks with their addresses, partition i being task i. Those that fail a hint may be left out. */
-  def rows(tasks: Seq[Array[Byte]], hints: Seq[Expression] = Nil): LogicalPlan = {
+  def rows(tasks: Seq[Units], hints: Seq[Expression] = Nil): LogicalPlan = {
     val output = columns ++ hidden :+ unit :+ position
     val planned =
       new PlannedTable(spark, table, DataTypeUtils.fromAttributes(output), isForRewrite = true, hints)(() =>
@@ -92,11 +93,10 @@ private[commands] final class Target(transaction: Transaction, plan: LogicalPlan
       : Map[Int, Expression] = {
     val paths = new Scope(spark, columns).values(assignments.map(_.key)).map(path)
     if (inserts && paths.exists(_.size > 1)) {
-      throw Errors("DELTA_UNSUPPORTED_NESTED_FIELD_IN_OPERATION",
-        "The INSERT of a MERGE cannot name a nested field.")
+      throw Condition.InsertNestedField("The INSERT of a MERGE cannot name a nested field.")
     }
     if (inserts && paths.distinct.size < paths.size)
-      throw Errors("DELTA_DUPLICATE_COLUMNS_ON_INSERT", "The INSERT of a MERGE names a column twice.")
+      throw Condition.DuplicateInsertColumns("The INSERT of a MERGE names a column twice.")
     lazy val rules = new Rules(transaction)
     val (targets, written) = paths
       .zip(assignments.map(_.value))
@@ -125,8 +125,7 @@ private[commands] final class Target(transaction: Transaction, plan: LogicalPlan
     case column: Attribute => Seq(columns.find(_.exprId == column.exprId).get.name)
     case field: GetStructField => path(field.child) :+ field.childSchema(field.ordinal).name
     case other =>
-      throw Errors("DELTA_UNSUPPORTED_NESTED_FIELD_IN_UPDATE",
-        s"Only columns and fields of structs can be set, not ${other.sql}.")
+      throw Condition.SetInCollection(s"Only columns and fields of structs can be set, not ${other.sql}.")
   }
 }
 
@@ -145,11 +144,10 @@ object Target {
           .forall(column => column.references.size == 1 && isUnchanged(column, column.references.head)) =>
       of(child)
     case Filter(_, child) if isLake(child) =>
-      throw Errors("DELTA_UNEXPECTED_PARTIAL_SCAN",
-        "A view that leaves out rows cannot be changed. Change its table.")
+      throw Condition.FilteredView("A view that leaves out rows cannot be changed. Change its table.")
     case _ =>
       LakeTable.in(plan).getOrElse {
-        throw Errors("DELTA_UNSUPPORTED_SOURCE",
+        throw Condition.NotChangeable(
           "Only a Delta table, or a temporary view that only chooses among its columns, can be changed.")
       }
   }

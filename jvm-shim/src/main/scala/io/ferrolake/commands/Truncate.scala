@@ -1,9 +1,9 @@
 package io.ferrolake.commands
 
-import io.ferrolake.catalog.LakeTable
-import io.ferrolake.conf.Options
+import io.ferrolake.compat.SparkSession
+import io.ferrolake.read.LakeTable
+import io.ferrolake.table.settings.Options
 import org.apache.spark.sql.Row
-import org.apache.spark.sql.classic.SparkSession
 
 final class Truncate(table: LakeTable) extends Statement {
   override def run(spark: SparkSession): Seq[Row] = {
@@ -12,7 +12,7 @@ final class Truncate(table: LakeTable) extends Statement {
       transaction.checkRemovable()
       transaction.removeAll()
       transaction.commit("TRUNCATE", Map.empty,
-        Map("numRemovedFiles" -> new Totals(transaction)("removedFiles"), "executionTimeMs" -> watch.millis))
+        Map("numRemovedFiles" -> transaction.totals().removedFiles, "executionTimeMs" -> watch.millis))
     }
     Nil
   }

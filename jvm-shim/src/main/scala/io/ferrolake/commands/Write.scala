@@ -2,18 +2,20 @@ package io.ferrolake.commands
 
 import scala.util.Using
 
-import io.ferrolake.bridge.{Errors, Json}
-import io.ferrolake.catalog.LakeTable
+import io.ferrolake.bridge.{Condition, Json}
+import io.ferrolake.bridge.wire.RedefinitionKind
 import io.ferrolake.commands.rows.{Clause, Delete, Effect, MergeClauses, MergeJoin, MergeSource}
-import io.ferrolake.log.{Redefinition, Transaction}
+import io.ferrolake.compat.AnalysisError
+import io.ferrolake.read.TransactionReads
+import io.ferrolake.table.{Redefinition, Transaction}
 import io.ferrolake.write.{Alignment, Evolution, Jobs, RowCheck, Rules, Scope}
-import org.apache.spark.sql.{AnalysisException, SaveMode}
+import org.apache.spark.sql.SaveMode
 import org.apache.spark.sql.catalyst.expressions.{Alias, And, Attribute, AttributeMap, EqualTo, Expression, Literal}
 import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, Project, SubqueryAlias}
 import org.apache.spark.sql.types.StructType
 
 /** Adds a query's rows to a table: the part that every kind of write shares. */
-private[commands] final class Write(transaction: Transaction, replaced: Replaced) {
+final class Write(transaction: Transaction, replaced: Replaced) {
   private val (spark, options, settings) = (transaction.spark, transaction.options, transaction.settings)
   private val changesData = !options.flag("dataChange").contains(false)
   private val mayEvolve = options.flag("mergeSchema").getOrElse(settings.mergesSchemas)
@@ -23,34 +25,33 @@ private[commands] final class Write(transaction: Transaction, replaced: Replaced
   /** Returns the commit's metrics. */
   def rows(query: LogicalPlan, style: Alignment.Style): Map[String, Long] = {
     val analyzed = spark.sessionState.executePlan(query).analyzed
-    if (analyzed.schema.isEmpty) throw Errors("DELTA_EMPTY_DATA", "Rows need at least one column.")
+    if (analyzed.schema.isEmpty) throw Condition.EmptySchema("Rows need at least one column.")
     evolve(analyzed.schema, style)
     if (replaced != Replaced.Nothing) transaction.checkRemovable()
     val (rules, jobs) = (new Rules(transaction), new Jobs(transaction))
     val completed = complete(analyzed, style, rules)
-    val deleted = replaced match {
-      case where: Replaced.Where => Some(replace(where, completed, jobs))
+    def ofDeletion(rows: Option[Long]) = new Metrics(transaction).copied ++ rows.map("numDeletedRows" -> _)
+    val deletion = replaced match {
+      case where: Replaced.Where => ofDeletion(replace(where, completed, jobs))
       case matching: Replaced.Matching if transaction.base.nonEmpty =>
-        Some(Some(replace(matching, analyzed)(frozen => jobs.write(complete(frozen, style, rules)))))
+        ofDeletion(Some(replace(matching, analyzed)(frozen => jobs.write(complete(frozen, style, rules)))))
       case _ =>
         jobs.write(completed)
         if (replaced == Replaced.WrittenPartitions && transaction.table.partitionSchema.nonEmpty)
-          transaction.removeWrittenPartitions()
+          transaction.removeWrittenPartitions(settings.zone)
         else if (replaced != Replaced.Nothing) transaction.removeAll()
-        None
+        Nil
     }
     rules.recordIdentities()
-    val totals = new Totals(transaction)
-    totals.written ++ (if (replaced == Replaced.Nothing) Nil else totals.removed) ++
-      deleted.toSeq.flatMap(rows => totals.copied ++ rows.map("numDeletedRows" -> _))
+    val metrics = new Metrics(transaction)
+    metrics.written ++ (if (replaced == Replaced.Nothing) Nil else metrics.removed) ++ deletion
   }
 
   /** What the history says of any statement that writes. */
   def parameters: Map[String, String] = {
     val flags = Map("canMergeSchema" -> mayEvolve,
       "canOverwriteSchema" -> options.flag("overwriteSchema").contains(true),
-      "isDynamicPartitionOverwrite" -> (replaced == Replaced.WrittenPartitions || !replaced
-        .isInstanceOf[Replaced.Where] && asksForDynamic))
+      "isDynamicPartitionOverwrite" -> (replaced == Replaced.WrittenPartitions || asksForDynamic))
     flags.collect { case (parameter, true) => parameter -> "true" } ++ Some(replaced).collect {
       case where: Replaced.Where => "predicate" -> where.text
       case Replaced.Matching("replaceOn", text) => "replaceOnCond" -> text
@@ -75,11 +76,11 @@ private[commands] final class Write(transaction: Transaction, replaced: Replaced
       val casts = if (style == Alignment.Exact) Evolution.NoCasts else Evolution.AllCasts
       new Evolution(table, settings, casts).schemaFor(named).foreach { schema =>
         if (!mayEvolve) {
-          throw Errors("DELTA_METADATA_MISMATCH",
+          throw Condition.MetadataMismatch(
             s"A schema mismatch: the table has ${table.schema.simpleString} and the data " +
               s"${data.simpleString}. Set the option mergeSchema or overwriteSchema to change the table's.")
         }
-        Redefine(transaction, Redefinition(Redefinition.Evolve, Some(schema)))
+        Redefine(transaction, Redefinition(RedefinitionKind.Evolve, Some(schema)))
       }
     }
   }
@@ -92,7 +93,7 @@ private[commands] final class Write(transaction: Transaction, replaced: Replaced
     val columns = schema.zipWithIndex.map { case (column, at) =>
       val value = values(at).orElse(rules.default(at)).getOrElse {
         if (!rules.isSupplied(at) && Alignment.needsValue(column))
-          throw Errors("DELTA_MISSING_NOT_NULL_COLUMN_VALUE",
+          throw Condition.MissingRequiredColumn(
             s"The column ${column.name} is NOT NULL, but the data lacks it.")
         Literal(null, column.dataType)
       }
@@ -102,7 +103,7 @@ private[commands] final class Write(transaction: Transaction, replaced: Replaced
       Seq(Literal.TrueLiteral -> duties))
   }
 
-  private def relation = LakeTable.rowsOf(transaction)
+  private def relation = TransactionReads.allRows(transaction)
 
   /** Returns the number of rows deleted, if that is known. */
   private def replace(where: Replaced.Where, rows: LogicalPlan, jobs: Jobs): Option[Long] = {
@@ -112,18 +113,17 @@ private[commands] final class Write(transaction: Transaction, replaced: Replaced
     val namesData =
       resolved.references.exists(column => !transaction.table.partitionSchema.names.contains(column.name))
     if (namesData && !changesData)
-      throw Errors("DELTA_REPLACE_WHERE_WITH_FILTER_DATA_CHANGE_UNSET",
+      throw Condition.ReplaceWhereRearranges(
         "With dataChange=false, replaceWhere may name only partition columns.")
     if (namesData && !settings.replacesByData)
-      throw Errors("DELTA_NON_PARTITION_COLUMN_REFERENCE",
-        "In this session, replaceWhere may name only partition columns.")
+      throw Condition.NotPartitionColumn("In this session, replaceWhere may name only partition columns.")
     val condition = Scope.atOneTime(Seq(resolved))._1(resolved)
     val newColumns = AttributeMap(columns.zip(rows.output))
     val onNewRows = condition.transform { case column: Attribute => newColumns.getOrElse(column, column) }
     val deleted = target.flatMap(Delete.rows(transaction, _, condition, new Stopwatch))
     jobs.write(if (!settings.checksReplaceWhere) rows
       else
-        RowCheck(rows, onNewRows, "DELTA_REPLACE_WHERE_MISMATCH",
+        RowCheck(rows, onNewRows, Condition.ReplaceWhereMismatch,
           Literal(s"A new row does not match replaceWhere '${where.text}'.")))
     deleted
   }
@@ -131,8 +131,7 @@ private[commands] final class Write(transaction: Transaction, replaced: Replaced
   /** Returns the number of rows deleted. The query runs once, for both the deletion and `insert`. */
   private def replace(matching: Replaced.Matching, query: LogicalPlan)(insert: LogicalPlan => Unit): Long = {
     if (!changesData)
-      throw Errors("DELTA_INCOMPATIBLE_DATAFRAME_OPTIONS",
-        s"${matching.option} cannot be combined with dataChange=false.")
+      throw Condition.IncompatibleOptions(s"${matching.option} cannot be combined with dataChange=false.")
     val target = new Target(transaction,
       options.get("targetAlias").fold[LogicalPlan](relation)(SubqueryAlias(_, relation)))
     val source = MergeSource.distinctFrom(target, query)
@@ -141,18 +140,16 @@ private[commands] final class Write(transaction: Transaction, replaced: Replaced
         new Scope(spark, target.columns ++ source.output)
           .condition(matchCondition(matching, target, source), "MERGE")
       catch {
-        case error: AnalysisException if error.getCondition == "AMBIGUOUS_REFERENCE" =>
-          throw Errors("DELTA_INSERT_REPLACE_ON_AMBIGUOUS_COLUMNS_IN_CONDITION", error.message)
-        case error: AnalysisException
-            if Option(error.getCondition).exists(_.startsWith("UNRESOLVED_COLUMN.")) =>
-          throw Errors("DELTA_INSERT_REPLACE_ON_UNRESOLVED_COLUMNS_IN_CONDITION", error.message)
+        case AnalysisError("AMBIGUOUS_REFERENCE", message) => throw Condition.ReplaceOnAmbiguous(message)
+        case AnalysisError("UNRESOLVED_COLUMN", message) => throw Condition.ReplaceOnUnresolved(message)
       }
     val clauses = MergeClauses(on, Seq(Clause(None, Effect(Effect.Delete))), Nil, Nil)
-    Using.resource(new MergeSource(spark, source, source.outputSet, clauses.keys(target, source))) { frozen =>
-      new MergeJoin(transaction, target, frozen, clauses).run(new Stopwatch)
-      val deleted = new Totals(transaction).rowsOfEffect(0)
-      insert(Project(source.output, frozen.plan))
-      deleted
+    Using.resource(new MergeSource(transaction, source, source.outputSet, clauses.keys(target, source))) {
+      frozen =>
+        new MergeJoin(transaction, target, frozen, clauses).run(new Stopwatch)
+        val deleted = new Metrics(transaction).rowsOfEffect(0)
+        insert(Project(source.output, frozen.plan))
+        deleted
     }
   }
 
@@ -166,7 +163,7 @@ private[commands] final class Write(transaction: Transaction, replaced: Replaced
         .map[Expression] { name =>
           def in(columns: Seq[Attribute]) = columns
             .find(column => spark.sessionState.conf.resolver(column.name, name))
-            .getOrElse(throw Errors("UNRESOLVED_INSERT_REPLACE_USING_COLUMN",
+            .getOrElse(throw Condition.ReplaceUsingUnresolved(
                 s"The table and the data must both have the column '$name' of replaceUsing."))
           EqualTo(in(target.columns), in(source.output))
         }

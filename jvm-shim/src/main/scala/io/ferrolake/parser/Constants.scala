@@ -1,9 +1,9 @@
 package io.ferrolake.parser
 
+import io.ferrolake.compat.SparkSession
 import org.apache.spark.sql.catalyst.expressions.{Alias, Expression, Literal}
 import org.apache.spark.sql.catalyst.plans.logical.{OneRowRelation, Project}
-import org.apache.spark.sql.classic.SparkSession
-import org.apache.spark.sql.delta.SparkInternals
+import org.apache.spark.sql.ferrolake.Plans
 import org.apache.spark.sql.types.StringType
 
 /** Where a statement takes a value, it takes any expression that has one: variables, functions and subqueries too. */
@@ -16,8 +16,7 @@ object Constants {
       Option.when(query.analyzed.deterministic)(query.executedPlan.executeTake(2)) match {
         case Some(Array(row)) => Literal(row.get(0, dataType), dataType)
         case _ =>
-          throw SparkInternals
-            .sparkError("INVALID_NON_DETERMINISTIC_EXPRESSIONS", "sqlExprs" -> expression.sql)
+          throw Plans.error("INVALID_NON_DETERMINISTIC_EXPRESSIONS", "sqlExprs" -> expression.sql)
       }
   }
 

@@ -1,16 +1,17 @@
 package io.ferrolake.parser
 
-import io.ferrolake.catalog.{LakeTable, Names}
+import io.ferrolake.commands.Names
+import io.ferrolake.compat.{Parameters, SparkSession}
+import io.ferrolake.read.LakeTable
 import org.apache.spark.sql.catalyst.expressions.{Alias, Literal}
-import org.apache.spark.sql.catalyst.parser.{ParameterContext, ParseException, ParserInterface}
+import org.apache.spark.sql.catalyst.parser.{ParseException, ParserInterface}
 import org.apache.spark.sql.catalyst.trees.Origin
 import org.apache.spark.sql.catalyst.util.quoteIdentifier
-import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.connector.catalog.Table
 
 /** Moves through a statement's tokens. Spark parses the names and literals among them. */
-private[parser] final class Cursor(text: String, parameters: Option[ParameterContext],
-    val session: SparkSession, val spark: ParserInterface) {
+private[parser] final class Cursor(text: String, parameters: Parameters, val session: SparkSession,
+    val spark: ParserInterface) {
   private var rest = Tokens.of(text, parameters)
 
   def isDone: Boolean = rest.isEmpty

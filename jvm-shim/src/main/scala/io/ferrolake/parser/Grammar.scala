@@ -3,13 +3,16 @@ package io.ferrolake.parser
 import scala.util.Try
 
 import io.ferrolake.bridge.Errors
-import io.ferrolake.catalog.{LakeTable, Names, TableSpec, TimeTravel}
-import io.ferrolake.commands.{CreateTable, DescribeDetail, DescribeHistory, Statement}
+import io.ferrolake.bridge.wire.Goal
+import io.ferrolake.commands.{DescribeDetail, DescribeHistory, Names, Statement}
 import io.ferrolake.commands.alter.{AddConstraint, DropConstraint, SyncIdentity}
-import io.ferrolake.commands.upkeep._
+import io.ferrolake.commands.create.{CreateTable, TableSpec}
+import io.ferrolake.commands.upkeep.{Clone, Convert, DropFeature, Optimize, Restore, Vacuum, _}
+import io.ferrolake.compat.SparkSession
+import io.ferrolake.read.LakeTable
+import io.ferrolake.table.TimeTravel
 import org.apache.spark.sql.catalyst.expressions.Literal
 import org.apache.spark.sql.catalyst.plans.logical.SetTableProperties
-import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.types.{Decimal, NumericType}
 
 /** The statements that Delta adds to Spark's SQL. */
@@ -74,7 +77,7 @@ private[parser] final class Grammar(in: Cursor) {
       if (isEnclosed) expect(")")
       columns
     }
-    new Optimize(table, condition.toSeq, Goal.Optimize(order.getOrElse(Nil), isFull))
+    new Optimize(table, condition.toSeq, Optimize.goal(in.session, order.getOrElse(Nil), isFull))
   }
 
   private def reorg(): Statement = {

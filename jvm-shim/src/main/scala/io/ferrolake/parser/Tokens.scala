@@ -2,14 +2,15 @@ package io.ferrolake.parser
 
 import org.antlr.v4.runtime.{CharStreams, Token}
 import org.antlr.v4.runtime.misc.Interval
+import io.ferrolake.compat.Parameters
 import org.apache.spark.sql.catalyst.expressions.Expression
-import org.apache.spark.sql.catalyst.parser.{HybridParameterContext, NamedParameterContext, ParameterContext, PositionalParameterContext, SqlBaseLexer}
+import org.apache.spark.sql.catalyst.parser.SqlBaseLexer
 
 /** A statement's tokens as Spark sees them, without comments, read only as far as they are asked for. */
 private[parser] object Tokens {
 
   /** The marker of a parameter becomes its value in SQL, as it does in Spark's own statements. */
-  def of(statement: String, parameters: Option[ParameterContext]): LazyList[String] = {
+  def of(statement: String, parameters: Parameters): LazyList[String] = {
     val original = CharStreams.fromString(statement)
     // The lexer knows only capitals. Changing ASCII alone keeps every position.
     val lexer =
@@ -19,7 +20,7 @@ private[parser] object Tokens {
     // A colon that touches a name is a path into a variant, or comes before the type of a field.
     def isMarker(colon: Token) = colon.getStartIndex == 0 ||
       !original.getText(Interval.of(colon.getStartIndex - 1, colon.getStartIndex - 1)).matches("""[\w`)\]]""")
-    val (byName, byPosition) = values(parameters)
+    val Parameters(byName, byPosition) = parameters
 
     def bound(tokens: LazyList[Token], positions: Seq[Expression]): LazyList[String] = tokens match {
       case mark #:: rest if text(mark) == "?" && positions.nonEmpty =>
@@ -32,12 +33,4 @@ private[parser] object Tokens {
     val tokens = LazyList.continually(lexer.nextToken()).takeWhile(_.getType != Token.EOF)
     bound(tokens.filter(_.getChannel == Token.DEFAULT_CHANNEL), byPosition).filter(_ != ";")
   }
-
-  private def values(parameters: Option[ParameterContext]): (Map[String, Expression], Seq[Expression]) =
-    parameters match {
-      case Some(NamedParameterContext(byName)) => (byName, Nil)
-      case Some(PositionalParameterContext(values)) => (Map.empty, values)
-      case Some(HybridParameterContext(values, names)) => (names.zip(values).toMap, values)
-      case _ => (Map.empty, Nil)
-    }
 }

@@ -2,11 +2,10 @@ package io.ferrolake.read
 
 import scala.util.control.NonFatal
 
-import io.ferrolake.storage.Location
+import io.ferrolake.compat.{SparkSession, TableRelation}
+import io.ferrolake.table.storage.Location
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
-import org.apache.spark.sql.classic.SparkSession
-import org.apache.spark.sql.delta.SparkInternals
-import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation
+import org.apache.spark.sql.ferrolake.Plans
 
 /** Keeps the queries that Spark has cached true to a table, under whichever name or path they read it. */
 object Caches {
@@ -21,10 +20,10 @@ object Caches {
   def drop(spark: SparkSession, root: Location): Unit =
     reading(spark, root).foreach(spark.sharedState.cacheManager.uncacheQuery(spark, _, cascade = false))
 
-  private def reading(spark: SparkSession, root: Location): Seq[LogicalPlan] = SparkInternals.cached(spark) {
-    case DataSourceV2Relation(ScannedTable(table, _), _, _, _, _, _) =>
+  private def reading(spark: SparkSession, root: Location): Seq[LogicalPlan] = Plans.cached(spark) {
+    case TableRelation(ScannedTable(table, _, _), _) =>
       table.root == root && table.travel.isEmpty
-    case DataSourceV2Relation(changes: PlannedTable, _, _, _, _, _) => changes.name == root.path
+    case TableRelation(changes: PlannedTable, _) => changes.name == root.path
     case _ => false
   }
 }

@@ -2,8 +2,9 @@ package io.ferrolake.read
 
 import scala.util.Using
 
-import io.ferrolake.conf.Settings
-import io.ferrolake.log.{Selection, Snapshot, Transaction}
+import io.ferrolake.bridge.wire
+import io.ferrolake.table.{Selection, Snapshot, Transaction}
+import io.ferrolake.table.settings.Settings
 import org.apache.spark.sql.catalyst.catalog.ExternalCatalogUtils
 import org.apache.spark.sql.catalyst.expressions.{AttributeReference, BoundReference, Cast, EqualNullSafe, Expression, Literal, Predicate}
 import org.apache.spark.sql.types.StructType
@@ -16,19 +17,19 @@ import org.apache.spark.sql.types.StructType
   */
 final case class FileQuery(snapshot: Snapshot, exact: Seq[Expression], hints: Seq[Expression],
     reader: Option[Transaction] = None) {
-  def filter: Any = new Filters(snapshot.table.schema).all(exact ++ hints)
+  def filter: wire.Filter = new Filters(snapshot.table.schema).all(exact ++ hints)
 
   def select[T](settings: Settings, bounded: Seq[Seq[String]] = Nil, withStatistics: Boolean = false)(
       use: Selection => T): T =
     Using.resource(open(settings, bounded, withStatistics)) { files =>
-      reader.foreach(_.dependOn(files))
+      reader.foreach(_.read(files))
       use(files)
     }
 
   /** The caller closes it. */
   def open(settings: Settings, bounded: Seq[Seq[String]] = Nil, withStatistics: Boolean = false)
       : Selection = {
-    val files = snapshot.select(if (settings.skipsByStatistics) filter else copy(hints = Nil).filter,
+    val files = snapshot.files(if (settings.skipsByStatistics) filter else copy(hints = Nil).filter,
       settings.zone, bounded, withStatistics)
     try
       Filters.allOf(exact).foreach { condition =>
@@ -37,7 +38,7 @@ final case class FileQuery(snapshot: Snapshot, exact: Seq[Expression], hints: Se
           BoundReference(columns.fieldIndex(column.name), column.dataType, nullable = true)
         })
         predicate.initialize(0)
-        files.retainPartitions(predicate.eval)
+        files.retainWhere(predicate.eval)
       }
     catch {
       case error: Throwable =>

@@ -2,7 +2,9 @@ package io.ferrolake.read
 
 import java.nio.charset.StandardCharsets.ISO_8859_1
 
-import io.ferrolake.bridge.Json.obj
+import scala.collection.immutable.ArraySeq
+
+import io.ferrolake.bridge.wire.Filter
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.types._
 import org.apache.spark.unsafe.types.UTF8String
@@ -18,19 +20,19 @@ final case class Among(child: Expression, values: Iterable[Any])
   * A filter has SQL's three values and one more, "unknown", for what Rust cannot evaluate.
   */
 final class Filters(schema: StructType) extends PredicateHelper {
-  private val Unknown = "unknown"
+  import Filter.Unknown
 
-  def all(conditions: Seq[Expression]): Any = obj("and" -> conditions.map(translate(_)))
+  def all(conditions: Seq[Expression]): Filter = Filter.And(conditions.map(translate(_)))
 
   /** Chains of AND or OR become lists, so only their alternation counts as depth. */
-  private def translate(condition: Expression, depth: Int = 0): Any = condition match {
+  private def translate(condition: Expression, depth: Int = 0): Filter = condition match {
     case _ if depth > Filters.MaxDepth => Unknown
-    case _: And => obj("and" -> splitConjunctivePredicates(condition).map(translate(_, depth + 1)))
-    case _: Or => or(splitDisjunctivePredicates(condition).map(translate(_, depth + 1)): _*)
-    case Not(inner) => not(translate(inner, depth + 1))
-    case Literal(value: Boolean, BooleanType) => if (value) all(Nil) else or()
-    case IsNull(Column(names)) => obj("isNull" -> names)
-    case IsNotNull(Column(names)) => not(obj("isNull" -> names))
+    case _: And => Filter.And(splitConjunctivePredicates(condition).map(translate(_, depth + 1)))
+    case _: Or => Filter.Or(splitDisjunctivePredicates(condition).map(translate(_, depth + 1)))
+    case Not(inner) => Filter.Not(translate(inner, depth + 1))
+    case Literal(value: Boolean, BooleanType) => if (value) Filter.And(Nil) else Filter.Or(Nil)
+    case IsNull(Column(names)) => Filter.IsNull(names)
+    case IsNotNull(Column(names)) => Filter.Not(Filter.IsNull(names))
     case column @ Column(_) => translate(EqualTo(column, Literal.TrueLiteral))
     case EqualNullSafe(left, right) if !left.nullable || !right.nullable =>
       all(EqualTo(left, right) +: Seq(left, right).filter(_.nullable).map(IsNotNull))
@@ -41,32 +43,26 @@ final class Filters(schema: StructType) extends PredicateHelper {
     case Among(column, values) => in(column, values)
     case LessThan(left, right) => less(left, right)
     case GreaterThan(left, right) => less(right, left)
-    case LessThanOrEqual(left, right) => not(less(right, left))
-    case GreaterThanOrEqual(left, right) => not(less(left, right))
-    case StartsWith(column, Literal(prefix, _)) => compare("startsWith", column, prefix)
+    case LessThanOrEqual(left, right) => Filter.Not(less(right, left))
+    case GreaterThanOrEqual(left, right) => Filter.Not(less(left, right))
+    case StartsWith(column, Literal(prefix, _)) => compare(Filter.StartsWith, column, prefix)
     case _ => Unknown
   }
 
-  private def or(filters: Any*): Any = obj("or" -> filters)
-  private def not(filter: Any): Any = obj("not" -> filter)
-
-  private def less(left: Expression, right: Expression): Any = (left, right) match {
-    case (column, Literal(value, _)) => compare("lessThan", column, value)
-    case (Literal(value, _), column) => compare("greaterThan", column, value)
+  private def less(left: Expression, right: Expression): Filter = (left, right) match {
+    case (column, Literal(value, _)) => compare(Filter.LessThan, column, value)
+    case (Literal(value, _), column) => compare(Filter.GreaterThan, column, value)
     case _ => Unknown
   }
 
-  private def compare(kind: String, column: Expression, value: Any): Any =
-    Column
-      .unapply(column)
-      .zip(literal(value, column.dataType))
-      .fold[Any](Unknown)(operands => obj(kind -> operands))
+  private def compare(test: (Seq[String], String) => Filter, column: Expression, value: Any): Filter =
+    Column.unapply(column).zip(literal(value, column.dataType)).fold[Filter](Unknown)(test.tupled)
 
-  private def in(column: Expression, values: Iterable[Any]): Any =
-    Column.unapply(column).fold[Any](Unknown) { names =>
+  private def in(column: Expression, values: Iterable[Any]): Filter =
+    Column.unapply(column).fold[Filter](Unknown) { names =>
       val dataType = column.dataType
-      val literals = values.iterator.filter(_ != null).map(literal(_, dataType).orNull).toArray
-      if (literals.contains(null)) Unknown else obj("in" -> (names, literals))
+      val literals = values.iterator.filter(_ != null).map(literal(_, dataType).orNull).to(ArraySeq)
+      if (literals.contains(null)) Unknown else Filter.In(names, literals)
     }
 
   private def literal(value: Any, dataType: DataType): Option[String] = (dataType, value) match {

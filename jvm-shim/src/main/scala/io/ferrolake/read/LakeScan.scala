@@ -1,11 +1,11 @@
 package io.ferrolake.read
 
 import java.util.OptionalLong
+import java.util.concurrent.atomic.AtomicReference
 
-import io.ferrolake.catalog.LakeTable
-import io.ferrolake.conf.{Options, Settings}
-import io.ferrolake.log.{Definition, Selection}
-import io.ferrolake.streaming.StreamSource
+import io.ferrolake.bridge.wire.{Summary, Units}
+import io.ferrolake.table.Definition
+import io.ferrolake.table.settings.{Options, Settings}
 import org.apache.spark.sql.catalyst.expressions.{And, AttributeReference, Expression, ExprId, GreaterThanOrEqual, InSet, LessThanOrEqual, Literal}
 import org.apache.spark.sql.catalyst.util.TypeUtils
 import org.apache.spark.sql.connector.expressions.{Literal => Key, NamedReference}
@@ -13,15 +13,16 @@ import org.apache.spark.sql.connector.expressions.filter.Predicate
 import org.apache.spark.sql.connector.metric.CustomTaskMetric
 import org.apache.spark.sql.connector.read.{Batch, Statistics, SupportsReportStatistics, SupportsRuntimeV2Filtering}
 import org.apache.spark.sql.connector.read.streaming.MicroBatchStream
-import org.apache.spark.sql.delta.SparkInternals
+import org.apache.spark.sql.ferrolake.Connectors
 import org.apache.spark.sql.types.StructType
 
 /** A scan of one version of a table.
   *
   * @param reading the definition that its files are read with
+  * @param origin the scan that it is a copy of, if it is one plan node's own
   */
 final class LakeScan(table: LakeTable, reading: Definition, val query: FileQuery, columns: StructType,
-    private val limit: Option[Int], options: Options)
+    private val limit: Option[Int], options: Options, origin: Option[LakeScan] = None)
     extends NativeScan(table.spark, reading, columns, options) with SupportsReportStatistics
     with SupportsRuntimeV2Filtering {
   private val spark = table.spark
@@ -30,21 +31,23 @@ final class LakeScan(table: LakeTable, reading: Definition, val query: FileQuery
   /** A stream plans its own files, so the figures of the whole table are neither true nor worth their cost. */
   @volatile private var isStream = false
 
-  /** Plan nodes can share a scan, so a join's keys apply only to the batch that is asked for next. */
-  private val joinKeys = ThreadLocal.withInitial[Seq[Expression]](() => Nil)
+  /** They apply only to the batch that is asked for next. */
+  private val joinKeys = new AtomicReference[Seq[Expression]](Nil)
+  private lazy val planned: (Summary, Seq[Units]) = origin.fold(plan(query))(_.planned)
+  @volatile private var narrowed = Option.empty[Summary]
 
-  private lazy val planned = plan(query)
-  @volatile private var narrowed = Option.empty[Selection.Summary]
+  /** Whether a join's keys narrow it. They must not narrow a scan that other nodes of the plan read too. */
+  def takesKeys: Boolean = origin.nonEmpty
+  def takingKeys: LakeScan = new LakeScan(table, reading, query, columns, limit, options, Some(this))
 
   private def plan(query: FileQuery) = query.select(settings) { files =>
-    limit.foreach(files.limit)
-    (files.summary, files.tasks(settings.scanPacking(table.root.isLocal)))
+    limit.foreach(rows => files.limit(rows.toLong))
+    (files.summary(), files.tasks(settings.scanPacking(table.root.isLocal)))
   }
 
-  override def toBatch: Batch = joinKeys.get match {
+  override def toBatch: Batch = joinKeys.getAndSet(Nil) match {
     case Nil => batch(identity, query.filter, planned._2)
     case keys =>
-      joinKeys.remove()
       val narrower = query.copy(hints = query.hints ++ keys)
       val (summary, tasks) = plan(narrower)
       narrowed = Some(summary)
@@ -53,16 +56,16 @@ final class LakeScan(table: LakeTable, reading: Definition, val query: FileQuery
 
   override def toMicroBatchStream(checkpoint: String): MicroBatchStream = {
     isStream = true
-    new StreamSource(table, options).open(checkpoint)
+    table.streams.get.open(table, options, checkpoint)
   }
 
   override def filterAttributes: Array[NamedReference] =
     columns.names
       .filter(_ => settings.pushesDown && (reading eq query.snapshot.table))
-      .map(SparkInternals.reference)
+      .map(Connectors.reference)
 
   override def filter(predicates: Array[Predicate]): Unit = joinKeys.set(for {
-    in <- predicates.toSeq if in.name == "IN"
+    in <- predicates.toSeq if takesKeys && in.name == "IN"
     Array(name) <- in.children.headOption.collect { case reference: NamedReference => reference.fieldNames }
     column <- columns.find(column => spark.sessionState.conf.resolver(column.name, name))
     values = in.children.tail.collect {
@@ -100,7 +103,7 @@ final class LakeScan(table: LakeTable, reading: Definition, val query: FileQuery
       }.canonicalized)
       .toSet
     (query.snapshot.table.location, query.snapshot.table.id, query.snapshot.version, byName(query.exact),
-      byName(query.hints), limit, spec)
+      byName(query.hints), limit, spec, takesKeys)
   }
 
   override def equals(other: Any): Boolean = other match {

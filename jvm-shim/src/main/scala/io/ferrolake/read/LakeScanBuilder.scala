@@ -1,8 +1,7 @@
 package io.ferrolake.read
 
-import io.ferrolake.catalog.LakeTable
-import io.ferrolake.conf.{Options, Settings}
-import io.ferrolake.log.Transaction
+import io.ferrolake.table.Transaction
+import io.ferrolake.table.settings.{Options, Settings}
 import org.apache.spark.sql.catalyst.expressions.{AttributeReference, Expression, Unevaluable}
 import org.apache.spark.sql.connector.expressions.filter.Predicate
 import org.apache.spark.sql.connector.read.{Scan, SupportsPushDownLimit, SupportsPushDownRequiredColumns}
@@ -24,14 +23,12 @@ abstract class HintedScanBuilder(all: StructType)
   }
 }
 
-final class LakeScanBuilder(table: LakeTable, options: Options)
+/** @param reader the transaction whose version the scan reads, and whose result depends on it */
+final class LakeScanBuilder(table: LakeTable, options: Options, reader: Option[Transaction] = None)
     extends HintedScanBuilder(table.schema) with SupportsPushDownLimit {
   private val settings = new Settings(table.spark)
   settings.refuseUnsupported("reads")
-  private val snapshot = QuerySnapshots.of(table)
-
-  /** Taken now, because Spark may plan the files on another thread. */
-  private val transaction = Transaction.active(table.root.path).filter(_.base.contains(snapshot))
+  private val snapshot = reader.flatMap(_.base).getOrElse(QuerySnapshots.of(table))
   private val isOutdated = QuerySnapshots.isOutdated(table.definition, snapshot.table, settings)
   private val partitions = snapshot.table.partitionSchema
   private var limit = Option.empty[Int]
@@ -66,10 +63,7 @@ final class LakeScanBuilder(table: LakeTable, options: Options)
 
   /** A scan that may pass over files does not give the rows that the log counts. */
   private def isLogTrue: Boolean =
-    settings.pushesDown && !isOutdated && !TaskReaders
-      .ignoredFaults(table.spark, options)
-      .values
-      .exists(identity)
+    settings.pushesDown && !isOutdated && IgnoredFiles.of(table.spark, options) == IgnoredFiles.None
 
-  private[read] def query: FileQuery = FileQuery(snapshot, exact, if (isOutdated) Nil else hints, transaction)
+  private[read] def query: FileQuery = FileQuery(snapshot, exact, if (isOutdated) Nil else hints, reader)
 }

@@ -1,14 +1,14 @@
 package io.ferrolake.read
 
-import io.ferrolake.conf.Settings
+import io.ferrolake.compat.{GlobalAggregate, TableRelation}
+import io.ferrolake.table.settings.Settings
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.expressions.aggregate._
 import org.apache.spark.sql.catalyst.planning.PhysicalOperation
-import org.apache.spark.sql.catalyst.plans.logical.{Aggregate, LocalRelation, LogicalPlan, Project}
+import org.apache.spark.sql.catalyst.plans.logical.{LocalRelation, LogicalPlan, Project}
 import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.catalyst.trees.TreePattern
-import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation
 
 /** Answers an aggregate from the log, if each of its functions is on a short list and the core can prove the value.
   *
@@ -21,9 +21,8 @@ object LogAggregates extends Rule[LogicalPlan] with AliasHelper {
 
   override def apply(plan: LogicalPlan): LogicalPlan =
     plan.transformWithPruning(_.containsPattern(TreePattern.AGGREGATE)) {
-      case aggregate @ Aggregate(Seq(), results,
-            PhysicalOperation(shown, filters,
-              relation @ DataSourceV2Relation(table: ScannedTable, _, _, _, _, _)), _) =>
+      case aggregate @ GlobalAggregate(results,
+            PhysicalOperation(shown, filters, relation @ TableRelation(table: ScannedTable, _))) =>
         val (aliases, columns) = (getAliasMap(shown), AttributeMap(relation.output.zip(relation.output)))
         val functions = results.flatMap(_.collect { case function: AggregateExpression => function }).distinct
         val values = for {
@@ -58,8 +57,8 @@ object LogAggregates extends Rule[LogicalPlan] with AliasHelper {
   private def answers(query: FileQuery, questions: Seq[Question], settings: Settings): Option[Seq[Any]] =
     query.select(settings, questions.collect { case Extreme(column, _) => Seq(column.name) }) { files =>
       allOf(questions.map {
-        case RowCount => files.summary.rows
-        case Extreme(column, isMax) => files.extreme(Seq(column.name), column.dataType, isMax)
+        case RowCount => files.summary().rows
+        case Extreme(column, isMax) => files.extremeValue(Seq(column.name), column.dataType, isMax)
       })
     }
 

@@ -1,6 +1,6 @@
 package io.ferrolake.read
 
-import io.ferrolake.log.Definition
+import io.ferrolake.table.Definition
 import org.apache.spark.sql.connector.catalog.MetadataColumn
 import org.apache.spark.sql.types.{DataType, StructType}
 

@@ -1,9 +1,10 @@
 package io.ferrolake.read
 
-import io.ferrolake.bridge.Json
-import io.ferrolake.conf.Options
-import io.ferrolake.log.Definition
-import org.apache.spark.sql.classic.SparkSession
+import io.ferrolake.bridge.wire
+import io.ferrolake.bridge.wire.Units
+import io.ferrolake.compat.SparkSession
+import io.ferrolake.table.Definition
+import io.ferrolake.table.settings.Options
 import org.apache.spark.sql.connector.metric.CustomMetric
 import org.apache.spark.sql.connector.read.{Batch, InputPartition, PartitionReaderFactory, Scan}
 import org.apache.spark.sql.types.StructType
@@ -20,17 +21,14 @@ abstract class NativeScan(spark: SparkSession, table: Definition, columns: Struc
   override def supportedCustomMetrics: Array[CustomMetric] = ScanMetrics.all
 
   /** Batches with equal keys must give equal rows. */
-  protected def batch(key: Any, filter: Any, tasks: Seq[Array[Byte]]): Batch =
+  protected def batch(key: Any, filter: wire.Filter, tasks: Seq[Units]): Batch =
     NativeScan.Tasks(key, spec)(filter, tasks)
 }
 
 private object NativeScan {
-  private final case class Tasks(key: Any, createReaderFactory: PartitionReaderFactory)(filter: Any,
-      tasks: Seq[Array[Byte]])
+  private final case class Tasks(key: Any, createReaderFactory: PartitionReaderFactory)(filter: wire.Filter,
+      tasks: Seq[Units])
       extends Batch {
-    override def planInputPartitions: Array[InputPartition] = {
-      val json = Json.text(filter)
-      tasks.zipWithIndex.map { case (units, index) => new ScanTask(index, units, json) }.toArray
-    }
+    override def planInputPartitions: Array[InputPartition] = ScanTask.all(tasks, filter)
   }
 }

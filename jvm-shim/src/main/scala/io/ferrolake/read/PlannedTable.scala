@@ -1,9 +1,10 @@
 package io.ferrolake.read
 
-import io.ferrolake.conf.Options
-import io.ferrolake.log.Definition
+import io.ferrolake.bridge.wire.Units
+import io.ferrolake.compat.SparkSession
+import io.ferrolake.table.Definition
+import io.ferrolake.table.settings.Options
 import org.apache.spark.sql.catalyst.expressions.Expression
-import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.connector.catalog.{SupportsRead, TableCapability}
 import org.apache.spark.sql.connector.read.{Batch, Scan, ScanBuilder}
 import org.apache.spark.sql.connector.read.streaming.MicroBatchStream
@@ -19,7 +20,7 @@ import org.apache.spark.sql.util.CaseInsensitiveStringMap
 class PlannedTable(spark: SparkSession, table: Definition, override val schema: StructType,
     isForRewrite: Boolean, extraHints: Seq[Expression] = Nil,
     stream: Option[String => MicroBatchStream] = None, val notForBatches: Option[Throwable] = None)(
-    plan: () => Seq[Array[Byte]])
+    plan: () => Seq[Units])
     extends SupportsRead {
   override def name: String = table.location
   override def capabilities: java.util.Set[TableCapability] = java.util.EnumSet

@@ -1,6 +1,6 @@
 package io.ferrolake.read
 
-import io.ferrolake.log.Selection
+import io.ferrolake.bridge.wire.{ReadMetrics, Summary}
 import org.apache.spark.sql.connector.metric.{CustomMetric, CustomSumMetric, CustomTaskMetric}
 
 /** The figures of a scan in the SQL tab. Spark creates each by its class name. */
@@ -20,8 +20,10 @@ object ScanMetrics {
     Array(new FilesRead, new FilesSkipped, new BytesRead, new RowGroupsSkipped, new RowsSkipped,
       new RowsDeleted)
 
-  def ofPlan(summary: Selection.Summary): Array[CustomTaskMetric] =
+  def ofPlan(summary: Summary): Array[CustomTaskMetric] =
     Array(Value("numFiles", summary.files), Value("numFilesSkipped", summary.tableFiles - summary.files))
 
-  def ofTask(values: Map[String, Long]): Array[CustomTaskMetric] = values.map(Value.tupled).toArray
+  def ofTask(read: ReadMetrics): Array[CustomTaskMetric] =
+    Array(Value("bytesRead", read.bytesRead), Value("rowGroupsSkipped", read.rowGroupsSkipped),
+      Value("rowsSkipped", read.rowsSkipped), Value("rowsDeleted", read.rowsDeleted))
 }

@@ -3,9 +3,9 @@ package io.ferrolake.read
 import scala.collection.mutable
 import scala.jdk.CollectionConverters._
 
-import io.ferrolake.bridge.Json.Node
-import io.ferrolake.catalog.LakeTable
-import io.ferrolake.conf.{Options, Settings}
+import io.ferrolake.compat.TableRelation
+import io.ferrolake.table.Transaction
+import io.ferrolake.table.settings.{Options, Settings}
 import org.apache.hadoop.fs.{FileStatus, Path}
 import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, View}
 import org.apache.spark.sql.catalyst.rules.Rule
@@ -19,8 +19,9 @@ import org.apache.spark.sql.util.CaseInsensitiveStringMap
   * write to one with Spark's own writer.
   *
   * @param tableId its id, if it is read at an earlier version: another table at that path has other versions
+  * @param reader the transaction on this table whose statement the scan is part of
   */
-final case class ScannedTable(table: LakeTable, tableId: Option[String])
+final case class ScannedTable(table: LakeTable, tableId: Option[String], reader: Option[Transaction] = None)
     extends FileTable(table.spark, CaseInsensitiveStringMap.empty, Nil, None) {
   private var builder = Option.empty[LakeScanBuilder]
 
@@ -28,14 +29,14 @@ final case class ScannedTable(table: LakeTable, tableId: Option[String])
   override lazy val schema: StructType = table.schema
 
   override def newScanBuilder(options: CaseInsensitiveStringMap): LakeScanBuilder = {
-    builder = Some(new LakeScanBuilder(table, Options(options)))
+    builder = Some(new LakeScanBuilder(table, Options(options), reader))
     builder.get
   }
 
   override lazy val fileIndex: PartitioningAwareFileIndex =
     new PartitioningAwareFileIndex(table.spark, Map.empty, None) {
       override def inputFiles: Array[String] =
-        builder.toArray.flatMap(_.query.select(new Settings(table.spark))(_.ask("paths").strings))
+        builder.toArray.flatMap(_.query.select(new Settings(table.spark))(_.filePaths()))
       override def rootPaths: Seq[Path] = Seq(table.root.hadoopPath)
       override def refresh(): Unit = ()
       override def partitionSpec(): PartitionSpec = PartitionSpec.emptySpec
@@ -54,19 +55,16 @@ final case class ScannedTable(table: LakeTable, tableId: Option[String])
 
 object ScannedTable {
 
-  /** An option whose value differs for each read that no cache may answer. */
-  val Uncached: String = "ferrolake.uncached"
-
   private val OptionsThatMatter =
-    Seq("ignoreMissingFiles", "ignoreCorruptFiles", "datetimeRebaseMode", "int96RebaseMode", Uncached)
+    Seq("ignoreMissingFiles", "ignoreCorruptFiles", "datetimeRebaseMode", "int96RebaseMode")
 
   /** Gives all reads of the same rows one form, by name or by path, so that Spark's cache takes them for the same. */
   object Normalization extends Rule[LogicalPlan] {
     override def apply(plan: LogicalPlan): LogicalPlan = plan.transformDownWithSubqueries {
-      case DataSourceV2Relation(table: LakeTable, output, _, _, options, _) =>
+      case relation @ TableRelation(table: LakeTable, options) =>
         val kept = OptionsThatMatter.flatMap(key => Option(options.get(key)).map(key -> _)).toMap
         val scanned = DataSourceV2Relation(ScannedTable(table, table.travel.map(_ => table.definition.id)),
-          output, None, None, new CaseInsensitiveStringMap(kept.asJava))
+          relation.output, None, None, new CaseInsensitiveStringMap(kept.asJava))
         // A view is equal to its child, and shows the name that `uncacheTable` looks for.
         table.entry
           .filter(_ => table.travel.isEmpty)

@@ -1,25 +1,44 @@
 package io.ferrolake.read
 
-import io.ferrolake.bridge.{BatchReader, Core, Json}
-import io.ferrolake.bridge.Json.Node
-import io.ferrolake.conf.{Options, Settings}
-import io.ferrolake.log.Definition
-import io.ferrolake.storage.Store
+import io.ferrolake.bridge.{BatchReader, Core, Encoded, wire}
+import io.ferrolake.bridge.wire.{ReadMetrics, ScanSpec, Units}
+import io.ferrolake.compat.SparkSession
+import io.ferrolake.table.Definition
+import io.ferrolake.table.settings.{Options, Settings}
+import io.ferrolake.table.storage.Store
 import org.apache.hadoop.fs.{FileSystem, LocalFileSystem, Path}
 import org.apache.spark.paths.SparkPath
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.connector.metric.CustomTaskMetric
 import org.apache.spark.sql.connector.read.{InputPartition, PartitionReader, PartitionReaderFactory}
-import org.apache.spark.sql.delta.SparkInternals
+import org.apache.spark.sql.ferrolake.TaskState
 import org.apache.spark.sql.types.StructType
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
-/** @param units the parts of files to read, as Rust encoded them */
-final class ScanTask(val index: Int, val units: Array[Byte], val filter: String) extends InputPartition
+final class ScanTask(val index: Int, val units: Units, val filter: Encoded[wire.Filter])
+    extends InputPartition
 
-/** @param spec the fields of the core's `ScanSpec`, each as JSON */
-final case class TaskReaders(columns: StructType, spec: Map[String, String])(store: Store)
+object ScanTask {
+  def all(tasks: Seq[Units], filter: wire.Filter): Array[InputPartition] = {
+    val encoded = Encoded.of(filter)
+    tasks.zipWithIndex.map { case (units, index) => new ScanTask(index, units, encoded) }.toArray
+  }
+}
+
+/** The files that a scan is asked to pass over, and not fail at. */
+final case class IgnoredFiles(missing: Boolean, corrupt: Boolean)
+
+object IgnoredFiles {
+  val None: IgnoredFiles = IgnoredFiles(missing = false, corrupt = false)
+
+  def of(spark: SparkSession, options: Options): IgnoredFiles = {
+    val conf = spark.sessionState.conf
+    IgnoredFiles(options.flag("ignoreMissingFiles").getOrElse(conf.ignoreMissingFiles),
+      options.flag("ignoreCorruptFiles").getOrElse(conf.ignoreCorruptFiles))
+  }
+}
+
+final case class TaskReaders(columns: StructType, spec: Encoded[ScanSpec])(store: Store)
     extends PartitionReaderFactory {
   override def supportColumnarReads(partition: InputPartition): Boolean = true
 
@@ -28,26 +47,20 @@ final case class TaskReaders(columns: StructType, spec: Map[String, String])(sto
 
   override def createColumnarReader(partition: InputPartition): PartitionReader[ColumnarBatch] = {
     val task = partition.asInstanceOf[ScanTask]
-    val whole = (spec + ("filter" -> task.filter)).map { case (name, json) => name -> Json.raw(json) }
-    val sender = Core.on(store).task("read", task.units, "spec" -> whole, "task" -> task.index).value.asLong
+    val sender = Core.on(store).scan(spec, task.filter, task.index, task.units)
     new TaskReader(new BatchReader(sender, columns.map(_.dataType)), store)
   }
 }
 
 object TaskReaders {
-  def ignoredFaults(spark: SparkSession, options: Options): Map[String, Boolean] = {
-    val conf = spark.sessionState.conf
-    Map("ignoreMissingFiles" -> conf.ignoreMissingFiles, "ignoreCorruptFiles" -> conf.ignoreCorruptFiles)
-      .transform((option, default) => options.flag(option).getOrElse(default))
-  }
-
   def apply(spark: SparkSession, table: Definition, columns: StructType, options: Options,
       mayIgnoreFiles: Boolean): TaskReaders = {
     val settings = new Settings(spark)
-    val ignored = ignoredFaults(spark, options).transform((_, isAsked) => mayIgnoreFiles && isAsked)
-    val spec = Json.obj("table" -> table.encoded, "columns" -> columns.json, "zone" -> settings.zone,
-      "settings" -> settings.read(options)) ++ ignored
-    TaskReaders(columns, spec.transform((_, value) => Json.text(value)))(table.store)
+    val ignored = if (mayIgnoreFiles) IgnoredFiles.of(spark, options) else IgnoredFiles.None
+    val spec =
+      ScanSpec(table.whole, columns.json, settings.zone, settings.read(options), ignored.missing,
+        ignored.corrupt)
+    TaskReaders(columns, Encoded.of(spec))(table.store)
   }
 }
 
@@ -55,7 +68,7 @@ object TaskReaders {
 private final class TaskReader(batches: BatchReader, store: Store) extends PartitionReader[ColumnarBatch] {
   private var batch = Option.empty[ColumnarBatch]
   private var unit = -1
-  private var metrics = Map.empty[String, Long].withDefaultValue(0L)
+  private var metrics = ReadMetrics(0, 0, 0, 0)
   private var isClosed = false
 
   override def get: ColumnarBatch = batch.get
@@ -65,10 +78,9 @@ private final class TaskReader(batches: BatchReader, store: Store) extends Parti
     if (batch.isEmpty) updateMetrics()
     else if (unit != batches.currentUnit) {
       unit = batches.currentUnit
-      val file = ask("currentFile")
-      val (start, end) = (file.get("bytes").long("start"), file.get("bytes").long("end"))
-      SparkInternals.setInputFile(SparkPath.fromPath(new Path(file.get("path").asText)).urlEncoded, start,
-        end - start)
+      batches.currentFile().foreach { file =>
+        TaskState.setInputFile(SparkPath.fromPath(new Path(file.path)).urlEncoded, file.start, file.length)
+      }
       updateMetrics()
     }
     batch.nonEmpty
@@ -78,16 +90,14 @@ private final class TaskReader(batches: BatchReader, store: Store) extends Parti
 
   override def close(): Unit = if (!isClosed) {
     isClosed = true
-    SparkInternals.unsetInputFile()
+    TaskState.unsetInputFile()
     batches.close()
   }
 
-  private def ask(request: String) = Core.task(request, Array.empty, "sender" -> batches.id).value
-
   private def updateMetrics(): Unit = {
-    val now = ask("readMetrics").stringMap.map { case (name, value) => name -> value.toLong }
+    val now = batches.metrics()
     if (!store.readsThroughHadoop)
-      TaskReader.hadoopCounters.incrementBytesRead(now("bytesRead") - metrics("bytesRead"))
+      TaskReader.hadoopCounters.incrementBytesRead(now.bytesRead - metrics.bytesRead)
     metrics = now
   }
 }

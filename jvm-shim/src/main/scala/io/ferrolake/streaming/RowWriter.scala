@@ -6,17 +6,18 @@ import scala.annotation.unused
 import scala.util.Using
 
 import io.delta.tables.DeltaTable
-import io.ferrolake.bridge.{BatchWriter, Core, Errors, Json}
+import io.ferrolake.bridge.{BatchWriter, Condition, Core, Encoded, Errors}
 import io.ferrolake.commands.Target
-import io.ferrolake.conf.{Options, Settings}
-import io.ferrolake.log.{Snapshot, Transaction}
-import io.ferrolake.write.{Identity, Jobs}
+import io.ferrolake.compat.classic
+import io.ferrolake.stream.{Batch, Delivery, Destination}
+import io.ferrolake.table.{Snapshot, Transaction}
+import io.ferrolake.table.settings.{Options, Settings}
+import io.ferrolake.write.Jobs
 import org.apache.spark.TaskContext
 import org.apache.spark.sql.{ForeachWriter, Row}
 import org.apache.spark.sql.catalyst.encoders.{ExpressionEncoder, RowEncoder}
 import org.apache.spark.sql.catalyst.util.CharVarcharUtils
-import org.apache.spark.sql.classic.SparkSession
-import org.apache.spark.sql.delta.SparkInternals
+import org.apache.spark.sql.ferrolake.Schemas
 import org.apache.spark.sql.types.StructType
 
 /** For `foreach`: appends rows to a table, each epoch in one commit and exactly once.
@@ -38,10 +39,8 @@ final class RowWriter private (to: Destination, schema: StructType, batchBytes: 
     close(null)
     val delivery = Delivery.of(task, epochId, to)
     current = delivery.open().map { mark =>
-      val receiver = Core
-        .on(to.store)
-        .task("write", Array.empty, "spec" -> Json.merged(to.write, "mark" -> mark), "task" -> partitionId)
-      (delivery, new BatchWriter(receiver.value.asLong, schema.map(_.dataType), batchBytes))
+      val receiver = Core.on(to.store).write(Encoded.of(to.write.copy(mark = mark)), partitionId.toInt)
+      (delivery, new BatchWriter(receiver, schema.map(_.dataType), batchBytes))
     }
     // Listeners run last first, so this comes before the delivery.
     task.addTaskCompletionListener[Unit](_ => end(keepsRows = !task.isFailed()))
@@ -50,10 +49,10 @@ final class RowWriter private (to: Destination, schema: StructType, batchBytes: 
   }
 
   override def process(row: Row): Unit = {
-    if (!isOpen) throw Errors("FERROLAKE_EPOCH_LOST", "A RowWriter was given a row while it was not open.")
+    if (!isOpen) throw Condition.EpochLost("A RowWriter was given a row while it was not open.")
     current.foreach { case (delivery, writer) =>
       if (row.length != schema.size)
-        throw Errors("DELTA_METADATA_MISMATCH",
+        throw Condition.MetadataMismatch(
           s"A row has ${row.length} values, but the table is ${schema.simpleString}.")
       val values = encode(if (row.schema == null) row
         else Row.fromSeq(schema.map(column => row.get(row.fieldIndex(column.name)))))
@@ -69,7 +68,7 @@ final class RowWriter private (to: Destination, schema: StructType, batchBytes: 
     isOpen = false
     ended.foreach { case (delivery, writer) =>
       Using.resource(writer)(_ =>
-        if (keepsRows) spoiling(delivery)(delivery.add(writer.finish().attachments.head))
+        if (keepsRows) spoiling(delivery)(delivery.add(writer.finish().output))
         else delivery.spoil())
     }
   }
@@ -96,22 +95,19 @@ object RowWriter {
 
   /** Refuses a table whose rules need Spark to evaluate them. The sink `format("delta")` takes those. */
   def into(table: DeltaTable): RowWriter = {
-    val spark = table.toDF.sparkSession.asInstanceOf[SparkSession]
+    val spark = classic(table.toDF.sparkSession)
     val root = Target.of(table.toDF.queryExecution.analyzed).writableRoot
     val definition = Snapshot.required(root).table
-    val columns = definition.storedSchema
-    if (definition.constraints.nonEmpty || definition.generationExpressions.nonEmpty || columns.exists(
-        Identity.of(_).nonEmpty) ||
+    if (definition.constraints.nonEmpty || definition.generatedColumns.nonEmpty || definition.identities.nonEmpty ||
       CharVarcharUtils.hasCharVarchar(CharVarcharUtils.getRawSchema(definition.schema)))
       throw Errors.unsupported(
         "A RowWriter for a table with CHECK constraints, lengths, or generated or identity columns")
     val settings = new Settings(spark)
     settings.refuseUnsupported("writes")
     // Refuses a table that no file can be written for.
-    Transaction.run(spark, root, Options.empty)(_.mark)
-    val destination = Destination(definition.store, definition.location, Json.text(definition.encoded),
-      Json.text(Jobs.writeSpec(spark, definition, Options.empty)),
-      Json.text(Transaction.commitSpec(spark, settings.userMetadata) + ("operation" -> Batch.Operation)))
-    new RowWriter(destination, SparkInternals.nullable(definition.schema), settings.memory.sentBatchBytes)
+    val mark = Transaction.run(spark, root, Options.empty)(_.mark())
+    val destination = Destination(definition.store, definition.location,
+      Jobs.writeSpec(spark, definition, Options.empty, mark), Transaction.commitSpec(spark, Batch.Operation))
+    new RowWriter(destination, Schemas.nullable(definition.schema), settings.memory.sentBatchBytes)
   }
 }

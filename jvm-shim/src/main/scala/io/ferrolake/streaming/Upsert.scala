@@ -4,14 +4,15 @@ import scala.annotation.varargs
 
 import io.delta.tables.DeltaTable
 import io.ferrolake.commands.rows.Merge
-import io.ferrolake.conf.Options
+import io.ferrolake.compat.classic
+import io.ferrolake.stream.Batch
+import io.ferrolake.table.settings.Options
 import org.apache.spark.api.java.function.VoidFunction2
 import org.apache.spark.sql.{Column, DataFrame}
 import org.apache.spark.sql.catalyst.plans.logical.{InsertStarAction, MergeIntoTable, UpdateStarAction}
 import org.apache.spark.sql.catalyst.util.QuotingUtils.quoteIdentifier
-import org.apache.spark.sql.classic.SparkSession
-import org.apache.spark.sql.delta.SparkInternals
 import org.apache.spark.sql.expressions.Window
+import org.apache.spark.sql.ferrolake.{Plans, Sessions}
 import org.apache.spark.sql.functions.{col, row_number}
 
 /** For `foreachBatch`: updates the rows whose keys a batch has, and inserts its other rows.
@@ -28,7 +29,7 @@ final class Upsert private (table: DeltaTable, keys: Seq[String], order: Option[
 
   /** For a `foreachBatch` function that does more than this. */
   def write(rows: DataFrame, batchId: Long): Unit = {
-    val spark = rows.sparkSession.asInstanceOf[SparkSession]
+    val spark = classic(rows.sparkSession)
     val rank = "_ferrolake_rank"
     val source = order.fold(rows) { order =>
       rows
@@ -36,12 +37,12 @@ final class Upsert private (table: DeltaTable, keys: Seq[String], order: Option[
         .where(col(rank) === 1)
         .drop(rank)
     }
-    val on = SparkInternals
-      .expression(spark, keys.map(key => col(s"target.$key") <=> col(s"source.$key")).reduce(_ && _))
+    val on =
+      Sessions.expression(spark, keys.map(key => col(s"target.$key") <=> col(s"source.$key")).reduce(_ && _))
     val merge = MergeIntoTable(table.toDF.as("target").queryExecution.analyzed,
       source.as("source").queryExecution.analyzed, on, Seq(UpdateStarAction(None)),
       Seq(InsertStarAction(None)), Nil, withSchemaEvolution = false)
-    SparkInternals.frame(spark, new Merge(merge, Batch.current(spark, batchId).once(Options.empty)).plan)
+    Plans.frame(spark, new Merge(merge, Batch.current(spark, batchId).once(Options.empty)).plan)
   }
 }
 

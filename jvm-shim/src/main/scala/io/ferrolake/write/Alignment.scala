@@ -1,10 +1,10 @@
 package io.ferrolake.write
 
-import io.ferrolake.bridge.Errors
+import io.ferrolake.bridge.Condition
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.types.DataTypeUtils
 import org.apache.spark.sql.catalyst.util.CharVarcharUtils
-import org.apache.spark.sql.delta.SparkInternals
+import org.apache.spark.sql.ferrolake.Schemas
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.internal.SQLConf.StoreAssignmentPolicy
 import org.apache.spark.sql.types._
@@ -48,7 +48,7 @@ final class Alignment(style: Alignment.Style, conf: SQLConf, fillsFields: Boolea
       case Seq() => current
       case Seq((Seq(), value)) => convert(value, current.dataType, path)
       case _ if assignments.exists(_._1.isEmpty) =>
-        throw Errors("DELTA_CONFLICT_SET_COLUMN", s"${path.mkString(".")} is set more than once.")
+        throw Condition.SetTwice(s"${path.mkString(".")} is set more than once.")
       case _ =>
         CreateNamedStruct(
           current.dataType.asInstanceOf[StructType].names.toSeq.zipWithIndex.flatMap { case (name, at) =>
@@ -93,13 +93,13 @@ final class Alignment(style: Alignment.Style, conf: SQLConf, fillsFields: Boolea
 
   private def refuseExtra(names: Seq[String], path: Seq[String]): Unit = if (names.nonEmpty) {
     if (style == Assignment) throw shapeMismatch(path)
-    throw Errors("DELTA_METADATA_MISMATCH",
+    throw Condition.MetadataMismatch(
       s"A schema mismatch: ${describe(path)} has no column ${names.mkString(", ")}.")
   }
 
   private def convert(value: Expression, target: DataType, path: Seq[String]): Expression =
     (value.dataType, target) match {
-      case (from, _) if SparkInternals.nullable(from) == SparkInternals.nullable(target) => value
+      case (from, _) if Schemas.nullable(from) == Schemas.nullable(target) => value
       case (NullType, _) => Literal(null, target)
       case (from: StructType, to: StructType) =>
         val inner = fields(from.names.toSeq.zipWithIndex.map { case (name, at) =>
@@ -109,8 +109,7 @@ final class Alignment(style: Alignment.Style, conf: SQLConf, fillsFields: Boolea
           to.names.toSeq.zip(inner).flatMap { case (name, field) => Seq(Literal(name), field) })
         If(IsNull(value), Literal(null, struct.dataType), struct)
       case (_: StructType, _) if style == ByPosition && path.size > 1 =>
-        throw Errors("DELTA_COLUMN_STRUCT_TYPE_MISMATCH",
-          s"${describe(path)} is ${target.sql}, and cannot take a struct.")
+        throw Condition.StructTypeMismatch(s"${describe(path)} is ${target.sql}, and cannot take a struct.")
       case (_: ArrayType, to: ArrayType) => elements(value, to.elementType, path)
       case (_: MapType, to: MapType) =>
         MapFromArrays(elements(MapKeys(value), to.keyType, path),
@@ -156,12 +155,11 @@ object Alignment {
     case _ => false
   })
 
-  private[write] def byFoldedName[T](values: Seq[(String, T)]): Map[String, T] =
+  private def byFoldedName[T](values: Seq[(String, T)]): Map[String, T] =
     values.groupBy(value => fold(value._1)).transform {
       case (_, Seq((_, only))) => only
       case (_, same) =>
-        throw Errors("DELTA_DUPLICATE_COLUMNS_FOUND.DATA",
-          s"The data has the column ${same.head._1} more than once.")
+        throw Condition.DuplicateColumns(s"The data has the column ${same.head._1} more than once.")
     }
 
   private def lacksFields(from: DataType, to: DataType): Boolean = (from, to) match {
@@ -177,10 +175,8 @@ object Alignment {
   private def describe(path: Seq[String]) = if (path.isEmpty) "The table" else s"`${path.mkString(".")}`"
 
   private[write] def tooFew(path: Seq[String], wanted: Int, found: Int): Throwable =
-    Errors("DELTA_INSERT_COLUMN_ARITY_MISMATCH",
-      s"${describe(path)} has $wanted columns, but the data has only $found.")
+    Condition.TooFewColumns(s"${describe(path)} has $wanted columns, but the data has only $found.")
 
   private def shapeMismatch(path: Seq[String]) =
-    Errors("DELTA_UPDATE_SCHEMA_MISMATCH_EXPRESSION",
-      s"The value for ${describe(path)} has other fields than the column.")
+    Condition.StructShape(s"The value for ${describe(path)} has other fields than the column.")
 }

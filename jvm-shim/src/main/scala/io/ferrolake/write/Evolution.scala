@@ -1,71 +1,35 @@
 package io.ferrolake.write
 
-import io.ferrolake.bridge.{Core, Errors}
-import io.ferrolake.conf.Settings
-import io.ferrolake.log.Definition
+import io.ferrolake.bridge.{Condition, Core}
+import io.ferrolake.bridge.wire.EvolutionSpec
+import io.ferrolake.table.{DeclaredColumns, Definition}
+import io.ferrolake.table.settings.Settings
 import org.apache.spark.sql.catalyst.analysis.TypeCoercion
 import org.apache.spark.sql.catalyst.expressions.{Cast, Literal}
-import org.apache.spark.sql.delta.SparkInternals
+import org.apache.spark.sql.ferrolake.Schemas
 import org.apache.spark.sql.types._
 
-/** The schema that a table needs to take some data.
+/** The schema that a table needs to take some data. Rust works it out, and Spark says which casts there are.
   *
   * @param casts which values may be cast to the type of their column
   */
 final class Evolution(table: Definition, settings: Settings, casts: Evolution.Casts) {
-  private val widening =
-    if (table.isOn("delta.enableTypeWidening")) settings.automaticWidening
-    else "never"
 
   /** None if the table's schema will do. */
   def schemaFor(data: StructType): Option[StructType] =
-    Some(merge(table.storedSchema, Definition.ofData(data), Nil)).filter(_ != table.storedSchema)
-
-  private def merge(own: StructType, data: StructType, path: Seq[String]): StructType = {
-    val byName = Alignment.byFoldedName(data.fields.toSeq.map(field => (field.name, field)))
-    val known = own.names.map(Alignment.fold).toSet
-    val kept = own.map(field =>
-      byName
-        .get(Alignment.fold(field.name))
-        .fold(field)(other =>
-          field.copy(dataType = merge(field.dataType, other.dataType, path :+ field.name))))
-    StructType(kept ++ data.filterNot(field => known(Alignment.fold(field.name))))
-  }
-
-  private def merge(own: DataType, data: DataType, path: Seq[String]): DataType = (own, data) match {
-    case (own: StructType, data: StructType) => merge(own, data, path)
-    case (own: ArrayType, data: ArrayType) =>
-      own.copy(elementType = merge(own.elementType, data.elementType, path))
-    case (own: MapType, data: MapType) =>
-      own.copy(merge(own.keyType, data.keyType, path), merge(own.valueType, data.valueType, path))
-    case (NullType, _) => data
-    case _ if data == NullType || SparkInternals.nullable(own) == data => own
-    case _ =>
-      widened(own, data).getOrElse((own, data) match {
-        case _ if casts.allow(data, SparkInternals.nullable(own)) => own
-        case (ShortType | IntegerType, ByteType) | (IntegerType, ShortType) => own
-        case (ByteType, ShortType) | (ByteType | ShortType, IntegerType) => data
-        case _ =>
-          throw Errors("DELTA_FAILED_TO_MERGE_FIELDS",
-            s"`${path.mkString(".")}` is ${own.sql} in the table, but ${data.sql} in the data.")
-      })
-  }
-
-  private def widened(own: DataType, data: DataType): Option[DataType] = (own, data) match {
-    case _ if widening == "never" => None
-    case (own: DecimalType, data: DecimalType) if casts != Evolution.NoCasts =>
-      val scale = own.scale.max(data.scale)
-      val precision = (own.precision - own.scale).max(data.precision - data.scale) + scale
-      Option.when(precision <= DecimalType.MAX_PRECISION)(DecimalType(precision, scale))
-    case (ByteType | ShortType | IntegerType | LongType, DoubleType | _: DecimalType)
-        if widening != "always" =>
-      None
-    case _ if widens(own, data) => Some(data)
-    case _ => Option.when(widens(data, own))(own)
-  }
-
-  private def widens(from: DataType, to: DataType) =
-    Core.table("widens", "from" -> from.typeName, "to" -> to.typeName).asBoolean
+    if (DataType.equalsIgnoreNullability(data, table.schema)) None
+    else {
+      val evolved = Core.evolve(table.whole,
+        EvolutionSpec(DeclaredColumns.ofData(data).json, casts != Evolution.NoCasts,
+          settings.automaticWidening))
+      evolved.casts.foreach { cast =>
+        val (from, to) = (DataType.fromJson(cast.from), DataType.fromJson(cast.to))
+        if (!casts.allow(from, Schemas.nullable(to)))
+          throw Condition.FieldsDoNotMerge(
+            s"`${cast.column}` is ${to.sql} in the table, but ${from.sql} in the data.")
+      }
+      evolved.schema.map(DeclaredColumns.parse)
+    }
 }
 
 object Evolution {

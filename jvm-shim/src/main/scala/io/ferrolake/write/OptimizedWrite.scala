@@ -1,9 +1,9 @@
 package io.ferrolake.write
 
-import io.ferrolake.log.Transaction
+import io.ferrolake.compat.SparkSession
+import io.ferrolake.table.Transaction
 import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, RebalancePartitions}
-import org.apache.spark.sql.classic.SparkSession
-import org.apache.spark.sql.delta.SparkInternals
+import org.apache.spark.sql.ferrolake.Sessions
 import org.apache.spark.sql.internal.SQLConf
 
 /** Shuffles new rows so that each partition gets few files, of an even size. */
@@ -17,7 +17,7 @@ private[write] object OptimizedWrite {
         .orElse(settings.optimizesWrites)
         .getOrElse(table.optimizes("optimizeWrite"))) {
       // Adaptive execution splits and joins the shuffle's partitions by their measured size.
-      val session = SparkInternals.copyOf(transaction.spark)
+      val session = Sessions.copyOf(transaction.spark)
       session.conf.set(SQLConf.ADAPTIVE_EXECUTION_ENABLED.key, true)
       session.conf.set(SQLConf.COALESCE_PARTITIONS_ENABLED.key, true)
       session.conf.set(SQLConf.COALESCE_PARTITIONS_PARALLELISM_FIRST.key, false)

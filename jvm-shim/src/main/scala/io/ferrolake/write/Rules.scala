@@ -1,12 +1,12 @@
 package io.ferrolake.write
 
-import io.ferrolake.bridge.Errors
-import io.ferrolake.log.{Definition, Redefinition, Transaction}
+import io.ferrolake.bridge.{Condition, wire}
+import io.ferrolake.table.Transaction
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, Project}
 import org.apache.spark.sql.catalyst.types.DataTypeUtils
-import org.apache.spark.sql.delta.SparkInternals
-import org.apache.spark.sql.types.{StringType, StructType}
+import org.apache.spark.sql.ferrolake.Schemas
+import org.apache.spark.sql.types.StringType
 
 /** What a table supplies to new and changed rows, and what it asks of them. Columns go by their position.
   *
@@ -17,20 +17,19 @@ final class Rules(transaction: Transaction) {
 
   private val (spark, table) = (transaction.spark, transaction.table)
   private val fields = table.storedSchema.fields
-  private val columns = DataTypeUtils.toAttributes(SparkInternals.nullable(table.schema))
+  private val columns = DataTypeUtils.toAttributes(Schemas.nullable(table.schema))
   private val positions = columns.map(_.exprId).zipWithIndex.toMap
 
-  private val identities = fields.zipWithIndex.flatMap { case (field, at) =>
-    Identity.of(field).map(at -> NextIdentity(_, new Furthest))
-  }.toMap
+  private val identities = table.identities.map(it => it.column.toInt -> NextIdentity(it, new Furthest)).toMap
   identities.values.foreach(next => spark.sparkContext.register(next.used))
 
-  private val generated = table.generationExpressions.map { case (name, sql) =>
+  private val generated = table.generatedColumns.map { case wire.Rule(name, sql) =>
     val at = table.schema.fieldIndex(name)
     at -> Cast(resolve(sql), columns(at).dataType, Some(transaction.settings.zone))
+  }.toMap
+  private val checks = table.constraints.map { case wire.Rule(name, sql) =>
+    Check(s"$name ($sql)", resolve(sql))
   }
-
-  private val checks = table.constraints.map { case (name, sql) => Check(s"$name ($sql)", resolve(sql)) }
 
   def isSupplied(column: Int): Boolean = generated.contains(column) || identities.contains(column)
 
@@ -40,7 +39,7 @@ final class Rules(transaction: Transaction) {
 
   def ofInsert(assigned: Set[Int]): Duties = {
     assigned.find(identities.get(_).exists(!_.sequence.takesValues)).foreach { at =>
-      throw Errors("DELTA_IDENTITY_COLUMNS_EXPLICIT_INSERT_NOT_SUPPORTED",
+      throw Condition.IdentityInserted(
         s"${fields(at).name} is GENERATED ALWAYS AS IDENTITY, so it takes no value.")
     }
     Duties(generated.keySet ++ identities.keySet -- assigned, checks ++ verifying(assigned), Set.empty)
@@ -49,8 +48,7 @@ final class Rules(transaction: Transaction) {
   /** Leaves out the rules that the assigned columns cannot affect. */
   def ofUpdate(assigned: Set[Int]): Duties = {
     assigned.find(identities.contains).foreach { at =>
-      throw Errors("DELTA_IDENTITY_COLUMNS_UPDATE_NOT_SUPPORTED",
-        s"The identity column ${fields(at).name} cannot be updated.")
+      throw Condition.IdentityUpdated(s"The identity column ${fields(at).name} cannot be updated.")
     }
     val computed = generated.keySet.filter(at => !assigned(at) && inputs(generated(at)).exists(assigned))
     val due = checks.filter(check => inputs(check.rule).exists(assigned ++ computed)) ++ verifying(assigned)
@@ -87,28 +85,22 @@ final class Rules(transaction: Transaction) {
           Coalesce(Seq(Cast(on(rows, columns(at)), StringType, Some(transaction.settings.zone)),
             Literal("null")))))
       RowCheck(rows, If(when(_.checks.contains(check)).get, on(rows, check.rule), Literal.TrueLiteral),
-        "DELTA_VIOLATE_CONSTRAINT_WITH_VALUES",
+        Condition.ConstraintViolated,
         Concat(Literal(s"CHECK constraint ${check.name} violated by a row with the values:") +: shown))
     }
   }
 
   /** After the rows are written: notes how far each identity column has counted. */
   def recordIdentities(): Unit = {
-    val advanced = identities.collect {
-      case (at, NextIdentity(sequence, used)) if !used.isZero =>
-        at -> sequence.copy(last = Some(sequence.valueAfter(used.value))).on(fields(at))
-    }
-    if (advanced.nonEmpty)
-      transaction.define(Redefinition(Redefinition.Alter,
-        Some(StructType(fields.indices.map(at => advanced.getOrElse(at, fields(at)))))))
+    val watermarks = identities.values.flatMap(_.watermark).toSeq
+    if (watermarks.nonEmpty) transaction.recordIdentities(watermarks)
   }
 
-  private def verifying(
-      assigned: Set[Int]): Seq[Check] = generated.keySet.intersect(assigned).toSeq.sorted.map { at =>
-    Check(
-      s"Generated Column (${fields(at).name} <=> ${fields(at).metadata.getString(Definition.GenerationKey)})",
-      EqualNullSafe(columns(at), generated(at)))
-  }
+  private def verifying(assigned: Set[Int]): Seq[Check] =
+    generated.keySet.intersect(assigned).toSeq.sorted.map { at =>
+      val sql = table.generatedColumns.find(_.name == fields(at).name).get.sql
+      Check(s"Generated Column (${fields(at).name} <=> $sql)", EqualNullSafe(columns(at), generated(at)))
+    }
 
   private def inputs(rule: Expression): Set[Int] =
     rule.references.map(column => positions(column.exprId)).toSet

@@ -1,14 +1,13 @@
 package io.ferrolake.write
 
-import io.ferrolake.bridge.Errors
-import org.apache.spark.sql.AnalysisException
+import io.ferrolake.bridge.Condition
+import io.ferrolake.compat.{AnalysisError, SparkSession}
 import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute, AttributeMap, AttributeReference, Expression, SubqueryExpression}
 import org.apache.spark.sql.catalyst.optimizer.{ComputeCurrentTime, ReplaceExpressions}
 import org.apache.spark.sql.catalyst.plans.logical.{Filter, LocalRelation, LogicalPlan, Project}
 import org.apache.spark.sql.catalyst.trees.TreePattern
 import org.apache.spark.sql.catalyst.util.CharVarcharUtils
-import org.apache.spark.sql.classic.SparkSession
-import org.apache.spark.sql.delta.SparkInternals
+import org.apache.spark.sql.ferrolake.{Plans, Schemas}
 
 /** Resolves expressions that see some columns, one row at a time. */
 final class Scope(spark: SparkSession, columns: Seq[Attribute]) {
@@ -25,16 +24,14 @@ final class Scope(spark: SparkSession, columns: Seq[Attribute]) {
   def condition(expression: Expression, operation: String): Expression =
     analyze(Filter(expression, LocalRelation(columns))) match {
       case Filter(resolved, _) if SubqueryExpression.hasSubquery(resolved) && operation == "OPTIMIZE" =>
-        throw Errors("DELTA_UNSUPPORTED_SUBQUERY_IN_PARTITION_PREDICATES",
-          s"OPTIMIZE takes no subquery: ${expression.sql}.")
+        throw Condition.SubqueryInOptimize(s"OPTIMIZE takes no subquery: ${expression.sql}.")
       case Filter(resolved, _) if SubqueryExpression.hasSubquery(resolved) =>
-        throw Errors("DELTA_UNSUPPORTED_SUBQUERY",
+        throw Condition.Subquery(
           s"Subqueries are not supported in the condition of $operation: ${expression.sql}.")
       case Filter(resolved, _) if !resolved.deterministic && operation == "MERGE" =>
-        throw Errors("DELTA_NON_DETERMINISTIC_FUNCTION_NOT_SUPPORTED",
-          s"A condition of MERGE must be deterministic: ${resolved.sql}.")
+        throw Condition.MergeNotDeterministic(s"A condition of MERGE must be deterministic: ${resolved.sql}.")
       case Filter(resolved, _) if !resolved.deterministic =>
-        throw SparkInternals.sparkError("INVALID_NON_DETERMINISTIC_EXPRESSIONS", "sqlExprs" -> resolved.sql)
+        throw Plans.error("INVALID_NON_DETERMINISTIC_EXPRESSIONS", "sqlExprs" -> resolved.sql)
       case Filter(resolved, _: LocalRelation) => padded(resolved)
       case _ => throw Scope.notPerRow(Seq(expression))
     }
@@ -45,7 +42,7 @@ final class Scope(spark: SparkSession, columns: Seq[Attribute]) {
     else
       expression.transformUp {
         case column: AttributeReference if CharVarcharUtils.getRawType(column.metadata).nonEmpty =>
-          SparkInternals.padded(column)
+          Schemas.padded(column)
       }
 
   /** A column that came from a DataFrame has the type of that time, which schema evolution may have changed.
@@ -62,7 +59,7 @@ final class Scope(spark: SparkSession, columns: Seq[Attribute]) {
           column.withName(current.getOrElse(column, column).name)
         }
     catch {
-      case error: AnalysisException if error.getCondition == "INVALID_WHERE_CONDITION" =>
+      case AnalysisError("INVALID_WHERE_CONDITION", _) =>
         throw Scope.notPerRow(plan.expressions)
     }
   }
@@ -84,6 +81,6 @@ object Scope {
     }
   }
 
-  private def notPerRow(expressions: Seq[Expression]) = Errors("DELTA_AGGREGATION_NOT_SUPPORTED",
+  private def notPerRow(expressions: Seq[Expression]) = Condition.NotPerRow(
     s"Aggregates, windows and generators are not supported here: ${expressions.map(_.sql).mkString(", ")}.")
 }

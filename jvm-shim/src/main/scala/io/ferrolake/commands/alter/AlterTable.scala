@@ -1,9 +1,10 @@
 package io.ferrolake.commands.alter
 
-import io.ferrolake.bridge.{Errors, Json}
-import io.ferrolake.catalog.LakeTable
+import io.ferrolake.bridge.{Condition, Errors, Json}
+import io.ferrolake.bridge.wire.RedefinitionKind
 import io.ferrolake.commands.{Change, Redefine}
-import io.ferrolake.log.{Definition, Redefinition, Transaction}
+import io.ferrolake.read.{LakeTable, TransactionReads}
+import io.ferrolake.table.{Definition, Redefinition, Transaction}
 import io.ferrolake.write.Jobs
 import org.apache.spark.sql.connector.catalog.{TableCatalog, TableChange}
 import org.apache.spark.sql.connector.catalog.TableChange.{ClusterBy, ColumnChange, RemoveProperty, SetProperty}
@@ -30,7 +31,7 @@ final class AlterTable(table: LakeTable) {
   def setProperties(properties: Map[String, String]): Unit = {
     if (properties.keys
         .exists(_.regionMatches(true, 0, Definition.ConstraintPrefix, 0, Definition.ConstraintPrefix.length)))
-      throw Errors("DELTA_ADD_CONSTRAINTS", "Use ALTER TABLE ADD CONSTRAINT to add a CHECK constraint.")
+      throw Condition.ConstraintAsProperty("Use ALTER TABLE ADD CONSTRAINT to add a CHECK constraint.")
     changeProperties(Redefinition.setting(properties), "SET TBLPROPERTIES",
       Map("properties" -> Json.text(properties)))
   }
@@ -42,8 +43,9 @@ final class AlterTable(table: LakeTable) {
     def asked(key: String) = properties.collectFirst {
       case (typed, value) if typed.equalsIgnoreCase(key) => value
     }
-    val redefinition = Redefinition(Redefinition.Alter, properties = properties - TableCatalog.PROP_COMMENT,
-      description = properties.get(TableCatalog.PROP_COMMENT).map(_.getOrElse("")))
+    val redefinition =
+      Redefinition(RedefinitionKind.Alter, properties = properties - TableCatalog.PROP_COMMENT,
+        description = properties.get(TableCatalog.PROP_COMMENT).map(_.getOrElse("")))
     if (asked(Definition.RowTracking).flatten.exists(_.equalsIgnoreCase("true"))) numberOldRows(redefinition)
     change { transaction =>
       if (transaction.table.isMapped && asked(Definition.ColumnMapping).exists(
@@ -61,9 +63,9 @@ final class AlterTable(table: LakeTable) {
     change { transaction =>
       val suspended = "delta.rowTrackingSuspended"
       if (!transaction.table.features.contains("rowTracking") || transaction.table.isOn(suspended)) {
-        transaction.define(Redefinition(Redefinition.Alter,
+        transaction.define(Redefinition(RedefinitionKind.Alter,
           properties = Map("delta.feature.rowTracking" -> Some("supported"), suspended -> None)))
-        transaction.commit("UPGRADE PROTOCOL", Map("newProtocol" -> Json.text(transaction.table.protocol)),
+        transaction.commit("UPGRADE PROTOCOL", Map("newProtocol" -> transaction.table.protocol.json),
           Map.empty)
       }
     }
@@ -75,13 +77,12 @@ final class AlterTable(table: LakeTable) {
 
   private def clusterBy(columns: Seq[Seq[String]]): Unit = change { transaction =>
     if (transaction.table.partitionSchema.nonEmpty)
-      throw Errors("DELTA_ALTER_TABLE_CLUSTER_BY_ON_PARTITIONED_TABLE_NOT_ALLOWED",
-        "A partitioned table cannot be clustered.")
+      throw Condition.ClusteringOfPartitioned("A partitioned table cannot be clustered.")
     def text(columns: Seq[Seq[String]]) = columns.map(_.mkString(".")).mkString(",")
     if (columns.nonEmpty || transaction.table.features.contains("clustering")) {
-      Redefine(transaction, Redefinition(Redefinition.Alter, clusterBy = Some(columns)))
+      Redefine(transaction, Redefinition(RedefinitionKind.Alter, clusterBy = Some(columns)))
       transaction.commit("CLUSTER BY",
-        Map("oldClusteringColumns" -> text(transaction.base.get.clusteringColumns),
+        Map("oldClusteringColumns" -> text(transaction.base.get.clusteringColumns()),
           "newClusteringColumns" -> text(columns)), Map.empty)
     }
   }
@@ -94,8 +95,8 @@ private[commands] object AlterTable {
     if (transaction.table.isOn(Definition.RowTracking))
       throw Errors.unsupported("Removing column mapping from a table with row tracking")
     transaction.settings.refuseUnsupported("definitions")
-    val rows = LakeTable.rowsOf(transaction)
-    transaction.define(change.copy(kind = Redefinition.Overwrite,
+    val rows = TransactionReads.allRows(transaction)
+    transaction.define(change.copy(kind = RedefinitionKind.Overwrite,
       partitionBy = Some(transaction.table.partitionSchema.names.toSeq)))
     transaction.rearrange()
     new Jobs(transaction).write(rows)

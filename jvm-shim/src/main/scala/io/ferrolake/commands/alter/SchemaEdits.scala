@@ -1,7 +1,7 @@
 package io.ferrolake.commands.alter
 
 import org.apache.spark.sql.connector.catalog.TableChange.ColumnChange
-import org.apache.spark.sql.delta.SparkInternals
+import org.apache.spark.sql.ferrolake.Schemas
 import org.apache.spark.sql.types.{ArrayType, DataType, MapType, StructType}
 
 /** Applies changes to a schema at any depth. Spark alone stops at an array or a map directly inside another. */
@@ -23,7 +23,7 @@ private[alter] object SchemaEdits {
         // Spark sees the last step under a path of structs.
         val standIn =
           above.foldRight(outer)((name, inner) => new StructType().add(name, inner)).asInstanceOf[StructType]
-        above.foldLeft[DataType](SparkInternals.altered(standIn, change))((struct, name) =>
+        above.foldLeft[DataType](Schemas.altered(standIn, change))((struct, name) =>
           struct.asInstanceOf[StructType](name).dataType)
     }
   }

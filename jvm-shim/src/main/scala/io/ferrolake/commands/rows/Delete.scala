@@ -1,14 +1,14 @@
 package io.ferrolake.commands.rows
 
 import io.ferrolake.bridge.Json
-import io.ferrolake.commands.{Change, Statement, Stopwatch, Target, Totals}
-import io.ferrolake.conf.Options
-import io.ferrolake.log.Transaction
+import io.ferrolake.commands.{Change, Metrics, Statement, Stopwatch, Target}
+import io.ferrolake.compat.SparkSession
+import io.ferrolake.table.Transaction
+import io.ferrolake.table.settings.Options
 import io.ferrolake.write.Scope
 import org.apache.spark.sql.Row
 import org.apache.spark.sql.catalyst.expressions.{Expression, Literal, PredicateHelper}
 import org.apache.spark.sql.catalyst.plans.logical.{Filter, LogicalPlan}
-import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.types.StructType
 
 final class Delete(table: LogicalPlan, condition: Option[Expression]) extends Statement {
@@ -21,7 +21,7 @@ final class Delete(table: LogicalPlan, condition: Option[Expression]) extends St
       val resolved = target.scope.condition(condition.getOrElse(Literal.TrueLiteral), "DELETE")
       val deleted = Delete.rows(transaction, target, Scope.atOneTime(Seq(resolved))._1(resolved), watch)
       transaction.commit("DELETE", Map("predicate" -> Json.text(Seq(resolved.toString))),
-        new Totals(transaction).rewritten ++ watch.metrics ++ deleted.map("numDeletedRows" -> _))
+        new Metrics(transaction).rewritten ++ watch.metrics ++ deleted.map("numDeletedRows" -> _))
       deleted.getOrElse(-1L)
     }.getOrElse(0L)))
 }
@@ -36,14 +36,14 @@ private[commands] object Delete extends PredicateHelper {
       case Some((files, true)) =>
         files.select(transaction.settings)(transaction.remove)
         watch.filesFound()
-        Some(new Totals(transaction)).filter(_("uncountedFiles") == 0).map(_("removedRows"))
+        Some(transaction.totals()).filter(_.uncountedFiles == 0).map(_.removedRows)
       case files =>
         val writesVectors = target.writesVectors("delete")
         val tasks = target.tasks(files.map(_._1), writesVectors)
         watch.filesFound()
         val changes = new RowChanges(transaction, target, Seq(Effect(Effect.Delete)), writesVectors)
         if (tasks.nonEmpty) changes(changes.of(Filter(condition, target.rows(tasks)), Literal(0)), tasks)
-        Some(new Totals(transaction).rowsOfEffect(0))
+        Some(new Metrics(transaction).rowsOfEffect(0))
     }
   }
 }

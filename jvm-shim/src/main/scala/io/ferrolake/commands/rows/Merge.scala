@@ -2,16 +2,15 @@ package io.ferrolake.commands.rows
 
 import scala.util.Using
 
-import io.ferrolake.bridge.Errors
-import io.ferrolake.commands.{Change, Statement, Stopwatch, Target, Totals}
-import io.ferrolake.conf.Options
-import io.ferrolake.log.Transaction
+import io.ferrolake.bridge.Condition
+import io.ferrolake.commands.{Change, Metrics, Statement, Stopwatch, Target}
+import io.ferrolake.compat.{ErrorCondition, SparkSession}
+import io.ferrolake.table.Transaction
+import io.ferrolake.table.settings.Options
 import io.ferrolake.write.Scope
-import org.apache.spark.SparkException
 import org.apache.spark.sql.Row
 import org.apache.spark.sql.catalyst.expressions.AttributeSet
 import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, MergeIntoTable}
-import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.types.StructType
 
 /** Spark joins the source with the few target columns that the clauses name. Rust rewrites the files. */
@@ -30,7 +29,7 @@ final class Merge(merge: MergeIntoTable, options: Options = Options.empty) exten
       Change(spark, Target.of(merge.targetTable).writableRoot, options)(run)
         .getOrElse(Row(0L, 0L, 0L, 0L))
     catch {
-      case error: SparkException if left > 1 && error.getCondition == "CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND" =>
+      case ErrorCondition("CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND") if left > 1 =>
         attempt(spark, left - 1)
     }
 
@@ -42,14 +41,13 @@ final class Merge(merge: MergeIntoTable, options: Options = Options.empty) exten
     if (evolves && transaction.base.nonEmpty) MergeEvolution(transaction, merge, analyzed.schema)
     val target = new Target(transaction, merge.targetTable)
     if (target.table.schema.isEmpty)
-      throw Errors("DELTA_MERGE_INTO_EMPTY_SCHEMA_TARGET",
-        "The table has no columns yet. Use MERGE WITH SCHEMA EVOLUTION.")
+      throw Condition.MergeIntoNoColumns("The table has no columns yet. Use MERGE WITH SCHEMA EVOLUTION.")
     val query = MergeSource.distinctFrom(target, analyzed)
     val written = MergeClauses.resolve(spark, merge, target, query.output, evolves)
     val (fixed, fixedQuery) = Scope.atOneTime(written.expressions, query)
     val clauses = written.map(fixed)
 
-    Using.resource(new MergeSource(spark, fixedQuery, AttributeSet(clauses.expressions),
+    Using.resource(new MergeSource(transaction, fixedQuery, AttributeSet(clauses.expressions),
         clauses.keys(target, query))) { source =>
       val sourceMillis = watch.millis
       new MergeJoin(transaction, target, source, clauses).run(watch)
@@ -59,9 +57,9 @@ final class Merge(merge: MergeIntoTable, options: Options = Options.empty) exten
   }
 
   private def commit(transaction: Transaction, clauses: MergeClauses, metrics: Map[String, Long]): Row = {
-    val totals = new Totals(transaction)
+    val done = new Metrics(transaction)
     def rows(kind: String, among: Seq[Int] = clauses.all.indices) =
-      among.filter(clauses.all(_).effect.kind == kind).map(totals.rowsOfEffect).sum
+      among.filter(clauses.all(_).effect.kind == kind).map(done.rowsOfEffect).sum
     val groups = Map("" -> clauses.all.indices, "Matched" -> clauses.matched.indices,
       "NotMatchedBySource" -> clauses.all.indices.takeRight(clauses.bySource.size))
     val counts = groups.flatMap { case (group, among) =>
@@ -69,7 +67,7 @@ final class Merge(merge: MergeIntoTable, options: Options = Options.empty) exten
         s"numTargetRows${group}Deleted" -> rows(Effect.Delete, among))
     }
     transaction.commit("MERGE", clauses.parameters,
-      totals.merged ++ metrics ++ counts + ("numTargetRowsInserted" -> rows(Effect.Insert)))
+      done.merged ++ metrics ++ counts + ("numTargetRowsInserted" -> rows(Effect.Insert)))
     val result = Seq(Effect.Update, Effect.Delete, Effect.Insert).map(rows(_))
     Row.fromSeq(result.sum +: result)
   }

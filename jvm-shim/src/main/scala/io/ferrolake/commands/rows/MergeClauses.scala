@@ -1,14 +1,13 @@
 package io.ferrolake.commands.rows
 
-import io.ferrolake.bridge.{Errors, Json}
+import io.ferrolake.bridge.{Condition, Json}
 import io.ferrolake.commands.Target
-import io.ferrolake.conf.Settings
+import io.ferrolake.compat.{AnalysisError, SparkSession}
+import io.ferrolake.table.settings.Settings
 import io.ferrolake.write.{Alignment, Scope}
-import org.apache.spark.sql.AnalysisException
 import org.apache.spark.sql.catalyst.analysis.UnresolvedAttribute
 import org.apache.spark.sql.catalyst.expressions.{Attribute, AttributeSet, Equality, EqualNullSafe, Expression, PredicateHelper}
 import org.apache.spark.sql.catalyst.plans.logical._
-import org.apache.spark.sql.classic.SparkSession
 
 private[commands] final case class Clause(condition: Option[Expression], effect: Effect)
 
@@ -62,9 +61,9 @@ private[commands] object MergeClauses {
         .map { case (column, value) => Assignment(column, value) }
     }
 
-    def group(actions: Seq[MergeAction], scope: Scope, ifUnconditional: String): Seq[Clause] = {
+    def group(actions: Seq[MergeAction], scope: Scope, ifUnconditional: Condition): Seq[Clause] = {
       if (actions.dropRight(1).exists(_.condition.isEmpty))
-        throw Errors(ifUnconditional, "Only the last clause of its kind may lack a condition.")
+        throw ifUnconditional("Only the last clause of its kind may lack a condition.")
       def setting(kind: String, assignments: Seq[Assignment]) =
         Effect(kind, target.assign(assignments, scope, alignment, kind == Effect.Insert))
       actions.map(action =>
@@ -83,18 +82,14 @@ private[commands] object MergeClauses {
     val clauses =
       try
         MergeClauses(both.condition(merge.mergeCondition, "MERGE"),
-          group(merge.matchedActions, both, "DELTA_NON_LAST_MATCHED_CLAUSE_OMIT_CONDITION"),
-          group(merge.notMatchedActions, new Scope(spark, source),
-            "DELTA_NON_LAST_NOT_MATCHED_CLAUSE_OMIT_CONDITION"),
-          group(merge.notMatchedBySourceActions, target.scope,
-            "DELTA_NON_LAST_NOT_MATCHED_BY_SOURCE_CLAUSE_OMIT_CONDITION"))
+          group(merge.matchedActions, both, Condition.MatchedWithoutCondition),
+          group(merge.notMatchedActions, new Scope(spark, source), Condition.NotMatchedWithoutCondition),
+          group(merge.notMatchedBySourceActions, target.scope, Condition.BySourceWithoutCondition))
       catch {
-        case error: AnalysisException
-            if Option(error.getCondition).exists(_.startsWith("UNRESOLVED_COLUMN")) =>
-          throw Errors("DELTA_MERGE_UNRESOLVED_EXPRESSION",
-            s"MERGE names a column that its clause cannot see. ${error.message}")
+        case AnalysisError("UNRESOLVED_COLUMN", message) =>
+          throw Condition.MergeUnresolved(s"MERGE names a column that its clause cannot see. $message")
       }
-    if (clauses.all.isEmpty) throw Errors("DELTA_MERGE_MISSING_WHEN", "MERGE needs at least one WHEN clause.")
+    if (clauses.all.isEmpty) throw Condition.MergeWithoutClause("MERGE needs at least one WHEN clause.")
     clauses
   }
 }

@@ -1,7 +1,8 @@
 package io.ferrolake.commands.rows
 
+import io.ferrolake.bridge.wire.RedefinitionKind
 import io.ferrolake.commands.Redefine
-import io.ferrolake.log.{Redefinition, Transaction}
+import io.ferrolake.table.{Redefinition, Transaction}
 import io.ferrolake.write.Evolution
 import org.apache.spark.sql.catalyst.analysis.UnresolvedAttribute
 import org.apache.spark.sql.catalyst.plans.logical.{InsertAction, InsertStarAction, MergeIntoTable, UpdateAction, UpdateStarAction}
@@ -29,7 +30,7 @@ private[rows] object MergeEvolution {
     }
     new Evolution(transaction.table, transaction.settings, Evolution.ImplicitCasts)
       .schemaFor(within(source, paths))
-      .foreach(schema => Redefine(transaction, Redefinition(Redefinition.Evolve, Some(schema))))
+      .foreach(schema => Redefine(transaction, Redefinition(RedefinitionKind.Evolve, Some(schema))))
   }
 
   private def within(source: StructType, paths: Seq[Seq[String]]): StructType =

@@ -1,7 +1,7 @@
 package io.ferrolake.commands.rows
 
 import io.ferrolake.commands.{Stopwatch, Target}
-import io.ferrolake.log.Transaction
+import io.ferrolake.table.Transaction
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.plans.{FullOuter, Inner, LeftAnti, LeftOuter, LeftSemi, RightOuter}
 import org.apache.spark.sql.catalyst.plans.logical.{BROADCAST, Filter, HintInfo, Join, JoinHint, LogicalPlan}

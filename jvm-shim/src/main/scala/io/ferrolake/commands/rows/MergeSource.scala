@@ -1,13 +1,14 @@
 package io.ferrolake.commands.rows
 
 import io.ferrolake.commands.Target
+import io.ferrolake.read.TransactionReads
+import io.ferrolake.table.Transaction
 import io.ferrolake.write.Scope
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, Project, Statistics}
-import org.apache.spark.sql.classic.SparkSession
-import org.apache.spark.sql.delta.SparkInternals
 import org.apache.spark.sql.execution.SQLExecution
+import org.apache.spark.sql.ferrolake.Plans
 import org.apache.spark.sql.types.DataType
 import org.apache.spark.storage.StorageLevel
 import org.roaringbitmap.longlong.Roaring64NavigableMap
@@ -15,15 +16,17 @@ import org.roaringbitmap.longlong.Roaring64NavigableMap
 /** The source of a MERGE, computed once and kept on the executors, so that every pass sees the same rows.
   * Its lineage is cut: if an executor that holds some is lost, a job fails rather than compute others.
   */
-private[commands] final class MergeSource(spark: SparkSession, source: LogicalPlan, needed: AttributeSet,
+private[commands] final class MergeSource(transaction: Transaction, source: LogicalPlan, needed: AttributeSet,
     val keys: Seq[JoinKey])
     extends AutoCloseable {
   import MergeSource._
 
+  private val spark = transaction.spark
   private val profiled = keys.filter(key => KeyProfile.suits(key.source.dataType))
   private val numbering = Alias(MonotonicallyIncreasingID(), "_ferrolake_source")()
-  private val execution = spark.sessionState.executePlan(Project(
-      Scope.named(profiled.map(_.source)) ++ source.output.filter(needed.contains) :+ numbering, source))
+  private val execution = TransactionReads.plan(transaction,
+    Project(Scope.named(profiled.map(_.source)) ++ source.output.filter(needed.contains) :+ numbering,
+      source))
 
   private val (blocks, frozen, profile) =
     SQLExecution.withNewExecutionId(execution, Some("Ferrolake MERGE source")) {
@@ -41,7 +44,7 @@ private[commands] final class MergeSource(spark: SparkSession, source: LogicalPl
           (_: Int, part: Profile) => total.addAll(part))
       catch {
         case error: Throwable =>
-          SparkInternals.drop(blocks)
+          Plans.drop(blocks)
           throw error
       }
       total.keys.foreach(_.settle())
@@ -55,11 +58,11 @@ private[commands] final class MergeSource(spark: SparkSession, source: LogicalPl
   def number: Attribute = numbering.toAttribute
 
   val plan: LogicalPlan =
-    SparkInternals.planOf(spark, execution.analyzed.output, frozen, Statistics(bytes, Some(rows)))
+    Plans.of(spark, execution.analyzed.output, frozen, Statistics(bytes, Some(rows)))
 
   /** In one partition, so for a small source. */
   def without(numbers: Roaring64NavigableMap): LogicalPlan =
-    SparkInternals.planOf(spark, plan.output, frozen.filter(isNotAmong(numbers)).coalesce(1),
+    Plans.of(spark, plan.output, frozen.filter(isNotAmong(numbers)).coalesce(1),
       Statistics(bytes, Some(rows)))
 
   /** Conditions that every target row with a match meets. */
@@ -68,7 +71,7 @@ private[commands] final class MergeSource(spark: SparkSession, source: LogicalPl
   /** The same, but too long for Spark's optimizer. */
   def keyLists: Seq[Expression] = profile.keys.toSeq.lazyZip(profiled).flatMap(_.list(_))
 
-  override def close(): Unit = SparkInternals.drop(blocks)
+  override def close(): Unit = Plans.drop(blocks)
 }
 
 private[commands] object MergeSource {

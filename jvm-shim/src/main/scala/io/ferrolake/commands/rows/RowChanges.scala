@@ -1,19 +1,20 @@
 package io.ferrolake.commands.rows
 
-import io.ferrolake.bridge.Errors
-import io.ferrolake.bridge.Json.obj
+import io.ferrolake.bridge.{Condition, wire}
+import io.ferrolake.bridge.wire.Units
 import io.ferrolake.commands.Target
-import io.ferrolake.log.Transaction
+import io.ferrolake.compat.{ErrorCondition, ShuffleToTasks}
+import io.ferrolake.read.TransactionReads
+import io.ferrolake.table.Transaction
 import io.ferrolake.write.{Jobs, Rewrite, Rules, Scope}
-import org.apache.spark.SparkThrowable
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.optimizer.BuildRight
-import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, Project, RepartitionByExpression, Sort}
-import org.apache.spark.sql.delta.SparkInternals
+import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, Project, Sort}
 import org.apache.spark.sql.execution.{FilterExec, ProjectExec, SparkPlan}
 import org.apache.spark.sql.execution.datasources.v2.BatchScanExec
 import org.apache.spark.sql.execution.joins.{BroadcastHashJoinExec, BroadcastNestedLoopJoinExec}
 import org.apache.spark.sql.execution.python.EvalPythonExec
+import org.apache.spark.sql.ferrolake.Schemas
 import org.apache.spark.sql.types.{IntegerType, LongType}
 import org.roaringbitmap.longlong.Roaring64NavigableMap
 
@@ -59,7 +60,7 @@ private[commands] final class RowChanges(transaction: Transaction, target: Targe
       address: Seq[Expression] = Seq(target.unit, target.position)): LogicalPlan = {
     val chosen = Alias(choice, "_ferrolake_effect")()
     val columns = valueColumns.map { column =>
-      val none = Literal(null, SparkInternals.nullable(target.columns(column).dataType))
+      val none = Literal(null, Schemas.nullable(target.columns(column).dataType))
       val cases = values.zipWithIndex.flatMap { case (assigned, index) =>
         assigned.get(column).map((EqualTo(chosen.toAttribute, Literal(index)), _))
       }
@@ -85,8 +86,8 @@ private[commands] final class RowChanges(transaction: Transaction, target: Targe
       else new Murmur3Hash(partitioning.map(newValues))
     val task = Alias(Coalesce(Seq(Cast(ShiftRight(unit, Literal(32)), IntegerType),
       Add(Literal(tasks), Pmod(spread, Literal(insertTasks.max(1)))))), "_ferrolake_task")()
-    val shuffled = RepartitionByExpression(Seq(DirectShufflePartitionID(task.toAttribute)),
-      Project(changes.output :+ task, changes), (tasks + insertTasks).max(1))
+    val shuffled =
+      ShuffleToTasks(Project(changes.output :+ task, changes), task.toAttribute, (tasks + insertTasks).max(1))
     Project(changes.output, Sort(Seq(unit, position).map(SortOrder(_, Ascending)), global = false, shuffled))
   }
 
@@ -102,12 +103,13 @@ private[commands] final class RowChanges(transaction: Transaction, target: Targe
   }
 
   /** @param insertTasks given if the changes come from a shuffle, and may have inserts among them */
-  def apply(changes: LogicalPlan, tasks: Seq[Array[Byte]], allowsRepeats: Boolean = false,
+  def apply(changes: LogicalPlan, tasks: Seq[Units], allowsRepeats: Boolean = false,
       keyColumns: Seq[Int] = Nil, insertTasks: Option[Int] = None): Roaring64NavigableMap = {
-    val clauses = effects.zip(duties).map[Any] {
+    val clauses = effects.zip(duties).map[wire.Clause] {
       case (Effect(Effect.Update, assigned), duty) =>
-        obj(Effect.Update -> (assigned.keySet ++ duty.computed).toSeq.sorted)
-      case (effect, _) => effect.kind
+        wire.Clause.Update((assigned.keySet ++ duty.computed).toSeq.sorted.map(_.toLong))
+      case (Effect(Effect.Insert, _), _) => wire.Clause.Insert
+      case _ => wire.Clause.Delete
     }
     // Readers of the feed work out inserts, and deletes by vector, from the files themselves.
     val needsChangeFiles = effects.exists(
@@ -116,9 +118,9 @@ private[commands] final class RowChanges(transaction: Transaction, target: Targe
       Rewrite(clauses, valueColumns, target.table.hasChangeFeed && needsChangeFiles, writesVectors,
         allowsRepeats, keyColumns)
     val _ +: _ +: chosen +: _ = changes.output: @unchecked
-    def planned(rows: LogicalPlan) = transaction.spark.sessionState.executePlan(rules.enforce(rows,
-      valueColumns.zip(LazyList.from(changes.output.indexOf(chosen) + 1)).toMap,
-      duties.zipWithIndex.map { case (duty, index) => (EqualTo(chosen, Literal(index)), duty) }))
+    def planned(rows: LogicalPlan) = TransactionReads.plan(transaction,
+      rules.enforce(rows, valueColumns.zip(LazyList.from(changes.output.indexOf(chosen) + 1)).toMap,
+        duties.zipWithIndex.map { case (duty, index) => (EqualTo(chosen, Literal(index)), duty) }))
     def enforced = Option
       .when(insertTasks.isEmpty)(planned(changes))
       .filter(inPlace => tasks.isEmpty || staysInPlace(inPlace.sparkPlan))
@@ -126,8 +128,8 @@ private[commands] final class RowChanges(transaction: Transaction, target: Targe
     val numbers =
       try new Jobs(transaction).rewrite(enforced, tasks, how)
       catch {
-        case error: SparkThrowable if error.getCondition == "CAST_OVERFLOW_IN_TABLE_INSERT" =>
-          throw Errors("DELTA_CAST_OVERFLOW_IN_TABLE_WRITE", error.getMessage.dropWhile(_ != ' ').trim)
+        case error @ ErrorCondition(name @ "CAST_OVERFLOW_IN_TABLE_INSERT") =>
+          throw Condition.CastOverflow(error.getMessage.stripPrefix(s"[$name] "))
       }
     rules.recordIdentities()
     numbers

@@ -1,13 +1,13 @@
 package io.ferrolake.commands.rows
 
 import io.ferrolake.bridge.Json
-import io.ferrolake.commands.{Change, Statement, Stopwatch, Target, Totals}
-import io.ferrolake.conf.Options
+import io.ferrolake.commands.{Change, Metrics, Statement, Stopwatch, Target}
+import io.ferrolake.compat.SparkSession
+import io.ferrolake.table.settings.Options
 import io.ferrolake.write.{Alignment, Scope}
 import org.apache.spark.sql.Row
 import org.apache.spark.sql.catalyst.expressions.{Expression, Literal, PredicateHelper}
 import org.apache.spark.sql.catalyst.plans.logical.{Assignment, Filter, LogicalPlan}
-import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.types.StructType
 
 final class Update(table: LogicalPlan, assignments: Seq[Assignment], condition: Option[Expression])
@@ -34,9 +34,9 @@ final class Update(table: LogicalPlan, assignments: Seq[Assignment], condition: 
         val rows = changes.of(Filter(fixed(where), target.rows(tasks)), Literal(0))
         changes(rows, tasks)
       }
-      val totals = new Totals(transaction)
+      val done = new Metrics(transaction)
       transaction.commit("UPDATE", Map("predicate" -> Json.text(condition.toSeq.map(_ => where.toString))),
-        totals.rewritten ++ watch.metrics + ("numUpdatedRows" -> totals.rowsOfEffect(0)))
-      totals.rowsOfEffect(0)
+        done.rewritten ++ watch.metrics + ("numUpdatedRows" -> done.rowsOfEffect(0)))
+      done.rowsOfEffect(0)
     }.getOrElse(0L)))
 }

@@ -1,13 +1,14 @@
 package io.ferrolake.commands.upkeep
 
-import io.ferrolake.bridge.Errors
-import io.ferrolake.catalog.{LakeTable, Names, StagedLakeTable, TableSpec, TimeTravel}
-import io.ferrolake.commands.{CreateTable, Redefine, Results, Statement, Totals}
-import io.ferrolake.conf.{Options, Settings}
-import io.ferrolake.log.{Redefinition, Snapshot, Transaction}
-import io.ferrolake.read.Caches
+import io.ferrolake.bridge.{Condition, Errors}
+import io.ferrolake.bridge.wire.RedefinitionKind
+import io.ferrolake.commands.{Names, Redefine, Results, Statement}
+import io.ferrolake.commands.create.{CreateTable, StagedLakeTable, TableSpec}
+import io.ferrolake.compat.SparkSession
+import io.ferrolake.read.{Caches, LakeTable}
+import io.ferrolake.table.{Redefinition, Snapshot, TimeTravel, Transaction}
+import io.ferrolake.table.settings.{Options, Settings}
 import org.apache.spark.sql.Row
-import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.types.StructType
 
 /** SHALLOW CLONE. */
@@ -20,11 +21,10 @@ final class Clone(source: SparkSession => Clone.Source, target: Seq[String], spe
     val (original, table) = (source(spark), new StagedLakeTable(spark, Names.toCreate(target), spec, verb))
     if (verb != CreateTable.Create) new Settings(spark).refuseUnsupported("clones")
     if (verb == CreateTable.Replace && !table.exists)
-      throw Errors("DELTA_CANNOT_REPLACE_MISSING_TABLE",
+      throw Condition.ReplaceMissingTable(
         s"The table ${target.mkString(".")} does not exist, so it cannot be replaced.")
     if (table.hasTwoPaths)
-      throw Errors("DELTA_CLONE_AMBIGUOUS_TARGET",
-        "The clone's name is a path, so it cannot have another LOCATION.")
+      throw Condition.CloneAmbiguousTarget("The clone's name is a path, so it cannot have another LOCATION.")
     if (verb != CreateTable.Create || !table.exists) Seq(table.commitBy { (root, _) =>
       val result = Transaction.run(spark, root, Options.empty)(fill(_, original))
       Caches.refresh(spark, root)
@@ -32,7 +32,7 @@ final class Clone(source: SparkSession => Clone.Source, target: Seq[String], spe
     })
     else if (ifNotExists) Nil
     else if (Names.path(Names.toCreate(target)).nonEmpty) throw CreateTable.notEmpty(target.last)
-    else throw Errors("DELTA_TABLE_ALREADY_EXISTS", s"The table ${target.mkString(".")} exists already.")
+    else throw Condition.TableExists(s"The table ${target.mkString(".")} exists already.")
   }
 
   private def fill(transaction: Transaction, original: Clone.Source): Row = {
@@ -40,13 +40,12 @@ final class Clone(source: SparkSession => Clone.Source, target: Seq[String], spe
     if ((verb == CreateTable.Create || transaction.base.isEmpty) && root.hasFiles)
       throw CreateTable.notEmpty(root.path)
     transaction.removeAll()
-    if (new Totals(transaction)("removedFiles") > 0)
-      throw Errors("DELTA_UNSUPPORTED_NON_EMPTY_CLONE",
+    if (transaction.totals().removedFiles > 0)
+      throw Condition.CloneOverRows(
         s"A clone cannot replace the table at $root, which has rows. Truncate it first.")
     val parameters = original.copyTo(transaction, spec.properties)
-    val totals = new Totals(transaction)
-    val values =
-      Seq(totals("addedBytes"), totals("addedFiles"), totals("removedFiles"), 0L, totals("removedBytes"), 0L)
+    val totals = transaction.totals()
+    val values = Seq(totals.addedBytes, totals.addedFiles, totals.removedFiles, 0L, totals.removedBytes, 0L)
     transaction.commit("CLONE", parameters, Clone.Metrics.zip(values).toMap)
     Row.fromSeq(values)
   }
@@ -66,9 +65,11 @@ object Clone {
     if (table.partition.nonEmpty) throw Errors.unsupported("Cloning a partition directory")
     val latest = Snapshot.required(table.root)
     val snapshot = table.travel.fold(latest)(_.resolve(latest, transaction.settings.checksTimeTravel))
-    transaction.cloneOf(snapshot)
+    transaction.cloneOf(transaction.root.path, snapshot,
+      checksFiles = !transaction.spark.sessionState.conf.ignoreMissingFiles)
     if (properties.nonEmpty)
-      Redefine(transaction, Redefinition(Redefinition.Alter, properties = Redefinition.setting(properties)))
+      Redefine(transaction,
+        Redefinition(RedefinitionKind.Alter, properties = Redefinition.setting(properties)))
     transaction.askForCheckpoint()
     Map("source" -> table.name, "sourceVersion" -> snapshot.version)
   }
@@ -78,7 +79,7 @@ object Clone {
       case Some(_) if point.nonEmpty => throw Errors.unsupported("Time travel in a Parquet table")
       case Some(files) => { (transaction, properties) =>
         files.adopt(transaction, files.partitionSchema, properties, skipsStatistics = false)
-        transaction.shareFilesOf(files.root)
+        transaction.shareFilesOf(files.root.path)
         Map("source" -> name.mkString("."), "sourceVersion" -> -1)
       }
       case None => of(Names.lake(spark, name, "CLONE").at(point))

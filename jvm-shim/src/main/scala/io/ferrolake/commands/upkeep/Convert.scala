@@ -2,14 +2,13 @@ package io.ferrolake.commands.upkeep
 
 import scala.annotation.tailrec
 
-import io.ferrolake.bridge.{Errors, Json}
-import io.ferrolake.catalog.Names
-import io.ferrolake.commands.{Statement, Totals}
-import io.ferrolake.conf.Options
-import io.ferrolake.log.{Snapshot, Transaction}
+import io.ferrolake.bridge.{Condition, Json}
+import io.ferrolake.commands.{Names, Statement}
+import io.ferrolake.compat.SparkSession
+import io.ferrolake.table.{Snapshot, Transaction}
+import io.ferrolake.table.settings.Options
 import org.apache.spark.sql.Row
 import org.apache.spark.sql.catalyst.catalog.CatalogStorageFormat
-import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.types.StructType
 
 /** CONVERT TO DELTA. The catalog entry changes last, so running it again completes one that was cut short. */
@@ -49,7 +48,7 @@ final class Convert(name: Seq[String], partitions: Option[StructType], skipsStat
     if (!isCommitted.contains(false)) isCommitted.map(_ => files)
     else if (left > 1) attempt(spark, files.again, left - 1)
     else
-      throw Errors("DELTA_CONCURRENT_WRITE",
+      throw Condition.ConcurrentWrite(
         s"The files at ${files.root} keep changing. Stop their writer, and convert them then.")
   }
 
@@ -70,13 +69,13 @@ final class Convert(name: Seq[String], partitions: Option[StructType], skipsStat
   private def describe(transaction: Transaction, files: ParquetFiles): Unit = {
     val columns = files.entry.map(_.partitionSchema).orElse(partitions).getOrElse(new StructType)
     if (partitions.exists(!_.catalogString.equalsIgnoreCase(columns.catalogString)))
-      throw Errors("DELTA_UNEXPECTED_PARTITION_SCHEMA_FROM_USER",
+      throw Condition.ConvertOtherPartitioning(
         s"The catalog says that the table is partitioned by (${columns.toDDL}).")
     files.adopt(transaction, columns, Map.empty, skipsStatistics)
   }
 
   private def commit(transaction: Transaction, files: ParquetFiles): Unit = {
-    val count = new Totals(transaction)("addedFiles")
+    val count = transaction.totals().addedFiles
     transaction.commit("CONVERT",
       Map[String, Any]("numFiles" -> count,
         "partitionedBy" -> Json.text(transaction.table.partitionSchema.names),

@@ -3,13 +3,14 @@ package io.ferrolake.commands.upkeep
 import scala.annotation.tailrec
 import scala.util.Using
 
-import io.ferrolake.catalog.LakeTable
+import io.ferrolake.bridge.wire
+import io.ferrolake.bridge.wire.{Goal, RedefinitionKind, Step}
 import io.ferrolake.commands.{Change, Statement}
 import io.ferrolake.commands.alter.AlterTable
-import io.ferrolake.log.{Definition, Redefinition, Transaction}
-import io.ferrolake.read.FileQuery
+import io.ferrolake.compat.SparkSession
+import io.ferrolake.read.{FileQuery, LakeTable}
+import io.ferrolake.table.{Definition, Redefinition, Transaction}
 import org.apache.spark.sql.Row
-import org.apache.spark.sql.classic.SparkSession
 
 /** Takes the steps that Rust names, each in a commit of its own. */
 final class DropFeature(table: SparkSession => LakeTable, name: String, truncatesHistory: Boolean)
@@ -20,21 +21,21 @@ final class DropFeature(table: SparkSession => LakeTable, name: String, truncate
   }
 
   @tailrec private def step(lake: LakeTable, hasStepped: Boolean): Unit = {
-    val kind = Change.of(lake) { transaction =>
+    val taken = Change.of(lake) { transaction =>
       transaction.settings.refuseUnsupported("definitions")
-      val next = transaction.nextStepToDrop(name, truncatesHistory, hasStepped)
-      val kind = next.fieldNames.next()
-      kind match {
-        case "commit" | "last" => transaction.commitReport(next.get(kind))
-        case "purge" => rewrite(transaction, Goal.Purge)
-        case "rewriteAll" => rewrite(transaction, Goal.RewriteAll)
-        case "unmap" =>
+      val next = transaction.nextStepToDrop(wire.DropFeature(name, truncatesHistory, hasStepped))
+      next match {
+        case Step.Commit(report) => transaction.commitReport(report)
+        case Step.Last(report) => transaction.commitReport(report)
+        case Step.Purge => rewrite(transaction, Goal.Purge)
+        case Step.RewriteAll => rewrite(transaction, Goal.RewriteAll)
+        case Step.Unmap =>
           AlterTable.unmap(transaction,
-            Redefinition(Redefinition.Alter, properties = Map(Definition.ColumnMapping -> Some("none"))))
+            Redefinition(RedefinitionKind.Alter, properties = Map(Definition.ColumnMapping -> Some("none"))))
       }
-      kind
+      next
     }
-    if (kind != "last") step(lake, hasStepped = true)
+    if (!taken.isInstanceOf[Step.Last]) step(lake, hasStepped = true)
   }
 
   private def rewrite(transaction: Transaction, goal: Goal): Unit =

@@ -1,30 +1,23 @@
 package io.ferrolake.commands.upkeep
 
+import java.util.concurrent.ConcurrentLinkedQueue
+
 import scala.jdk.CollectionConverters._
 import scala.util.Using
 
 import com.fasterxml.jackson.databind.JsonNode
-import io.ferrolake.bridge.{BatchReader, Core, Handle, Json}
-import io.ferrolake.bridge.Json.{obj, Node}
-import io.ferrolake.log.{Selection, Transaction}
-import io.ferrolake.storage.Store
+import io.ferrolake.bridge.{BatchReader, Core, Encoded, Json}
+import io.ferrolake.bridge.wire.{Curve, Goal, OptimizationPlan, Part, Report, RewriteSpec, TaskOutput}
+import io.ferrolake.compat.ShuffleToTasks
+import io.ferrolake.table.{Selection, Transaction}
+import io.ferrolake.table.storage.Store
 import io.ferrolake.write.{Jobs, Rewrite}
 import org.apache.spark.TaskContext
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.{Ascending, AttributeReference, DirectShufflePartitionID, SortOrder}
-import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, RepartitionByExpression, Sort, Statistics}
-import org.apache.spark.sql.delta.SparkInternals
+import org.apache.spark.sql.catalyst.expressions.{Ascending, AttributeReference, SortOrder}
+import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, Sort, Statistics}
+import org.apache.spark.sql.ferrolake.{Plans, Schemas}
 import org.apache.spark.sql.types.{DataType, Decimal, DecimalType, IntegerType, LongType}
-
-/** The core's `Goal`. */
-sealed trait Goal
-
-object Goal {
-  final case class Optimize(zOrder: Seq[Seq[String]], isFull: Boolean) extends Goal
-  case object Auto extends Goal
-  case object Purge extends Goal
-  case object RewriteAll extends Goal
-}
 
 /** Runs the tasks that Rust plans to put the same rows into other files, and commits them. */
 private[upkeep] final class Optimization(transaction: Transaction, goal: Goal) {
@@ -33,65 +26,55 @@ private[upkeep] final class Optimization(transaction: Transaction, goal: Goal) {
     new Tasks(spark, transaction.store,
       s"${if (goal == Goal.Purge) "REORG" else "OPTIMIZE"} ${transaction.root}")
 
+  /** What its tasks have written. The transaction learns of it only at the end. */
+  private val reported = new ConcurrentLinkedQueue[TaskOutput]
+
   /** Returns the metrics of the statement's result.
     *
     * @param files must have statistics
     */
   def run(files: Selection, conditions: Seq[String] = Nil): JsonNode = {
-    val planned = files.send("optimize", Array.empty, request.toSeq: _*)
-    val report = Using.resource(new Handle("optimization", planned.value.long("handle"))) { plan =>
-      try rewrite(plan, planned.value, planned.attachments)
-      catch {
-        case error: Throwable =>
-          transaction.loseOutputs()
-          throw error
-      }
-    }
+    val planned = files.optimize(settings.optimize(goal))
+    val report =
+      Using.resource(planned.handle)(_ => transaction.abandonIfFails(reported.asScala)(rewrite(planned)))
     transaction.commitReport(report, "predicate" -> Json.text(conditions))
-    report.get("result")
+    report.result
   }
 
-  private def request: Map[String, Any] =
-    settings.optimize(isAutomatic = goal == Goal.Auto) + ("goal" -> (goal match {
-      case Goal.Optimize(zOrder, isFull) =>
-        obj("optimize" -> obj("zOrder" -> zOrder, "isFull" -> isFull,
-          "needsStatistics" -> settings.ordersOnlyByStatistics))
-      case Goal.Auto => obj("auto" -> obj("minFiles" -> settings.filesToCompact))
-      case Goal.Purge => obj("purge" -> obj())
-      case Goal.RewriteAll => obj("rewriteAll" -> obj())
-    }))
-
-  private def rewrite(plan: Handle, planned: JsonNode, parts: Seq[Array[Byte]]): JsonNode = {
-    def accept(request: String)(task: Int, output: Array[Byte]): Unit =
-      plan.send(request, output, "task" -> task)
-    def acceptAll(request: String, outputs: Seq[Array[Byte]]): Unit =
-      outputs.indices.lazyZip(outputs).foreach(accept(request))
-    val spec = jobs.rewriteSpec(Rewrite.OfNoRows)
-    val curveOfPart = planned.get("curves").items.map(_.asInt)
-    if (curveOfPart.isEmpty) {
-      acceptAll("acceptPiece",
-        tasks.run("compacting files", "compact", parts,
-          "spec" -> (spec + ("neverSplices" -> planned.get("mustEncode"))),
-          "goodBytes" -> settings.copiedRowGroupBytes))
+  private def rewrite(planned: OptimizationPlan): Report = {
+    val (plan, spec) = (planned.handle, jobs.rewriteSpec(Rewrite.OfNoRows))
+    if (planned.curves.isEmpty) {
+      compact("compacting files", planned.parts, jobs.rewriteSpec(Rewrite.OfNoRows, planned.mustEncode),
+        settings.copiedRowGroupBytes)(plan.acceptPiece)
     } else {
-      acceptAll("acceptSample", tasks.run("sampling values", "sample", parts, "spec" -> spec))
-      val curves = plan.fetch("curves").toVector
+      val samples = tasks.run("sampling values", planned.parts)((core, _, part) => core.sample(spec, part))
+      samples.indices.lazyZip(samples).foreach(plan.acceptSample)
+      val curves = plan.curves()
       tasks.named("ordering rows") {
-        val rows = ordered(parts.zip(curveOfPart.map(curves)), Json.text(spec), planned.get("writers").asInt)
-        jobs.move(rows, rows.output.size - 2, accept("acceptPiece"))
+        val rows = ordered(planned.parts.zip(planned.curves.map(curves)), spec, planned.writers)
+        jobs.move(rows, rows.output.size - 2,
+          { (task, output) =>
+            reported.add(output)
+            plan.acceptPiece(task, output)
+          })
       }
     }
-    acceptAll("acceptJoin",
-      tasks.run("joining pieces", "compact", plan.fetch("joins", "transaction" -> transaction.id),
-        "spec" -> spec, "goodBytes" -> 0))
-    plan.ask("finish", "transaction" -> transaction.id)
+    compact("joining pieces", plan.joins(transaction), spec, goodBytes = 0)(plan.acceptJoin)
+    plan.finish(transaction)
+  }
+
+  private def compact(step: String, parts: Seq[Part], spec: Encoded[RewriteSpec], goodBytes: Long)(accept: (
+          Int, TaskOutput) => Unit): Unit = {
+    val outputs =
+      tasks.watch[Part, TaskOutput](step, parts, reported.add(_))(_.compact(spec, _, _, goodBytes))
+    outputs.indices.lazyZip(outputs).foreach(accept)
   }
 
   /** Rust places each row on the curve. Spark shuffles and sorts, because it can spill. */
-  private def ordered(parts: Seq[(Array[Byte], Array[Byte])], spec: String, writers: Int): LogicalPlan = {
+  private def ordered(parts: Seq[(Part, Curve)], spec: Encoded[RewriteSpec], writers: Int): LogicalPlan = {
     val (table, store) = (transaction.table, transaction.store)
     val types =
-      SparkInternals.nullable(table.schema).map(column => Optimization.inTransit(column.dataType)) ++ Seq
+      Schemas.nullable(table.schema).map(column => Optimization.inTransit(column.dataType)) ++ Seq
         .fill(table.trackingColumns)(LongType) :+ IntegerType :+ LongType
     val output = types.zipWithIndex.map { case (dataType, at) => AttributeReference(s"c$at", dataType)() }
     val _ :+ writer :+ position = output: @unchecked
@@ -99,9 +82,8 @@ private[upkeep] final class Optimization(transaction: Transaction, goal: Goal) {
       Optimization.read(store, part, curve, spec, types)
     }
     val placed =
-      SparkInternals.planOf(spark, output, rows, Statistics(spark.sessionState.conf.defaultSizeInBytes))
-    Sort(Seq(SortOrder(position, Ascending)), global = false,
-      RepartitionByExpression(Seq(DirectShufflePartitionID(writer)), placed, writers))
+      Plans.of(spark, output, rows, Statistics(spark.sessionState.conf.defaultSizeInBytes))
+    Sort(Seq(SortOrder(position, Ascending)), global = false, ShuffleToTasks(placed, writer, writers))
   }
 }
 
@@ -114,12 +96,9 @@ private object Optimization {
     case other => other
   }
 
-  private def read(store: Store, part: Array[Byte], curve: Array[Byte], spec: String, types: Seq[DataType])
+  private def read(store: Store, part: Part, curve: Curve, spec: Encoded[RewriteSpec], types: Seq[DataType])
       : Iterator[InternalRow] = {
-    val sender = Core
-      .on(store)
-      .task("readAlongCurve", part, "spec" -> Json.raw(spec), "curve" -> Json.raw(new String(curve, "UTF-8")))
-    val batches = new BatchReader(sender.value.asLong, types)
+    val batches = new BatchReader(Core.on(store).readAlongCurve(spec, part, curve), types)
     TaskContext.get().addTaskCompletionListener[Unit](_ => batches.close())
     Iterator.continually(batches.next()).takeWhile(_.nonEmpty).flatMap(_.get.rowIterator.asScala)
   }

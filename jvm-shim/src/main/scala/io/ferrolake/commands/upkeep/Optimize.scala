@@ -3,18 +3,17 @@ package io.ferrolake.commands.upkeep
 import scala.util.Using
 import scala.util.control.NonFatal
 
-import com.fasterxml.jackson.databind.JsonNode
-import io.ferrolake.bridge.{Errors, Host}
-import io.ferrolake.catalog.LakeTable
+import io.ferrolake.bridge.{Condition, Errors, Host}
+import io.ferrolake.bridge.wire.{Goal, Partitions}
 import io.ferrolake.commands.{Change, Results, Statement, Target}
-import io.ferrolake.conf.Options
-import io.ferrolake.log.Transaction
-import io.ferrolake.read.FileQuery
-import io.ferrolake.storage.Location
+import io.ferrolake.compat.{AnalysisError, SparkSession}
+import io.ferrolake.read.{FileQuery, LakeTable, TransactionReads}
+import io.ferrolake.table.Transaction
+import io.ferrolake.table.settings.{Options, Settings}
+import io.ferrolake.table.storage.Location
 import io.ferrolake.write.Scope
-import org.apache.spark.sql.{AnalysisException, Row}
+import org.apache.spark.sql.Row
 import org.apache.spark.sql.catalyst.expressions.{Expression, Literal}
-import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.types.{StringType, StructType}
 
 /** OPTIMIZE and REORG. */
@@ -33,18 +32,15 @@ final class Optimize(table: SparkSession => LakeTable, conditions: Seq[String], 
   }
 
   private def partitions(transaction: Transaction, parsed: Seq[Expression]): FileQuery = {
-    val target = new Target(transaction, LakeTable.rowsOf(transaction))
+    val target = new Target(transaction, TransactionReads.allRows(transaction))
     if (goal != Goal.Purge && target.table.features.contains("clustering"))
-      throw Errors("DELTA_CLUSTERING_WITH_PARTITION_PREDICATE",
-        "OPTIMIZE of a clustered table takes no WHERE.")
+      throw Condition.ClusteringWithWhere("OPTIMIZE of a clustered table takes no WHERE.")
     def notOfPartitions(detail: String) =
-      Errors("DELTA_NON_PARTITION_COLUMN_REFERENCE", s"The condition may name only partition columns$detail")
+      Condition.NotPartitionColumn(s"The condition may name only partition columns$detail")
     val resolved =
       try parsed.map(target.scope.condition(_, "OPTIMIZE"))
       catch {
-        case error: AnalysisException
-            if Option(error.getCondition).exists(_.startsWith("UNRESOLVED_COLUMN")) =>
-          throw notOfPartitions(s". ${error.message}")
+        case AnalysisError("UNRESOLVED_COLUMN", message) => throw notOfPartitions(s". $message")
       }
     resolved
       .flatMap(_.references)
@@ -60,7 +56,12 @@ final class Optimize(table: SparkSession => LakeTable, conditions: Seq[String], 
   }
 }
 
-private[commands] object Optimize {
+object Optimize {
+
+  /** @param zOrder none for a plain compaction */
+  def goal(spark: SparkSession, zOrder: Seq[Seq[String]], isFull: Boolean): Goal =
+    Goal.Optimize(zOrder, isFull, needsStatistics = new Settings(spark).ordersOnlyByStatistics)
+
   private val Metrics = {
     val spread = "STRUCT<min: BIGINT, max: BIGINT, avg: DOUBLE, totalFiles: BIGINT, totalSize: BIGINT>"
     val (ordered, clustered) = ("STRUCT<num: BIGINT, size: BIGINT>", "STRUCT<numFiles: BIGINT, size: BIGINT>")
@@ -82,13 +83,13 @@ private[commands] object Optimize {
   }
 
   /** Compacts the partitions that a write has changed. The write stands, whatever happens here. */
-  def afterWrite(spark: SparkSession, root: Location, partitions: JsonNode): Unit =
+  def afterWrite(spark: SparkSession, root: Location, partitions: Partitions): Unit =
     try
       Transaction.run(spark, root, Options.empty) { transaction =>
         Using.resource(FileQuery(transaction.base.get, Nil, Nil).open(transaction.settings,
           withStatistics = true)) { files =>
-          files.ask("retainPartitionsOf", "partitions" -> partitions)
-          new Optimization(transaction, Goal.Auto).run(files)
+          files.retainPartitionsOf(partitions)
+          new Optimization(transaction, Goal.Auto(transaction.settings.filesToCompact)).run(files)
         }
       }
     catch {

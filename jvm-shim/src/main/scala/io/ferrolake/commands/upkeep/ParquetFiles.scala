@@ -1,19 +1,19 @@
 package io.ferrolake.commands.upkeep
 
-import io.ferrolake.bridge.{Errors, Json}
-import io.ferrolake.catalog.Names
-import io.ferrolake.commands.Redefine
-import io.ferrolake.log.{Definition, Redefinition, Transaction}
-import io.ferrolake.storage.Location
+import io.ferrolake.bridge.{Condition, Errors}
+import io.ferrolake.bridge.wire.{Found, RedefinitionKind}
+import io.ferrolake.commands.{Names, Redefine}
+import io.ferrolake.compat.SparkSession
+import io.ferrolake.table.{DeclaredColumns, Definition, Redefinition, Transaction}
+import io.ferrolake.table.storage.Location
 import io.ferrolake.write.{Evolution, Jobs, Rewrite}
 import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.catalog.{CatalogTable, ExternalCatalogUtils}
 import org.apache.spark.sql.catalyst.expressions.{BoundReference, Cast}
-import org.apache.spark.sql.classic.SparkSession
-import org.apache.spark.sql.delta.SparkInternals
 import org.apache.spark.sql.execution.datasources.{DataSource, HadoopFsRelation, LogicalRelation}
 import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat
+import org.apache.spark.sql.ferrolake.Connectors
 import org.apache.spark.sql.types.{StringType, StructType}
 
 /** A plain Parquet table. Spark says which files and columns it has. */
@@ -22,9 +22,9 @@ private[upkeep] final class ParquetFiles private (spark: SparkSession, val root:
   private lazy val relation: HadoopFsRelation = resolve(None)
 
   /** As they were when the table was first looked at. */
-  lazy val files: Seq[ParquetFiles.Found] = filesOf(relation)
+  lazy val files: Seq[Found] = filesOf(relation)
 
-  def filesNow(): Seq[ParquetFiles.Found] = filesOf(resolve(Some(relation.dataSchema)))
+  def filesNow(): Seq[Found] = filesOf(resolve(Some(relation.dataSchema)))
 
   def again: ParquetFiles = new ParquetFiles(spark, root, entry, command)
 
@@ -64,11 +64,11 @@ private[upkeep] final class ParquetFiles private (spark: SparkSession, val root:
     val mapping =
       (transaction.settings.defaultProperties ++ all).filter(_._1.equalsIgnoreCase(Definition.ColumnMapping))
     Redefine(transaction,
-      Redefinition(Redefinition.Table, Some(Definition.ofData(StructType(data ++ partitions))),
+      Redefinition(RedefinitionKind.Table, Some(DeclaredColumns.ofData(StructType(data ++ partitions))),
         Some(partitions.names.toSeq), Some(Nil),
         Redefinition.setting(all) ++ mapping.transform((_, _) => None), entry.flatMap(_.comment)))
     if (mapping.nonEmpty)
-      Redefine(transaction, Redefinition(Redefinition.Alter, properties = Redefinition.setting(mapping)))
+      Redefine(transaction, Redefinition(RedefinitionKind.Alter, properties = Redefinition.setting(mapping)))
     transaction.excludeOthers()
     transaction.askForCheckpoint()
 
@@ -76,7 +76,7 @@ private[upkeep] final class ParquetFiles private (spark: SparkSession, val root:
   }
 
   /** Gives more files to a table that has the others, and any new columns of theirs. */
-  def adoptLate(transaction: Transaction, late: Seq[ParquetFiles.Found], skipsStatistics: Boolean): Unit = {
+  def adoptLate(transaction: Transaction, late: Seq[Found], skipsStatistics: Boolean): Unit = {
     val table = transaction.table
     val data = Option.when(entry.isEmpty)(at(late.map(_.path), None, "mergeSchema" -> "true").dataSchema
         .filterNot(column => table.partitionSchema.names.exists(column.name.equalsIgnoreCase)))
@@ -86,22 +86,22 @@ private[upkeep] final class ParquetFiles private (spark: SparkSession, val root:
       if (table.isMapped)
         throw Errors.unsupported(
           s"A new column in ${late.head.path}, which arrived while it was converted with column mapping,")
-      Redefine(transaction, Redefinition(Redefinition.Evolve, Some(schema)))
+      Redefine(transaction, Redefinition(RedefinitionKind.Evolve, Some(schema)))
     }
     describe(transaction, late, skipsStatistics)
   }
 
-  private def filesOf(listed: HadoopFsRelation): Seq[ParquetFiles.Found] =
+  private def filesOf(listed: HadoopFsRelation): Seq[Found] =
     for (folder <- listed.location.listFiles(Nil, Nil); file <- folder.files if file.getLen > 0)
-      yield ParquetFiles.Found(file.getPath.toString, file.getLen, file.getModificationTime,
+      yield Found(file.getPath.toString, file.getLen, file.getModificationTime,
         if (entry.isEmpty) foldersAbove(file.getPath) else foldersOf(folder.values))
 
-  private def describe(transaction: Transaction, found: Seq[ParquetFiles.Found], skipsStatistics: Boolean)
-      : Unit = {
+  private def describe(transaction: Transaction, found: Seq[Found], skipsStatistics: Boolean): Unit = {
     val perTask = (found.size / spark.sparkContext.defaultParallelism).max(1).min(1000)
+    val spec = new Jobs(transaction, skipsStatistics).rewriteSpec(Rewrite.OfNoRows)
     new Tasks(spark, transaction.store, s"CONVERT $root")
-      .run("reading footers", "describeFiles", found.grouped(perTask).map(Json.bytes).toSeq,
-        "spec" -> new Jobs(transaction, skipsStatistics).rewriteSpec(Rewrite.OfNoRows))
+      .run("reading footers", found.grouped(perTask).toSeq)((core, _, files) =>
+        core.describeFiles(spec, files))
       .foreach(transaction.adopt)
   }
 
@@ -124,16 +124,13 @@ private[upkeep] final class ParquetFiles private (spark: SparkSession, val root:
 
 private[upkeep] object ParquetFiles {
 
-  /** The core's `Found`. */
-  final case class Found(path: String, size: Long, modifiedMillis: Long, folders: Seq[String])
-
   /** None if the name is a Delta table's. */
   def named(spark: SparkSession, name: Seq[String], command: String): Option[ParquetFiles] = name match {
     case Seq(format, path) if path.contains('/') && !Names.isDelta(Some(format)) =>
       if (!format.equalsIgnoreCase("parquet")) throw notParquet(name.mkString("."), command)
       Some(new ParquetFiles(spark, Location.of(spark, path), None, command))
     case _ =>
-      SparkInternals
+      Connectors
         .catalogEntry(Names.table(spark, name, command))
         .map(entry =>
           new ParquetFiles(spark, Location.of(spark, new Path(entry.location).toString), Some(entry),
@@ -143,5 +140,5 @@ private[upkeep] object ParquetFiles {
   private def notParquet(name: String, command: String): Throwable = if (command == "CLONE")
     Names.notClonable(name)
   else
-    Errors("DELTA_CONVERT_NON_PARQUET_TABLE", s"$name is not a Parquet table.")
+    Condition.ConvertNotParquet(s"$name is not a Parquet table.")
 }

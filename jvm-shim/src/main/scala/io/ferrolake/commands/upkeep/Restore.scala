@@ -2,14 +2,13 @@ package io.ferrolake.commands.upkeep
 
 import scala.util.Try
 
-import io.ferrolake.bridge.Errors
-import io.ferrolake.bridge.Json.Node
-import io.ferrolake.catalog.{LakeTable, TimeTravel}
+import io.ferrolake.bridge.Condition
 import io.ferrolake.commands.{Change, Results, Statement}
-import io.ferrolake.log.Snapshot
-import org.apache.spark.sql.{AnalysisException, Row}
+import io.ferrolake.compat.{AnalysisError, SparkSession}
+import io.ferrolake.read.LakeTable
+import io.ferrolake.table.{Snapshot, TimeTravel}
+import org.apache.spark.sql.Row
 import org.apache.spark.sql.catalyst.expressions.{Cast, Literal}
-import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.types.{StringType, StructType, TimestampType}
 
 final class Restore(table: SparkSession => LakeTable, asked: TimeTravel) extends Statement {
@@ -33,15 +32,15 @@ final class Restore(table: SparkSession => LakeTable, asked: TimeTravel) extends
       "timestamp" -> Some(asked).collect { case TimeTravel.Time(micros) =>
         Cast(Literal(micros, TimestampType), StringType, Some(transaction.settings.zone)).eval().toString
       })
-    Seq(Row.fromSeq(Restore.Metrics.map(report.get("metrics").long)))
+    Seq(Row.fromSeq(Restore.Metrics.map(report.metrics.get(_).asLong)))
   }
 
   /** A version past the retention will do, since its files are checked. */
   private def find(latest: Snapshot, point: TimeTravel): Snapshot =
     try point.resolve(latest, checksRetention = false)
     catch {
-      case error: AnalysisException if Restore.Conditions.contains(error.getCondition) =>
-        throw Errors(Restore.Conditions(error.getCondition), error.message.dropWhile(_ != ' ').trim)
+      case AnalysisError(name, message) if Restore.Conditions.contains(name) =>
+        throw Restore.Conditions(name)(message.stripPrefix(s"[$name] "))
     }
 }
 
@@ -49,7 +48,7 @@ private object Restore {
   private val Metrics = Seq("tableSizeAfterRestore", "numOfFilesAfterRestore", "numRemovedFiles",
     "numRestoredFiles", "removedFilesSize", "restoredFilesSize")
 
-  private val Conditions = Map("DELTA_VERSION_NOT_FOUND" -> "DELTA_CANNOT_RESTORE_TABLE_VERSION",
-    "DELTA_TIMESTAMP_EARLIER_THAN_COMMIT_RETENTION" -> "DELTA_CANNOT_RESTORE_TIMESTAMP_EARLIER",
-    "DELTA_TIMESTAMP_GREATER_THAN_COMMIT" -> "DELTA_CANNOT_RESTORE_TIMESTAMP_GREATER")
+  private val Conditions = Map(Condition.VersionNotFound.name -> Condition.RestoreVersion,
+    Condition.TimestampBeforeEarliest.name -> Condition.RestoreTooEarly,
+    Condition.TimestampAfterLatest.name -> Condition.RestoreTooLate)
 }

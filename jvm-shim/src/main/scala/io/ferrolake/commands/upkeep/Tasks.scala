@@ -1,30 +1,37 @@
 package io.ferrolake.commands.upkeep
 
-import io.ferrolake.bridge.{Core, Json}
-import io.ferrolake.storage.Store
+import scala.reflect.ClassTag
+
+import io.ferrolake.bridge.Core
+import io.ferrolake.compat.SparkSession
+import io.ferrolake.table.storage.Store
 import org.apache.spark.TaskContext
-import org.apache.spark.sql.classic.SparkSession
 
 /** Spark jobs whose tasks are each one call into Rust. */
 private[upkeep] final class Tasks(spark: SparkSession, store: Store, title: String) {
   private val context = spark.sparkContext
 
-  /** Returns each task's output. */
-  def run(step: String, request: String, shares: Seq[Array[Byte]], fields: (String, Any)*): Seq[Array[Byte]] =
-    if (shares.isEmpty) Nil
-    else
-      named(step) {
-        val (store, json) = (this.store, Json.text(fields.toMap))
-        context
-          .parallelize(shares, shares.size)
-          .map(Core
-              .on(store)
-              .task(request, _, Json.merged(json, "task" -> TaskContext.getPartitionId()).toSeq: _*)
-              .attachments
-              .head)
-          .collect()
-          .toSeq
-      }
+  /** Returns each task's result.
+    *
+    * @param request takes the task's number and its share
+    */
+  def run[S: ClassTag, R: ClassTag](step: String, shares: Seq[S])(request: (Core, Int, S) => R): Seq[R] =
+    watch[S, R](step, shares, _ => ())(request)
+
+  /** @param onResult gets each as it arrives, so also before another task fails */
+  def watch[S: ClassTag, R: ClassTag](step: String, shares: Seq[S], onResult: R => Unit)(request: (Core, Int,
+          S) => R): Seq[R] = {
+    val (store, results) = (this.store, new Array[R](shares.size))
+    if (shares.nonEmpty) named(step) {
+      context.runJob[S, R](context.parallelize(shares, shares.size),
+        (task: TaskContext, share: Iterator[S]) => request(Core.on(store), task.partitionId(), share.next()),
+        { (index: Int, result: R) =>
+          results(index) = result
+          onResult(result)
+        })
+    }
+    results.toSeq
+  }
 
   /** Names the jobs in Spark's UI. They stay in the caller's group, and so are cancelled with it. */
   def named[T](step: String)(jobs: => T): T = {

@@ -4,12 +4,13 @@ import java.io.File
 
 import scala.annotation.unused
 
+import io.ferrolake.table
 import io.ferrolake.bridge.Core
-import io.ferrolake.catalog.Names
-import io.ferrolake.log
-import io.ferrolake.storage.Location
+import io.ferrolake.commands.Names
+import io.ferrolake.compat.classic
+import io.ferrolake.table.storage.Location
 import org.apache.hadoop.fs.Path
-import org.apache.spark.sql.{classic, SparkSession}
+import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.TableIdentifier
 import org.apache.spark.sql.catalyst.catalog.CatalogTable
 import org.apache.spark.sql.types.StructType
@@ -27,7 +28,7 @@ class DeltaLog private (root: Location) {
       @unused catalogTableOpt: Option[CatalogTable] = None): Snapshot = update()
 
   def update(): Snapshot =
-    log.Snapshot
+    table.Snapshot
       .latest(root)
       .fold(new Snapshot(-1, new StructType))(latest =>
         new Snapshot(latest.version, latest.table.storedSchema))
@@ -35,17 +36,17 @@ class DeltaLog private (root: Location) {
 
 object DeltaLog {
   def forTable(spark: SparkSession, dataPath: String): DeltaLog =
-    new DeltaLog(Location.of(spark.asInstanceOf[classic.SparkSession], dataPath))
+    new DeltaLog(Location.of(classic(spark), dataPath))
   def forTable(spark: SparkSession, dataPath: Path): DeltaLog = forTable(spark, dataPath.toString)
   def forTable(spark: SparkSession, dataPath: File): DeltaLog = forTable(spark, dataPath.getAbsolutePath)
 
   def forTable(spark: SparkSession, tableName: TableIdentifier): DeltaLog =
     new DeltaLog(Names
-        .find(spark.asInstanceOf[classic.SparkSession], tableName)
+        .find(classic(spark), tableName)
         .getOrElse(throw Names.notDelta(tableName.unquotedString))
         .root)
 
-  def clearCache(): Unit = Core.process("clearCache")
+  def clearCache(): Unit = Core.clearCache()
 }
 
 /** @param version -1 where there is no table */

@@ -1,20 +1,22 @@
 package org.apache.spark.sql.delta.catalog
 
-import io.ferrolake.bridge.Errors
-import io.ferrolake.catalog.{LakeTable, Names, StagedLakeTable, StagedOtherTable, TableSpec, TimeTravel}
-import io.ferrolake.commands.{CreateTable, Interception}
+import io.ferrolake.bridge.{Condition, Errors}
+import io.ferrolake.catalog.{Interception, StagedOtherTable}
+import io.ferrolake.commands.Names
 import io.ferrolake.commands.alter.AlterTable
-import io.ferrolake.conf.Settings
-import io.ferrolake.log.Snapshot
-import io.ferrolake.read.Caches
-import io.ferrolake.storage.Location
+import io.ferrolake.commands.create.{CreateTable, StagedLakeTable, TableSpec}
+import io.ferrolake.compat.SparkSession
+import io.ferrolake.read.{Caches, LakeTable}
+import io.ferrolake.stream.StreamSource
+import io.ferrolake.table.{Snapshot, TimeTravel}
+import io.ferrolake.table.settings.Settings
+import io.ferrolake.table.storage.Location
 import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.catalyst.TableIdentifier
 import org.apache.spark.sql.catalyst.catalog.CatalogTableType
-import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.connector.catalog._
 import org.apache.spark.sql.connector.expressions.Transform
-import org.apache.spark.sql.delta.SparkInternals
+import org.apache.spark.sql.ferrolake.Connectors
 
 /** The session catalog, with Delta tables by name and by path. Other tables are left to Spark's. */
 class DeltaCatalog extends DelegatingCatalogExtension with StagingTableCatalog {
@@ -24,11 +26,11 @@ class DeltaCatalog extends DelegatingCatalogExtension with StagingTableCatalog {
     .path(identifier)
     .fold {
       val table = super.loadTable(identifier)
-      SparkInternals
+      Connectors
         .catalogEntry(table)
         .filter(entry => Names.isDelta(entry.provider))
-        .fold(table)(LakeTable.of(spark, _))
-    }(LakeTable.atPath(spark, _))
+        .fold(table)(LakeTable.of(spark, _).streamedBy(StreamSource))
+    }(LakeTable.atPath(spark, _).streamedBy(StreamSource))
 
   override def loadTable(identifier: Identifier, version: String): Table = loadTable(identifier) match {
     case table: LakeTable => table.at(Some(TimeTravel.parseVersion(version)))
@@ -110,8 +112,8 @@ class DeltaCatalog extends DelegatingCatalogExtension with StagingTableCatalog {
       Names.find(spark, nameOf(from)).filter(_.entry.exists(_.tableType == CatalogTableType.MANAGED))
     val claim = moved.flatMap(table => Snapshot.latest(table.root)).map { snapshot =>
       val name = TableIdentifier(to.name, to.namespace.lastOption.orElse(from.namespace.lastOption))
-      snapshot.announceMove(Location.of(spark,
-        new Path(spark.sessionState.catalog.defaultTablePath(name)).toString))
+      snapshot.claimSharedFiles(
+        Location.of(spark, new Path(spark.sessionState.catalog.defaultTablePath(name)).toString).path)
     }
     try super.renameTable(from, to)
     finally claim.foreach(_.close())
@@ -130,12 +132,11 @@ class DeltaCatalog extends DelegatingCatalogExtension with StagingTableCatalog {
 
   private def checkMovable(table: LakeTable, location: String): Unit = {
     if (table.entry.isEmpty)
-      throw Errors("DELTA_CANNOT_SET_LOCATION_ON_PATH_IDENTIFIER",
-        "A table that is named by its path cannot get another location.")
+      throw Condition.LocationOfPath("A table that is named by its path cannot get another location.")
     val other = Names.existing(spark, location).definition
     val differs = other.schema != table.schema || other.partitionSchema != table.definition.partitionSchema
     if (differs && new Settings(spark).checksMovedSchema)
-      throw Errors("DELTA_SET_LOCATION_SCHEMA_MISMATCH",
+      throw Condition.LocationOtherSchema(
         s"The table at $location has another schema or partitioning than ${table.name}.")
   }
 

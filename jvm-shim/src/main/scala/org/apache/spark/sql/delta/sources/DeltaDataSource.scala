@@ -2,19 +2,21 @@ package org.apache.spark.sql.delta.sources
 
 import scala.util.Try
 
-import io.ferrolake.bridge.Errors
-import io.ferrolake.catalog.{LakeTable, TimeTravel}
-import io.ferrolake.commands.{Interception, Save}
-import io.ferrolake.conf.Options
-import io.ferrolake.read.ChangeFeed
-import io.ferrolake.storage.Location
-import io.ferrolake.streaming.{LakeSink, StreamSource}
+import io.ferrolake.bridge.{Condition, Errors}
+import io.ferrolake.catalog.Interception
+import io.ferrolake.commands.Save
+import io.ferrolake.compat.{classic, SparkSession}
+import io.ferrolake.read.{ChangeFeed, LakeTable}
+import io.ferrolake.stream.{LakeSink, StreamSource}
+import io.ferrolake.table.TimeTravel
+import io.ferrolake.table.settings.Options
+import io.ferrolake.table.storage.Location
 import org.apache.spark.sql.{DataFrame, SaveMode, SQLContext}
-import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.connector.catalog.{SupportsV1OverwriteWithSaveAsTable, Table, TableProvider}
 import org.apache.spark.sql.connector.expressions.Transform
-import org.apache.spark.sql.delta.{DeltaThrowable, SparkInternals}
+import org.apache.spark.sql.delta.DeltaThrowable
 import org.apache.spark.sql.execution.streaming.{Sink, Source}
+import org.apache.spark.sql.ferrolake.Schemas
 import org.apache.spark.sql.sources.{BaseRelation, CreatableRelationProvider, DataSourceRegister, StreamSinkProvider, StreamSourceProvider}
 import org.apache.spark.sql.streaming.OutputMode
 import org.apache.spark.sql.types.{CalendarIntervalType, DataType, DayTimeIntervalType, StructType, YearMonthIntervalType}
@@ -30,14 +32,17 @@ class DeltaDataSource
   override def inferSchema(options: CaseInsensitiveStringMap): StructType = new StructType
 
   /** The core decides about all other types. */
-  override def supportsDataType(dataType: DataType): Boolean = !SparkInternals.contains(dataType) {
+  override def supportsDataType(dataType: DataType): Boolean = !Schemas.contains(dataType) {
     case CalendarIntervalType | _: DayTimeIntervalType | _: YearMonthIntervalType => true
   }
 
   override def getTable(schema: StructType, partitioning: Array[Transform],
       properties: java.util.Map[String, String]): Table = {
     val (spark, options) = (SparkSession.active, Options(new CaseInsensitiveStringMap(properties)))
-    val table = LakeTable.atPath(spark, path(options), options).at(TimeTravel.fromOptions(spark, options))
+    val table = LakeTable
+      .atPath(spark, path(options), options)
+      .streamedBy(StreamSource)
+      .at(TimeTravel.fromOptions(spark, options))
     // Spark does not say whether it wants a batch or a stream, which allows more ways to start.
     if (!StreamSource.needsOwnTable(options)) table
     else if (StreamSource.tracksSchema(options)) StreamSource.table(table, options)
@@ -52,32 +57,31 @@ class DeltaDataSource
   override def sourceSchema(context: SQLContext, schema: Option[StructType], provider: String,
       parameters: Map[String, String]): (String, StructType) = {
     val options = new Options(parameters)
-    val own = new StreamSource(LakeTable.atPath(context.sparkSession.asInstanceOf[SparkSession],
-      path(options), options), options).schema
+    val own = new StreamSource(LakeTable.atPath(classic(context.sparkSession), path(options), options),
+      options).schema
     if (schema.exists(asked => asked.nonEmpty && !DataType.equalsIgnoreNullability(asked, own)))
-      throw Errors("DELTA_READ_SOURCE_SCHEMA_CONFLICT",
+      throw Condition.StreamGivenSchema(
         s"The table has the schema ${own.simpleString}, so a stream cannot be given another.")
     (shortName(), own)
   }
 
   override def createSource(context: SQLContext, metadataPath: String, schema: Option[StructType],
       provider: String, parameters: Map[String, String]): Source = {
-    Interception.requireInstalled(context.sparkSession.asInstanceOf[SparkSession])
+    Interception.requireInstalled(classic(context.sparkSession))
     throw Errors.unsupported("Streaming without DataSourceV2")
   }
 
   override def createSink(context: SQLContext, parameters: Map[String, String], partitionBy: Seq[String],
       mode: OutputMode): Sink = {
     val options = new Options(parameters)
-    new LakeSink(Location.of(context.sparkSession.asInstanceOf[SparkSession], path(options), options),
-      options, partitionBy, mode)
+    new LakeSink(Location.of(classic(context.sparkSession), path(options), options), options, partitionBy,
+      mode)
   }
 
   override def createRelation(context: SQLContext, mode: SaveMode, parameters: Map[String, String],
       data: DataFrame): BaseRelation = {
     val options = new Options(parameters)
-    Save(data.sparkSession.asInstanceOf[SparkSession], path(options), mode, options,
-      data.queryExecution.analyzed)
+    Save(classic(data.sparkSession), path(options), mode, options, data.queryExecution.analyzed)
     new BaseRelation {
       override def sqlContext: SQLContext = context
       override def schema: StructType = data.schema
@@ -86,6 +90,6 @@ class DeltaDataSource
 
   private def path(options: Options): String =
     if (options.get("paths").nonEmpty)
-      throw Errors("DELTA_UNSUPPORTED_MULTIPLE_PATHS", "Delta loads one path, the table's root.")
-    else options.get("path").getOrElse(throw Errors("DELTA_MISSING_PATH", "'path' is not specified."))
+      throw Condition.SeveralPaths("Delta loads one path, the table's root.")
+    else options.get("path").getOrElse(throw Condition.MissingPath("'path' is not specified."))
 }

@@ -1,0 +1,100 @@
+package io.ferrolake.commands.create
+
+import io.ferrolake.bridge.{Condition, Errors, Json}
+import io.ferrolake.bridge.wire.RedefinitionKind
+import io.ferrolake.commands.{Change, Redefine, Replaced, Save, Write}
+import io.ferrolake.compat.SparkSession
+import io.ferrolake.table.{DeclaredColumns, Redefinition, Snapshot, Transaction}
+import io.ferrolake.table.settings.Options
+import io.ferrolake.table.storage.Location
+import io.ferrolake.write.Alignment
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
+import org.apache.spark.sql.connector.catalog.SupportsV1OverwriteWithSaveAsTable
+import org.apache.spark.sql.ferrolake.Schemas
+import org.apache.spark.sql.types.StructType
+
+/** CREATE and REPLACE TABLE, as far as the log goes. */
+final case class CreateTable(verb: String, root: Location, isManaged: Boolean, spec: TableSpec) {
+  import spec.{clusterBy, description, partitionBy, properties}
+
+  private val schema = DeclaredColumns.toStore(spec.schema)
+
+  def run(spark: SparkSession, query: Option[LogicalPlan], options: Options): Unit =
+    Change(spark, root, options) { transaction =>
+      val isSave = options.flag(SupportsV1OverwriteWithSaveAsTable.OPTION_NAME).contains(true)
+      val mustBeEmpty =
+        if (transaction.base.isEmpty)
+          isManaged || !isSave && verb == CreateTable.Create && (query.nonEmpty || schema.nonEmpty)
+        else verb == CreateTable.Create && (isManaged || query.nonEmpty)
+      if (mustBeEmpty && root.hasFiles) throw CreateTable.notEmpty(root.path)
+      (transaction.base, query) match {
+        case (Some(existing), _) if verb == CreateTable.Create => checkDescribes(existing)
+        case (Some(_), Some(rows)) if isSave =>
+          val (write, metrics) =
+            Save.rows(transaction, Replaced.byOverwrite(transaction), partitionBy, clusterBy, rows)
+          commit(transaction, Some(write.parameters + ("isV1SaveAsTableOverwrite" -> "true")), metrics)
+        case (_, None) if schema.isEmpty && verb != CreateTable.Create =>
+          throw Condition.ReplaceWithoutColumns("REPLACE TABLE must give columns, or a query.")
+        case (None, None) if schema.isEmpty && root.hasFiles =>
+          throw Condition.CreateWithoutLog(s"$root holds no Delta table, so the statement must give columns.")
+
+        case (base, _) =>
+          if (!isSave && Seq("replaceOn", "replaceUsing").exists(options.get(_).nonEmpty))
+            throw Condition.MatchingInCreate("replaceOn and replaceUsing do not apply to a new table.")
+          if (base.nonEmpty && Replaced.Selectors.exists(options.get(_).nonEmpty))
+            throw Errors.unsupported("Replacing only some rows in REPLACE TABLE")
+          val write = new Write(transaction, if (base.isEmpty) Replaced.Nothing else Replaced.Everything)
+          Redefine(transaction,
+            Redefinition(RedefinitionKind.Table,
+              Some(if (query.isEmpty) schema else DeclaredColumns.ofData(schema)), Some(partitionBy),
+              Some(clusterBy), Redefinition.setting(options.tableProperties ++ properties), description))
+          if (query.isEmpty) transaction.removeAll()
+          commit(transaction, query.map(_ => write.parameters),
+            query.fold(Map.empty[String, Long])(write.rows(_, Alignment.ByPosition)))
+      }
+    }
+
+  private def commit(transaction: Transaction, write: Option[Map[String, String]], metrics: Map[String, Long])
+      : Unit =
+    transaction.commit(s"$verb TABLE${write.fold("")(_ => " AS SELECT")}",
+      Map("isManaged" -> isManaged.toString, "description" -> description,
+        "partitionBy" -> Json.text(partitionBy), "clusterBy" -> Json.text(clusterBy.map(_.mkString("."))),
+        "properties" -> Json.text(transaction.table.properties)) ++ write.toSeq.flatten, metrics)
+
+  /** A statement that names an existing table may say nothing about it, but nothing false. */
+  private def checkDescribes(existing: Snapshot): Unit = {
+    val table = existing.table
+    def shape(columns: StructType) =
+      Schemas.nullable(columns).map(column => column.name -> column.dataType.catalogString).toMap
+    if (schema.nonEmpty && shape(schema) != shape(table.schema)) {
+      throw Condition.CreateOtherSchema(
+        s"The table at $root has the schema ${table.schema.catalogString}, not ${schema.catalogString}.")
+    }
+    if (schema.nonEmpty && partitionBy != table.partitionSchema.names.toSeq) {
+      throw Condition.CreateOtherPartitioning(
+        s"The table at $root is partitioned by ${Json.text(table.partitionSchema.names)}.")
+    }
+    if (clusterBy.nonEmpty && clusterBy != existing.clusteringColumns()) {
+      throw Condition.CreateOtherClustering(
+        s"The table at $root is clustered by ${Json.text(existing.clusteringColumns())}.")
+    }
+    val stated = new Options(properties)
+    val isTrue = properties.forall { case (key, value) =>
+      new Options(table.properties ++ table.protocol.properties).get(key).contains(value)
+    }
+    if (properties.nonEmpty && !(isTrue && table.properties.keys.forall(key =>
+        key.startsWith("delta.") || stated.get(key).nonEmpty))) {
+      throw Condition.CreateOtherProperties(
+        s"The table at $root has other properties than the statement gives.")
+    }
+  }
+}
+
+object CreateTable {
+  def notEmpty(path: String): Throwable =
+    Condition.CreateNotEmpty(s"Cannot create a table at $path, which is not empty.")
+
+  val Create: String = "CREATE"
+  val Replace: String = "REPLACE"
+  val CreateOrReplace: String = "CREATE OR REPLACE"
+}

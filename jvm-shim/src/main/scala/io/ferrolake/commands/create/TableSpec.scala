@@ -1,0 +1,66 @@
+package io.ferrolake.commands.create
+
+import scala.jdk.CollectionConverters._
+
+import io.ferrolake.bridge.{Condition, Errors}
+import io.ferrolake.compat.SparkSession
+import io.ferrolake.read.LakeTable
+import io.ferrolake.table.DeclaredColumns
+import io.ferrolake.table.settings.{Options, ParquetSettings}
+import org.apache.spark.sql.connector.catalog.{TableCatalog, TableInfo}
+import org.apache.spark.sql.ferrolake.Schemas
+import org.apache.spark.sql.types.StructType
+
+/** A table that a user asks for. */
+final case class TableSpec(schema: StructType = new StructType, partitionBy: Seq[String] = Nil,
+    clusterBy: Seq[Seq[String]] = Nil, properties: Map[String, String] = Map.empty,
+    description: Option[String] = None, location: Option[String] = None, hadoop: Options = Options.empty)
+
+object TableSpec {
+  private val Reserved = Set(TableCatalog.PROP_COMMENT, TableCatalog.PROP_EXTERNAL,
+    TableCatalog.PROP_IS_MANAGED_LOCATION, TableCatalog.PROP_LOCATION, TableCatalog.PROP_OWNER,
+    TableCatalog.PROP_PROVIDER, "path")
+
+  def of(spark: SparkSession, info: TableInfo): TableSpec = {
+    val supplied = info.properties.asScala.toMap
+    // The table does not keep its OPTIONS, so no later write would know.
+    if (supplied.keys.exists(_.regionMatches(true, 0, s"${TableCatalog.OPTION_PREFIX}parquet.", 0, 15)))
+      new ParquetSettings(spark, new Options(supplied), Map.empty).refuseEncryption()
+    if (info.constraints.nonEmpty) throw Errors.unsupported("A constraint in CREATE TABLE")
+    if (supplied.contains(TableCatalog.PROP_COLLATION)) throw Errors.unsupported("A default collation")
+    val layout =
+      info.partitions.toSeq.groupMap(_.name)(_.references.toSeq.map(_.fieldNames.toSeq)).withDefaultValue(Nil)
+    (layout.keySet - "identity" - "cluster_by").foreach {
+      case "bucket" | "sorted_bucket" =>
+        throw Condition.NotAllowedHere("A Delta table cannot have buckets.")
+      case other =>
+        throw Condition.NotAllowed(s"A Delta table cannot be partitioned by the expression $other.")
+    }
+    layout("identity").flatten.find(_.size > 1).foreach { nested =>
+      throw Condition.NotAllowed(
+        s"A Delta table cannot be partitioned by the nested field ${nested.mkString(".")}.")
+    }
+    val columns = Schemas.of(info.columns).zip(info.columns).map { case (field, column) =>
+      val generated = Option(column.generationExpression).fold(field)(DeclaredColumns.generated(field, _))
+      Option(column.identityColumnSpec).fold(generated)(it =>
+        DeclaredColumns.identity(generated, it.getStart, it.getStep, it.isAllowExplicitInsert))
+    }
+    // OPTIONS arrive twice, with and without a prefix. They may hold credentials, which must stay out of the log.
+    val properties = supplied.filter { case (key, _) =>
+      !Reserved(key) && !Options.isForHadoop(key) && !key.startsWith(TableCatalog.OPTION_PREFIX) &&
+      (!supplied.contains(TableCatalog.OPTION_PREFIX + key) || key.regionMatches(true, 0, "delta.", 0, 6))
+    }
+    TableSpec(StructType(columns), layout("identity").map(_.head.mkString(".")), layout("cluster_by").flatten,
+      properties, supplied.get(TableCatalog.PROP_COMMENT), supplied.get(TableCatalog.PROP_LOCATION),
+      new Options(supplied.filter(option => Options.isForHadoop(option._1))))
+  }
+
+  /** An empty table that is defined as this one is. */
+  def like(table: LakeTable): TableSpec = {
+    val source = table.definition
+    TableSpec(DeclaredColumns.withoutWatermarks(source.storedSchema), source.partitionSchema.names.toSeq,
+      table.analyzed.clusteringColumns(),
+      source.properties ++ source.protocol.properties - "delta.feature.clustering",
+      source.metadata.description)
+  }
+}

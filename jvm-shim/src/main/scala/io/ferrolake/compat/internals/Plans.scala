@@ -1,0 +1,45 @@
+package org.apache.spark.sql.ferrolake
+
+import org.apache.spark.rdd.RDD
+import org.apache.spark.sql.{AnalysisException, DataFrame}
+import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.expressions.Attribute
+import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, Statistics}
+import org.apache.spark.sql.classic.{Dataset, SparkSession}
+import org.apache.spark.sql.execution.{CachedData, LogicalRDD, QueryExecution}
+
+/** Makes plans of rows, and runs plans. */
+object Plans {
+  def frame(spark: SparkSession, plan: LogicalPlan): DataFrame = Dataset.ofRows(spark, plan)
+
+  def of(spark: SparkSession, output: Seq[Attribute], rows: RDD[InternalRow], size: Statistics): LogicalPlan =
+    LogicalRDD(output, rows)(spark, Some(size))
+
+  /** The rows of a streaming plan, which cannot be planned again, as a plan that can. */
+  def computed(batch: DataFrame): LogicalPlan =
+    LogicalRDD(batch.queryExecution.analyzed.output, batch.queryExecution.toRdd)(
+      batch.sparkSession.asInstanceOf[SparkSession])
+
+  /** @param change applies once cached data has taken the place of what it stands for, and before the optimizer */
+  def execution(spark: SparkSession, plan: LogicalPlan)(change: LogicalPlan => LogicalPlan): QueryExecution =
+    new QueryExecution(spark, plan,
+      shuffleCleanupMode = QueryExecution.determineShuffleCleanupMode(spark.sessionState.conf)) {
+      override def withCachedData: LogicalPlan = change(super.withCachedData)
+    }
+
+  /** `unpersist` would warn that a local checkpoint cannot be computed again. */
+  def drop(rows: RDD[_]): Unit = rows.sparkContext.unpersistRDD(rows.id, blocking = false)
+
+  /** The cached plans with a node that passes the test. Spark finds them only by an equal plan. */
+  def cached(spark: SparkSession)(test: LogicalPlan => Boolean): Seq[LogicalPlan] = {
+    val manager = spark.sharedState.cacheManager
+    val entries = manager.getClass.getDeclaredField("cachedData")
+    entries.setAccessible(true)
+    val plans = entries.get(manager).asInstanceOf[Seq[CachedData]].map(_.plan)
+    plans.filter(_.collectWithSubqueries { case node if test(node) => node }.nonEmpty)
+  }
+
+  /** An error from Spark's own catalogue. */
+  def error(condition: String, parameters: (String, String)*): Throwable =
+    new AnalysisException(condition, parameters.toMap)
+}

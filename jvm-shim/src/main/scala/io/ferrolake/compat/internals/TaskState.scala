@@ -1,0 +1,21 @@
+package org.apache.spark.sql.ferrolake
+
+import org.apache.spark.{SparkEnv, TaskContext, TaskKilledException}
+import org.apache.spark.rdd.InputFileBlockHolder
+
+/** What Spark keeps of the task that runs on this thread. */
+object TaskState {
+  def pageBytes: Long = SparkEnv.get.memoryManager.pageSizeBytes
+
+  def killed(): Throwable =
+    new TaskKilledException(Option(TaskContext.get()).flatMap(_.getKillReason()).getOrElse("cancelled"))
+
+  def setInputFile(uri: String, start: Long, length: Long): Unit =
+    InputFileBlockHolder.set(uri, start, length)
+  def unsetInputFile(): Unit = InputFileBlockHolder.unset()
+
+  def recordOutput(task: TaskContext, rows: Long, bytes: Long): Unit = {
+    task.taskMetrics().outputMetrics.setRecordsWritten(rows)
+    task.taskMetrics().outputMetrics.setBytesWritten(bytes)
+  }
+}

@@ -1,0 +1,33 @@
+package io.ferrolake.stream
+
+import io.ferrolake.bridge.Condition
+import io.ferrolake.commands.{Change, Metrics, Replaced, Save}
+import io.ferrolake.compat.SparkSession
+import io.ferrolake.table.Transaction
+import io.ferrolake.table.settings.Options
+import io.ferrolake.table.storage.Location
+import io.ferrolake.write.{Alignment, Evolution}
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
+import org.apache.spark.sql.ferrolake.Schemas
+import org.apache.spark.sql.streaming.OutputMode
+import org.apache.spark.sql.types.{NullType, StructType}
+
+/** Commits one batch of a stream, unless the table has it already. The first may create the table. */
+object WriteBatch {
+  def apply(spark: SparkSession, root: Location, batch: Batch, options: Options, partitionBy: Seq[String],
+      mode: OutputMode, rows: LogicalPlan): Unit =
+    Change(spark, root, batch.once(options)) { transaction =>
+      val replaced = if (mode == OutputMode.Complete) Replaced.Everything else Replaced.Nothing
+      refuseTypes(transaction, rows.schema, replaced)
+      Save.rows(transaction, replaced, partitionBy, Save.clusterBy(transaction), rows, Alignment.ByName)
+      transaction.commit(Batch.Operation, batch.parameters(mode), new Metrics(transaction).streamed)
+    }
+
+  /** A stream may bring fewer types than an INSERT. */
+  private def refuseTypes(transaction: Transaction, data: StructType, replaced: Replaced): Unit = {
+    if (Schemas.contains(data) { case NullType => true })
+      throw Condition.VoidInStream("A stream's column is VOID. Cast it to a type.")
+    if (transaction.base.nonEmpty && !Save.replacesSchema(transaction, replaced))
+      new Evolution(transaction.table, transaction.settings, Evolution.ImplicitCasts).schemaFor(data): Unit
+  }
+}

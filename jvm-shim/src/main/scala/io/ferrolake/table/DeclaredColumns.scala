@@ -1,0 +1,56 @@
+package io.ferrolake.table
+
+import io.ferrolake.bridge.Json
+import io.ferrolake.bridge.Json.Node
+import org.apache.spark.sql.catalyst.util.{CharVarcharUtils, removeInternalMetadata}
+import org.apache.spark.sql.ferrolake.Schemas
+import org.apache.spark.sql.types._
+
+/** The edge between Spark's schemas and the log's. The two differ only in the metadata of their fields. */
+object DeclaredColumns {
+  def parse(json: String): StructType = DataType.fromJson(json).asInstanceOf[StructType]
+
+  def generated(field: StructField, sql: String): StructField =
+    marked(field)(_.putString("delta.generationExpression", sql))
+
+  def identity(field: StructField, start: Long, step: Long, takesValues: Boolean): StructField =
+    marked(field) {
+      _.putLong("delta.identity.start", start)
+        .putLong("delta.identity.step", step)
+        .putBoolean("delta.identity.allowExplicitInsert", takesValues)
+    }
+
+  def isIdentity(field: StructField): Boolean = field.metadata.contains("delta.identity.start")
+
+  /** For a new table, whose sequences start again. */
+  def withoutWatermarks(schema: StructType): StructType =
+    withoutMetadata(schema)(_ == "delta.identity.highWaterMark")
+
+  /** Columns as a user declared them, in the log's form. A default never applies to rows that exist. */
+  def toStore(declared: StructType): StructType =
+    CharVarcharUtils.replaceCharVarcharWithStringInSchema(withoutMetadata(declared)(_ == "EXISTS_DEFAULT"))
+
+  /** The columns that a table gets from data, which brings no rules along. */
+  def ofData(data: StructType): StructType =
+    Schemas.nullable(toStore(withoutMetadata(removeInternalMetadata(data))(key =>
+        key.startsWith("delta.") || key == "CURRENT_DEFAULT")))
+
+  /** Keeps physical names and the like out of query results, and so out of the tables written from them. */
+  def withoutFormatMetadata(schema: StructType): StructType = withoutMetadata(schema)(_.startsWith("delta."))
+
+  def withoutMetadata(schema: StructType)(isUnwanted: String => Boolean): StructType = {
+    def within(dataType: DataType): DataType = dataType match {
+      case struct: StructType => withoutMetadata(struct)(isUnwanted)
+      case array: ArrayType => array.copy(elementType = within(array.elementType))
+      case MapType(key, value, hasNulls) => MapType(within(key), within(value), hasNulls)
+      case other => other
+    }
+    StructType(schema.map { field =>
+      val keys = if (field.metadata.isEmpty) Nil else Json.parse(field.metadata.json).fieldMap.keys
+      marked(field.copy(dataType = within(field.dataType)))(keys.filter(isUnwanted).foldLeft(_)(_.remove(_)))
+    })
+  }
+
+  private def marked(field: StructField)(change: MetadataBuilder => MetadataBuilder): StructField =
+    field.copy(metadata = change(new MetadataBuilder().withMetadata(field.metadata)).build())
+}

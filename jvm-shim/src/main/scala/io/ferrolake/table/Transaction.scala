@@ -1,0 +1,167 @@
+package io.ferrolake.table
+
+import scala.annotation.tailrec
+import scala.collection.concurrent.TrieMap
+import scala.util.{Failure, Try, Using}
+
+import io.delta.exceptions.ConcurrentAppendException
+import io.ferrolake.bridge.{BatchReader, Condition, Core, Errors, Json, Library, wire}
+import io.ferrolake.bridge.Json.Node
+import io.ferrolake.bridge.wire.{CommitSpec, RedefinitionKind, Report, SnapshotHandle, TaskOutput, TransactionHandle, Watermark}
+import io.ferrolake.compat.SparkSession
+import io.ferrolake.table.settings.{Options, Settings}
+import io.ferrolake.table.storage.{Location, Store}
+import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.ferrolake.Schemas
+import org.apache.spark.sql.types.StringType
+
+/** A change to one table. Closing it without a commit deletes the files that it wrote. */
+final class Transaction private (val spark: SparkSession, val root: Location, val base: Option[Snapshot],
+    val options: Options, val store: Store, opened: TransactionHandle)
+    extends TransactionHandle(opened.id, opened.core) {
+  val settings: Settings = new Settings(spark)
+
+  private var known = Option.empty[Definition]
+  private var version = Option.empty[Long]
+  private var hasUsedSessionVersion = false
+  private val partitionTests = TrieMap.empty[Long, InternalRow => Boolean]
+
+  /** The table as this transaction leaves it. Fails if Ferrolake cannot write it. */
+  def table: Definition = known.getOrElse {
+    known = Some(new Definition(definition(), store))
+    table
+  }
+
+  def define(change: Redefinition): Unit = {
+    if (change.schema.exists(Schemas.contains(_) { case text: StringType => text != StringType }))
+      throw Errors.unsupported("A string column with a collation")
+    val ignoresVersions = new Options(change.properties.transform((_, value) => value.orNull))
+      .flag("delta.ignoreProtocolDefaults")
+      .contains(true)
+    val defaults = settings.defaultProperties.filter { case (key, _) =>
+      change.kind == RedefinitionKind.Table && !change.properties.keys.exists(key.equalsIgnoreCase) &&
+      !(ignoresVersions && key.matches("(?i)delta.min(Reader|Writer)Version"))
+    }
+    define(wire.Redefinition(change.kind, change.schema.map(_.json), change.partitionBy, change.clusterBy,
+      Redefinition.setting(defaults) ++ change.properties, change.description,
+      allowsUnknownProperties = settings.allowsUnknownProperties,
+      allowsUnenforcedNotNull = settings.allowsUnenforcedNotNull, allowsShortLog = settings.allowsShortLog,
+      Some(settings.maxClusteringColumns)))
+  }
+
+  override def define(change: wire.Redefinition): Unit = redefining(super.define(change))
+  override def recordIdentities(marks: Seq[Watermark]): Unit = redefining(super.recordIdentities(marks))
+  override def nextStepToDrop(statement: wire.DropFeature): wire.Step =
+    redefining(super.nextStepToDrop(statement))
+
+  override def syncIdentity(column: Long, furthest: Option[Long], mayLower: Boolean): Unit =
+    redefining(super.syncIdentity(column, furthest, mayLower))
+
+  override def restore(wanted: SnapshotHandle, checksFiles: Boolean): Report =
+    redefining(super.restore(wanted, checksFiles))
+
+  override def cloneOf(root: String, source: SnapshotHandle, checksFiles: Boolean): Unit =
+    redefining(super.cloneOf(root, source, checksFiles))
+
+  private def redefining[T](request: => T): T = try request
+  finally known = None
+
+  /** Once a commit has change files, readers of the feed see nothing else of it. */
+  def hasChangeFiles: Boolean = totals().changeFiles > 0
+
+  /** Makes the commit depend on these files, and on no new file that would have been among them. */
+  def read(files: Selection): Unit = {
+    partitionTests ++= files.partitionTest.map(files.id -> _)
+    dependOn(files)
+  }
+
+  /** If `jobs` fail, deletes what their tasks had reported by then. The files of later ones are left to VACUUM. */
+  def abandonIfFails[T](reported: => Iterable[TaskOutput])(jobs: => T): T =
+    try jobs
+    catch {
+      case error: Throwable =>
+        abandon(reported.toSeq)
+        throw error
+    }
+
+  def removeAll(): Unit = base.foreach { snapshot =>
+    Using.resource(snapshot.files(Selection.AllRows, settings.zone))(remove)
+  }
+
+  /** False if the table already has this write, by its `txnAppId` and `txnVersion`. */
+  def isNewWrite(): Boolean = {
+    val fromOptions = (options.get("txnAppId"),
+      options.parsed("txnVersion", "must be a number from 0 up")(_.toLongOption.filter(_ >= 0)))
+    val fromSession =
+      settings.applicationVersion
+    hasUsedSessionVersion = fromOptions._1.isEmpty && fromSession._2.nonEmpty
+    (if (fromOptions == ((None, None))) fromSession else fromOptions) match {
+      case (None, None) => true
+      case (Some(application), Some(number)) => claimApplicationVersion(application, number)
+      case _ =>
+        throw Condition.IdempotentOptions("Give both txnAppId and txnVersion, or neither.")
+    }
+  }
+
+  /** After the statement has succeeded, or was skipped. */
+  def releaseApplicationVersion(): Unit = if (hasUsedSessionVersion) settings.applicationVersionUsed()
+
+  /** Commits nothing if nothing changed. */
+  def commit(operation: String, parameters: Map[String, Any], metrics: Map[String, Long]): Unit =
+    write(operation, parameters, metrics.transform((_, value) => value.toString),
+      mayBeEmpty = settings.recordsEmptyCommits && Set("WRITE", "DELETE", "UPDATE", "MERGE")(operation))
+
+  def commitReport(report: Report, moreParameters: (String, Any)*): Unit =
+    write(report, moreParameters, mayBeEmpty = false)
+
+  /** Commits even if nothing changed. */
+  def record(report: Report): Unit = write(report, Nil, mayBeEmpty = true)
+
+  def hasCommitted: Boolean = version.nonEmpty
+
+  private def write(report: Report, moreParameters: Seq[(String, Any)], mayBeEmpty: Boolean): Unit =
+    write(report.operation, report.parameters.fieldMap ++ moreParameters, report.metrics.stringMap,
+      mayBeEmpty)
+
+  private def write(operation: String, parameters: Map[String, Any], metrics: Map[String, String],
+      mayBeEmpty: Boolean): Unit = {
+    val spec = Transaction
+      .commitSpec(spark, operation, options.get("userMetadata"))
+      .copy(parameters = Json.tree(parameters).fieldMap,
+        metrics = metrics.filter(_ => settings.recordsMetrics), mayBeEmpty = mayBeEmpty)
+    @tailrec def attempt(): Option[Long] = Try(commit(spec)) match {
+      case Failure(_: ConcurrentAppendException) if judgeDoubts() => attempt()
+      case outcome => outcome.get
+    }
+    version = attempt()
+    version.foreach(settings.committed)
+  }
+
+  /** Tests the partitions that others have added to, with conditions that only Spark can evaluate. False if none is left. */
+  private def judgeDoubts(): Boolean = doubts().exists { doubts =>
+    val test = partitionTests(doubts.test)
+    settleDoubts(BatchReader.mapRows(doubts.partitions, table.partitionSchema.map(_.dataType))(row =>
+        Try(test(row)).getOrElse(true)))
+    true
+  }
+}
+
+object Transaction {
+
+  /** Without parameters or metrics. */
+  def commitSpec(spark: SparkSession, operation: String, userMetadata: Option[String] = None): CommitSpec = {
+    val settings = new Settings(spark)
+    CommitSpec(operation, Map.empty, Map.empty, userMetadata.orElse(settings.userMetadata),
+      s"Apache-Spark/${spark.version} Ferrolake/${Library.version}", settings.checkpoint,
+      skipsChecksum = !settings.writesChecksums, mayBeEmpty = false)
+  }
+
+  def run[T](spark: SparkSession, table: Location, options: Options)(body: Transaction => T): T = {
+    new Settings(spark).warnOfUnknown()
+    val root = table.updated(options)
+    val base = Snapshot.latest(root)
+    val store = base.fold(root.store)(_.table.store)
+    Using.resource(new Transaction(spark, root, base, options, store, Core.on(store).begin(root.path, base)))(
+      body)
+  }
+}

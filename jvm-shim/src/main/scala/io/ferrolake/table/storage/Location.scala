@@ -1,0 +1,46 @@
+package io.ferrolake.table.storage
+
+import io.ferrolake.bridge.{Condition, Core, Errors}
+import io.ferrolake.compat.SparkSession
+import io.ferrolake.table.settings.Options
+import org.apache.hadoop.fs.Path
+import org.apache.spark.sql.ferrolake.Plans
+
+/** A table's path as Hadoop spells it, and the Hadoop options that came with it. */
+final case class Location private (path: String)(spark: SparkSession, val options: Map[String, String]) {
+
+  /** With the session's settings as they are now. */
+  def store: Store = Store(spark, options)
+
+  def isLocal: Boolean = path.startsWith("file:")
+  def hadoopPath: Path = new Path(path)
+  def parent: Location = new Location(hadoopPath.getParent.toString)(spark, options)
+  def updated(more: Options): Location = new Location(path)(spark, options ++ more.hadoop)
+
+  def exists: Boolean = Core.on(store).exists(path)
+
+  /** Empty folders, as a failed write leaves them, do not count. */
+  def hasFiles: Boolean = Core.on(store).hasFiles(path)
+
+  def missing: Throwable =
+    if (exists) Condition.TableNotFound(s"$path is not a Delta table: it has no transaction log.")
+    else Plans.error("PATH_NOT_FOUND", "path" -> path)
+
+  override def toString: String = path
+}
+
+object Location {
+  def of(spark: SparkSession, path: String, options: Options = Options.empty): Location = {
+    val parsed = new Path(path)
+    val uri = parsed.toUri
+    if (uri.getAuthority != null && uri.getAuthority.takeWhile(_ != '@').contains(':') && uri.getAuthority
+        .contains('@'))
+      throw Errors.unsupported("A password in a table's path")
+    // A whole URI needs no file system, whose start may take seconds.
+    val qualified =
+      if (uri.getScheme != null && uri.getAuthority != null && uri.getScheme != "file" && parsed.isUriPathAbsolute)
+        parsed
+      else parsed.getFileSystem(Store(spark, options.hadoop).configuration).makeQualified(parsed)
+    new Location(qualified.toString)(spark, options.hadoop)
+  }
+}

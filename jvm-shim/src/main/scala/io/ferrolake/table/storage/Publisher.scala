@@ -1,0 +1,94 @@
+package io.ferrolake.table.storage
+
+import java.io.IOException
+import java.util.concurrent.{CompletableFuture, CompletionException}
+
+import io.ferrolake.bridge.Errors
+import org.apache.hadoop.fs._
+import org.apache.hadoop.fs.Options.{CreateFileOptionKeys, Rename}
+import org.apache.hadoop.hdfs.DistributedFileSystem
+
+/** A store's way to make a file appear whole, and only if its name is free. */
+private[storage] trait Publisher {
+  def create(path: Path, mayReplace: Boolean): Output
+
+  /** Whether it relies on a condition that a server may ignore. */
+  def isConditional: Boolean = false
+}
+
+private[storage] object Publisher {
+  private val Azure = Set("abfs", "abfss", "adl", "wasb", "wasbs")
+  private val IfAbsent = CreateFileOptionKeys.FS_OPTION_CREATE_CONDITIONAL_OVERWRITE
+  private val locks = Array.fill(64)(new Object)
+
+  def isS3(scheme: String): Boolean = Set("s3", "s3a", "s3n")(scheme)
+
+  /** Some stores look first and rename then. This makes that safe within one JVM. */
+  def exclusively[T](path: Path)(work: => T): T = locks(path.hashCode & locks.length - 1).synchronized(work)
+
+  def apply(system: FileSystem, path: Path, store: Store): Publisher = (system, path.toUri.getScheme) match {
+    case (hdfs: DistributedFileSystem, _) => byRename(system)(hdfs.rename(_, _, _))
+    case (_, scheme) if isS3(scheme) =>
+      byCondition(system) { file =>
+        if (!system.hasPathCapability(file, IfAbsent))
+          throw Errors.unsupported(
+            s"Writing through ${system.getClass.getName}, which has no conditional PUT,")
+        system.createFile(file).recursive().must(IfAbsent, true).build()
+      }
+    case (_, "gs") => byCondition(system)(system.create(_, false))
+    case (_, scheme)
+        if Azure(scheme) || store.logStore(scheme).exists(_.matches(".*(Azure|Local)LogStore")) =>
+      byPlainRename(system)
+    case (_, scheme) =>
+      try {
+        val context = FileContext.getFileContext(path.toUri, store.configuration)
+        byRename(system)(context.rename(_, _, _))
+      } catch {
+        case _: UnsupportedFileSystemException =>
+          throw Errors.unsupported(
+            s"Writing to the scheme $scheme, which has no rename that refuses to overwrite " +
+              s"(fs.AbstractFileSystem.$scheme.impl) and no LogStore (spark.delta.logStore.$scheme.impl),")
+      }
+  }
+
+  /** For file systems whose own rename refuses a name that is taken. */
+  def byPlainRename(system: FileSystem): Publisher = byRename(system) { (from, to, how) =>
+    if (how == Rename.OVERWRITE) system.delete(to, false)
+    if (system.exists(to) || !system.rename(from, to)) {
+      if (system.exists(to)) throw new FileAlreadyExistsException(to.toString)
+      throw new PathIOException(to.toString, "The file cannot be renamed into place")
+    }
+  }
+
+  private def byRename(system: FileSystem)(rename: (Path, Path, Rename) => Unit): Publisher = (path,
+      mayReplace) =>
+    Output.renamed(system, path) { staged =>
+      exclusively(path) {
+        try {
+          rename(staged, path, if (mayReplace) Rename.OVERWRITE else Rename.NONE)
+          true
+        } catch { case _: FileAlreadyExistsException if !mayReplace => false }
+      }
+    }
+
+  private def byCondition(system: FileSystem)(createIfAbsent: Path => FSDataOutputStream): Publisher =
+    new Publisher {
+      override def isConditional: Boolean = true
+
+      override def create(path: Path, mayReplace: Boolean): Output = new Output.Spooled(content =>
+        uninterrupted {
+          try {
+            val stream = if (mayReplace) system.create(path, true) else createIfAbsent(path)
+            // After a failure the stream stays open, because closing it would publish a part.
+            content.transferTo(stream)
+            stream.close()
+            true
+          } catch { case _: IOException if !mayReplace && system.exists(path) => false }
+        })
+    }
+
+  /** On GCS, an interrupt of the writing thread can publish a part of the file. */
+  private def uninterrupted(work: => Boolean): Boolean =
+    try CompletableFuture.supplyAsync(() => work, new Thread(_, "ferrolake-publish").start()).join()
+    catch { case error: CompletionException => throw error.getCause }
+}

@@ -1,0 +1,80 @@
+//! What Rust asks of the shim's `JvmFiles`, and the answers that are more than a flag, a number or bytes.
+
+use std::collections::BTreeMap;
+
+use ferrolake_core::storage::CreateMode;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Serialize, JsonSchema)]
+pub struct FileRequest<'a> {
+    pub path: &'a str,
+    pub action: FileAction<'a>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum FileAction<'a> {
+    /// Gives a `Configuration`.
+    Configure,
+    /// Gives a `FileStatus`, or null.
+    Status,
+    /// Gives the `FileStatus` of each child, from this name on.
+    List {
+        first: &'a str,
+    },
+    /// Gives an `OpenedFile`.
+    Open,
+    /// Gives the bytes themselves.
+    Read {
+        stream: i64,
+        offset: u64,
+        length: u64,
+    },
+    /// Gives the number of a stream.
+    Create {
+        mode: CreateMode,
+    },
+    /// Comes with the bytes.
+    Write {
+        stream: i64,
+    },
+    /// Gives a `FileStatus`, or null if the name was taken.
+    Finish {
+        stream: i64,
+    },
+    Close {
+        stream: i64,
+    },
+    /// Gives the server's name if commits there rely on a condition, or null.
+    ConditionalServer,
+    Delete,
+    /// Gives whether it did.
+    DeleteEmptyFolder,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Configuration {
+    pub has_log_store: bool,
+    /// All settings that bear on S3, if the path is there.
+    pub s3: Option<BTreeMap<String, String>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct FileStatus {
+    pub name: String,
+    pub size: u64,
+    pub modified_millis: i64,
+    pub is_folder: bool,
+    /// Tells the file from an earlier one at its path, where the store can.
+    pub identity: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct OpenedFile {
+    pub stream: i64,
+    pub size: u64,
+}
