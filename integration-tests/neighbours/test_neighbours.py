@@ -1,5 +1,8 @@
 """Ferrolake beside other processes: a second JVM, a Hive metastore, and delta-rs."""
 
+import json
+import re
+import shutil
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -10,6 +13,7 @@ import pytest
 
 from harness.engines import Engine, delta_spark, ferrolake
 from harness.spark_process import QUICK_SETTINGS, SparkProcess
+from neighbours import format_1
 from neighbours.programs import append_from_brief_threads, append_from_threads, copy_stream, run
 
 
@@ -116,3 +120,20 @@ def test_a_stream_stopped_in_its_snapshot_resumes_on_the_other_engine(
             assert spark.call(run, f"SELECT id FROM delta.`{folder}/target`") == [
                 (number,) for number in range(10)
             ]
+
+
+def test_what_format_version_1_stored_opens_whole(tmp_path: Path) -> None:
+    shutil.unpack_archive(format_1.ARCHIVE, tmp_path)
+    assert list(tmp_path.glob("writer/_ferrolake_epochs/*/0*"))
+    with closing(SparkProcess(ferrolake(), tmp_path, QUICK_SETTINGS, timeout=300)) as spark:
+
+        def rows(sql: str) -> list[tuple[object, ...]]:
+            return sorted(spark.call(run, re.sub(r"@(\w+)", rf"delta.`{tmp_path}/\1`", sql)))
+
+        assert spark.call(format_1.contents, tmp_path) == json.loads((tmp_path / "contents.json").read_text())
+        rows("INSERT INTO @ruled (id, wide) VALUES (7, 7)")
+        assert rows("SELECT count(DISTINCT serial), max(twice) FROM @ruled") == [(6, 14)]
+        assert [rows(f"SELECT * FROM @{way}") for way in format_1.WAYS] == [[(0,), (1,)]] * 3
+        rows("INSERT INTO @source VALUES (6)")
+        spark.call(format_1.copy_source, tmp_path, None)
+        assert [rows(f"SELECT * FROM @{way}") for way in format_1.WAYS] == [[(n,) for n in range(7)]] * 3
