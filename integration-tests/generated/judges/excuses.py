@@ -28,6 +28,9 @@ _FAULTS_OF_WRITES = [
 _KNOWN = {
     "The statement has two faults, and the engines meet them in another order.": [
         *(_conditions(*pair) for pair in permutations(_FAULTS_OF_WRITES, 2)),
+        _conditions("DELTA_METADATA_MISMATCH", "DELTA_INSERT_COLUMN_ARITY|DELTA_COLUMN_STRUCT_TYPE"),
+        _conditions("DELTA_FAILED_TO_MERGE", r"DELTA_(CONSTRAINT|GENERATED_COLUMNS)_DATA_TYPE"),
+        _conditions("DELTA_EXCEED|DELTA_VIOLATE_CONSTRAINT", "DELTA_NOT_NULL_CONSTRAINT"),
         _conditions(r"\w+INCOMPATIBLE_DATA_SCHEMA", "DELTA_MISSING_CHANGE_DATA"),
         _conditions(r"\w+NESTED_FIELD_IN_UPDATE", ".*`DEFAULT` cannot be"),
         _conditions(r"\w+CLUSTER_BY_ON_PARTITIONED_TABLE", "DELTA_"),
@@ -35,14 +38,25 @@ _KNOWN = {
     ],
     "delta-spark mixes up the session's zone and the JVM's.": ["TIMESTAMP AS OF"],
     "delta-spark leaves commits of a statement that fails.": ["^delta-spark's half-done"],
-    "delta-spark leaves parameter markers unbound.": [r"^delta-spark's .*IDENTIFIER\(:"],
-    "delta-spark fails on a name with a backquote in it.": [
-        _only_the_peer_fails("INVALID_ATTRIBUTE_NAME_SYNTAX") + ".*`a`b"
+    # Such as parameter markers, BETWEEN in replaceWhere, and names with a dot or a backquote in them.
+    "delta-spark builds a plan that Spark rejects, for a step that its model shows to be valid.": [
+        r"^delta-spark's (INTERNAL_ERROR|UNRESOLVED_COLUMN|INVALID_ATTRIBUTE_NAME|UNBOUND_SQL_PARAMETER)",
+        r"^delta-spark's .*IDENTIFIER\(:",
     ],
     "delta-spark cannot change a table through a view if it has deletion vectors or a CHAR column.": [
         _only_the_peer_fails("UNRESOLVED_COLUMN|DELTA_UNSUPPORTED_SOURCE") + r".* IN (UPDATE|DELETE FROM) v\d"
     ],
-    "delta-spark fails to resolve a valid MERGE.": [_only_the_peer_fails("INTERNAL_ERROR.*DELTA_MERGE_")],
+    "delta-spark fails with an internal error.": [_only_the_peer_fails("INTERNAL_ERROR")],
+    "delta-spark blames a generated column for a cast that cannot be.": [
+        _conditions("DATATYPE_MISMATCH", "DELTA_CANNOT_RESOLVE_EXPRESSION")
+    ],
+    "delta-spark does not find a partition column that the data spells in other letter case.": [
+        r"^(outcome|condition): .*delta-spark: error DELTA_METADATA_MISMATCH.* IN .*\) P\b.*partitionBy='p'"
+    ],
+    "delta-spark's dynamic overwrite of the partition 0.0 also empties -0.0.": [
+        r"^outcome: ferrolake: \d+ rows[^\n]*(\n +only here: [^\n]*:-0\.0[^\n]*)+"
+        r"\ndelta-spark: \d+ rows[^\n]* IN "
+    ],
     "delta-spark takes a column that was dropped or widened long ago for a new change.": [
         _only_the_peer_fails("DELTA_SCHEMA_CHANGE_SINCE_ANALYSIS")
     ],
@@ -70,6 +84,7 @@ _KNOWN = {
     ],
     "A field inside an array or a map has no name to be set, ordered or clustered by.": [
         _conditions("_LEGACY_ERROR", "INVALID_FIELD_NAME") + ".*CLUSTER BY",
+        _conditions("DELTA_COLUMN_NOT_FOUND", "DELTA_DUPLICATE_COLUMNS_FOUND.CLUSTER_BY"),
         _conditions("DELTA_ZORDERING_COLUMN_DOES_NOT_EXIST", "DATATYPE_MISMATCH|INVALID_EXTRACT"),
         _conditions("DELTA_CLUSTERING_COLUMNS_DATATYPE", r"DELTA_COLUMN_NOT_FOUND.*\.(element|key|value)"),
     ],
@@ -92,6 +107,13 @@ _KNOWN = {
     ],
     "delta-spark rewrites a table to remove a column mapping that it does not have.": [
         r'^operation: .*delta-spark: "REMOVE COLUMN MAPPING"'
+    ],
+    "delta-spark does not find a clustering column in other letter case.": [
+        _conditions("DELTA_CLUSTERING", "UNSUPPORTED_FEATURE.PARTITION_WITH_NESTED")
+    ],
+    "Ferrolake's DESCRIBE TABLE also lists the clustering columns.": ["^outcome: .*# Clustering Information"],
+    "Spark's reader fails on a page without values, which Arrow can write.": [
+        r"^(delta-spark's |reading .*\ndelta-spark: error )FAILED_READ_FILE.NO_HINT.*/arrow-"
     ],
     "delta-spark shows the partition -0.0 as 0.0.": [r'^outcome: .*"p":-0\.0.*SHOW PARTITIONS'],
     "delta-spark accepts a move that is none.": ["^outcome: .*(AFTER column not found|Not a struct)"],
