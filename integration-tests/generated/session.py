@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
@@ -70,6 +71,9 @@ def run_each(root: SparkSession, steps: Sequence[Step], run: Callable[[Step], Re
             done.findings.append(Finding(step.line, *wrong.args))
             ended |= set() if changes_no_row(step) else {story(step)}
     root.catalog.clearCache()
+    # delta-spark keeps each table's log, and would fill its heap in a long run.
+    jvm: Any = root._jvm
+    jvm.org.apache.spark.sql.delta.DeltaLog.clearCache()
     return done
 
 

@@ -19,7 +19,8 @@ def _only_the_peer_fails(error: str) -> str:
 # The errors of a write, by the kind of fault that they are about.
 _FAULTS_OF_WRITES = [
     "DELTA_METADATA_MISMATCH|DELTA_INSERT_COLUMN_ARITY|DELTA_PARTITION_COLUMN_NOT_FOUND",
-    "DELTA_FAILED_TO_MERGE|DATATYPE_MISMATCH|CAST_",
+    "DELTA_FAILED_TO_MERGE|DATATYPE_MISMATCH|CAST_|CANNOT_UP_CAST",
+    "DELTA_UPDATE_SCHEMA_MISMATCH",
     "DELTA_UNSUPPORTED_NESTED_FIELD_IN_UPDATE",
     "DELTA_CANNOT_MODIFY_APPEND_ONLY",
     "DELTA_DUPLICATE_COLUMNS_FOUND",
@@ -66,8 +67,8 @@ _KNOWN = {
     "Ferrolake takes a version of the protocol for a lower bound, which a table may be above.": [
         _only_the_peer_fails("DELTA_READ_FEATURE_PROTOCOL_REQUIRES_WRITE") + ".*minWriterVersion"
     ],
-    "Ferrolake gives VOID inside an array or a map the type that the table has there.": [
-        _only_the_peer_fails("DELTA_COMPLEX_TYPE_COLUMN_CONTAINS_NULL_TYPE")
+    "Ferrolake gives VOID inside a nested value the type that the table has there.": [
+        _only_the_peer_fails("DELTA_COMPLEX_TYPE_COLUMN_CONTAINS_NULL_TYPE|.*empty group.* IN .*VOID")
     ],
     "Ferrolake lets REPLACE TABLE bring a TIMESTAMP_NTZ.": [
         _only_the_peer_fails("DELTA_FEATURES_REQUIRE_MANUAL")
@@ -114,6 +115,9 @@ _KNOWN = {
     "Ferrolake's DESCRIBE TABLE also lists the clustering columns.": ["^outcome: .*# Clustering Information"],
     "Spark's reader fails on a page without values, which Arrow can write.": [
         r"^(delta-spark's |reading .*\ndelta-spark: error )FAILED_READ_FILE.NO_HINT.*/arrow-"
+    ],
+    "delta-spark does not find the files of a clone that it is to rewrite.": [
+        _only_the_peer_fails("DELTA_FILE_TO_OVERWRITE_NOT_FOUND")
     ],
     "delta-spark shows the partition -0.0 as 0.0.": [r'^outcome: .*"p":-0\.0.*SHOW PARTITIONS'],
     "delta-spark accepts a move that is none.": ["^outcome: .*(AFTER column not found|Not a struct)"],
