@@ -22,6 +22,8 @@ _SETTINGS = {
     "spark.databricks.delta.retentionDurationCheck.enabled": "false",
     "spark.databricks.delta.optimize.zorder.checkStatsCollection.enabled": "false",
     "spark.databricks.delta.changeDataFeed.timestampOutOfRange.enabled": "true",
+    # The bounds that Spark keeps of a cached batch leave out NaN, so it would skip rows that pass a filter.
+    "spark.sql.inMemoryColumnarStorage.partitionPruning": "false",
 }
 # These change no result. delta-spark would slow its jobs over the log with them, or fail to give row ids.
 _NOT_FOR_THE_PEER = re.compile(
@@ -108,6 +110,9 @@ class Session:
             self.spark.conf.set(key, value)
 
     def run(self, step: Step) -> Record:
+        # Programs split small files finely. With large ones, that would make thousands of tasks.
+        if sum(file["size"] for log in self.logs.values() for file in log.files.values()) > 300_000:
+            self.spark.conf.unset("spark.sql.files.maxPartitionBytes")
         outcome, commits = self.execute(step), []
         # A finding that ends a story must not leave commits for another story to be blamed for.
         take = self.logs.get if changes_no_row(step) else self.logs.pop

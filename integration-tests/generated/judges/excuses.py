@@ -23,7 +23,7 @@ _FAULTS_OF_WRITES = [
     "DELTA_UPDATE_SCHEMA_MISMATCH",
     "DELTA_UNSUPPORTED_NESTED_FIELD_IN_UPDATE",
     "DELTA_CANNOT_MODIFY_APPEND_ONLY",
-    "DELTA_DUPLICATE_COLUMNS_FOUND",
+    "DELTA_DUPLICATE_COLUMNS",
 ]
 # Each reason, with patterns for "KIND: DETAIL IN CODE".
 _KNOWN = {
@@ -101,7 +101,7 @@ _KNOWN = {
         r".*'append', overwriteSchema"
     ],
     "delta-spark blames replaceWhere for any broken constraint.": [
-        _conditions(r"DELTA_VIOLATE_CONSTRAINT|DELTA_NOT_NULL|DELTA_EXCEED", "DELTA_REPLACE_WHERE_MISMATCH")
+        _conditions(r"DELTA_VIOLATE_CONSTRAINT|\w+NOT_NULL|DELTA_EXCEED", "DELTA_REPLACE_WHERE_MISMATCH")
     ],
     "delta-spark lets a MERGE insert two values into one column if their names differ in case.": [
         "^outcome: ferrolake: error DELTA_DUPLICATE_COLUMNS_ON_INSERT"
@@ -118,6 +118,18 @@ _KNOWN = {
     ],
     "delta-spark does not find the files of a clone that it is to rewrite.": [
         _only_the_peer_fails("DELTA_FILE_TO_OVERWRITE_NOT_FOUND")
+    ],
+    "delta-spark fails on a constant of a MERGE that overflows, also if no row takes that clause.": [
+        _only_the_peer_fails("DELTA_CAST_OVERFLOW") + r".* IN .*MERGE .*VALUES \(9, "
+    ],
+    "delta-spark's parser fails on some quoted names in CONVERT.": [
+        r"^delta-spark's PARSE_SYNTAX_ERROR.*PARTITIONED BY \([^;]*`select`"
+    ],
+    "delta-spark drops a VOID field from a table that it replaces, and then misses it.": [
+        _only_the_peer_fails("DELTA_CREATE_TABLE_SCHEME_MISMATCH") + ".*REPLACE TABLE.*VOID"
+    ],
+    "delta-spark takes a CHAR or VARCHAR column that REPLACE COLUMNS keeps for a change of type.": [
+        _only_the_peer_fails(r"\w+REPLACE_COL_OP.*from StringType to (Char|Varchar)Type")
     ],
     "delta-spark shows the partition -0.0 as 0.0.": [r'^outcome: .*"p":-0\.0.*SHOW PARTITIONS'],
     "delta-spark accepts a move that is none.": ["^outcome: .*(AFTER column not found|Not a struct)"],

@@ -38,7 +38,7 @@ fn ids(table: &Table, stream: &mut Stream, start: Offset, end: Offset) -> Vec<i6
 fn each_row_comes_once_through_restarts_from_the_text_of_an_offset() {
     for seed in 0..8 {
         let (table, mut rng) = (Table::of_ids(), Rng::with_seed(seed));
-        let version = (0..4).map(|id| table.append(&[longs([id])])).last().unwrap();
+        let version = (0..4).map(|id| table.append(&[longs([id])])).max().unwrap();
         let (mut at, mut next_id, mut seen) =
             (Offset { version, index: -1, in_snapshot: true }, 4, Vec::new());
         for round in 0..12 {

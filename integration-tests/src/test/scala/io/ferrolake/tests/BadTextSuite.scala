@@ -47,8 +47,15 @@ class BadTextSuite extends SparkSuite {
     try { parse(text); false }
     catch {
       case error: SparkThrowable if Option(error.getCondition).exists(!_.contains("INTERNAL")) => true
+      // Such as a length of VARCHAR that no Int holds.
+      case error: NumberFormatException if isFromSparksParser(error) => true
       case error: Throwable => fail(s"$error from: ${text.take(2000)}", error)
     }
+
+  private def isFromSparksParser(error: Throwable): Boolean = error.getStackTrace
+    .map(_.getClassName)
+    .takeWhile(!_.startsWith("io.ferrolake"))
+    .exists(_.startsWith("org.apache.spark.sql.catalyst.parser"))
 
   private def fuzz(seeds: Seq[String], rounds: Int)(parse: String => Any): Unit = {
     val random = new Random(if (seconds.isEmpty) 1 else System.nanoTime)
