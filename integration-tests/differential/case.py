@@ -57,10 +57,14 @@ def parse_case(text: str) -> Case:
             continue
         if line.startswith("  "):
             section = steps or setup
-            if not section:
-                raise CaseFormatError(f"line {number}: an indented line must continue a step")
+            if not section or section[-1].model:
+                raise CaseFormatError(
+                    f"line {number}: an indented line must continue a step, and not its model"
+                )
             section[-1] = replace(section[-1], code=f"{section[-1].code}\n{line[2:]}".lstrip())
         elif steps and (model := _MODEL.fullmatch(line)):
+            if steps[-1].model:
+                raise CaseFormatError(f"line {number}: a step has only one model")
             sql = steps[-1].code if model["sql"] == "same" else model["sql"]
             steps[-1] = replace(steps[-1], model=sql, table=model["table"])
         elif head := _STEP.fullmatch(line):

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 import textwrap
 import time
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -22,15 +23,7 @@ def main() -> int:
     arguments = _parse_arguments()
     folder, failures = Path(tempfile.mkdtemp(prefix="generated-")).resolve(), 0
     with closing(Engines(folder, arguments.peer, is_long=arguments.statements >= 5000)) as engines:
-        for file in arguments.cases:
-            findings = engines.judge(parse_case(file.read_text(encoding="utf-8")).steps)
-            print(
-                f"{'FAIL' if findings else 'ok  '} {file.stem}",
-                *map(_describe, findings),
-                sep="\n",
-                flush=True,
-            )
-            failures += len(findings)
+        failures += sum(_run_case(engines, file, arguments.peer) for file in arguments.cases)
         seed, judged, started = arguments.seed, 0, time.monotonic()
         while judged < arguments.statements and failures < arguments.failures:
             steps = generate(seed, _STEPS_PER_PROGRAM, arguments.only)
@@ -53,6 +46,21 @@ def main() -> int:
     return 1 if failures else 0
 
 
+def _run_case(engines: Engines, file: Path, has_peer: bool) -> int:
+    """Returns the number of findings."""
+    case = parse_case(file.read_text(encoding="utf-8"))
+    if case.setup:
+        raise SystemExit(f"{file}: only a differential case can have setup steps.")
+    findings = engines.judge(case.steps)
+    is_partial = not has_peer and any(step.is_trial for step in case.steps)
+    print(
+        f"{'FAIL' if findings else 'ok  '} {file.stem}{' (trials need --peer to be compared)' * is_partial}"
+    )
+    for finding in findings:
+        print(f"line {finding.line}: {_describe(finding, case.steps)}", flush=True)
+    return len(findings)
+
+
 def _report(engines: Engines, seed: int, steps: list[Step], finding: Finding, seconds: int) -> None:
     deadline, smallest = time.monotonic() + seconds, finding
 
@@ -64,16 +72,15 @@ def _report(engines: Engines, seed: int, steps: list[Step], finding: Finding, se
 
     needed = [step for step in steps if step.line <= finding.line]
     small = shrink(needed, still_fails) if seconds else runnable(needed)
-    print(
-        f"# From seed {seed}.\n{textwrap.indent(_describe(smallest), '# ')}\n{format_steps(small)}",
-        flush=True,
-    )
+    remark = " The time to shrink it ran out." * (seconds > 0 and deadline <= time.monotonic())
+    header = textwrap.indent(f"From seed {seed}.{remark}\n{_describe(smallest, small)}", "# ")
+    print(f"{header}\n{format_steps(small)}", flush=True)
 
 
-def _describe(finding: Finding) -> str:
-    return "\n".join(
-        line[:600] for line in f"{finding.kind}, at step {finding.line}: {finding.detail}".splitlines()
-    )
+def _describe(finding: Finding, steps: Sequence[Step]) -> str:
+    code = next((step.code for step in steps if step.line == finding.line), "")
+    text = f"{finding.kind}, at {textwrap.shorten(code, 80, placeholder=' ...')}\n{finding.detail}"
+    return "\n".join(line[:600] for line in text.splitlines())
 
 
 def _parse_arguments() -> argparse.Namespace:

@@ -35,6 +35,8 @@ def test_indented_lines_continue_a_step_and_keep_deeper_indentation() -> None:
         ("setup sql fails: A\nsql: B", "line 1: setup steps come first and must succeed"),
         ("sql:\nsql: A", "line 1: the step is empty"),
         ("setup sql: A", "no steps"),
+        ("sql: A\nmodel t: B\n  C", "line 3: .* not its model"),
+        ("sql: A\nmodel: B\nmodel t: C", "line 3: .* only one model"),
     ],
 )
 def test_a_malformed_case_is_refused(text: str, message: str) -> None:

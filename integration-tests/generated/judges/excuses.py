@@ -85,7 +85,9 @@ _KNOWN = {
     ],
     "A field inside an array or a map has no name to be set, ordered or clustered by.": [
         _conditions("_LEGACY_ERROR", "INVALID_FIELD_NAME") + ".*CLUSTER BY",
-        _conditions("DELTA_COLUMN_NOT_FOUND", "DELTA_DUPLICATE_COLUMNS_FOUND.CLUSTER_BY"),
+        _conditions(
+            "DELTA_COLUMN_NOT_FOUND", r"\w+DUPLICATE_COLUMNS_FOUND.CLUSTER|\w+INCORRECT_ARRAY_ACCESS"
+        ),
         _conditions("DELTA_ZORDERING_COLUMN_DOES_NOT_EXIST", "DATATYPE_MISMATCH|INVALID_EXTRACT"),
         _conditions("DELTA_CLUSTERING_COLUMNS_DATATYPE", r"DELTA_COLUMN_NOT_FOUND.*\.(element|key|value)"),
     ],
@@ -130,6 +132,9 @@ _KNOWN = {
     ],
     "delta-spark takes a CHAR or VARCHAR column that REPLACE COLUMNS keeps for a change of type.": [
         _only_the_peer_fails(r"\w+REPLACE_COL_OP.*from StringType to (Char|Varchar)Type")
+    ],
+    "delta-spark takes a column that a new table's constraint names, and the table lacks, for null.": [
+        _conditions("UNRESOLVED_COLUMN", "DELTA_VIOLATE_CONSTRAINT") + ".*delta.constraints"
     ],
     "delta-spark shows the partition -0.0 as 0.0.": [r'^outcome: .*"p":-0\.0.*SHOW PARTITIONS'],
     "delta-spark accepts a move that is none.": ["^outcome: .*(AFTER column not found|Not a struct)"],

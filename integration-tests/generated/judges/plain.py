@@ -57,7 +57,7 @@ class _Judge:
             self._check_query(step, step.model, record.outcome)
         for name, log in self._session.logs.items():
             if log.path(log.version + 1, "json").exists():
-                raise WrongError("stray commit", f"the step committed to {name}")
+                raise WrongError("stray commit", f"the step committed to {name}, but has no `model {name}:`")
         return record
 
     def _on_model(self, sql: str, then: Callable[[DataFrame], DataFrame] = lambda rows: rows) -> Rows:

@@ -25,11 +25,10 @@ def generate(seed: int, length: int, only: str = "*") -> list[Step]:
     settings.start(program)
     creating.create(program)
     # A program that does few things does each often enough for them to meet.
-    kinds = [
-        kind for kind in STATEMENTS if fnmatch(f"{kind.__module__}.{kind.__name__}", f"{__name__}.{only}")
-    ]
+    named = {f"{kind.__module__.rpartition('.')[2]}.{kind.__name__}": kind for kind in STATEMENTS}
+    kinds = [kind for name, kind in named.items() if fnmatch(name, only)]
     if not kinds:
-        raise SystemExit(f"No kind of statement matches {only}.")
+        raise SystemExit(f"No kind of statement matches {only}. There are: {', '.join(named)}")
     weights = [STATEMENTS[kind] * draw.choice([0.2, 1, 1, 4]) for kind in kinds]
     # A few kinds alone may never apply to the tables.
     for kind in draw.choices(kinds, weights, k=10 * length):
