@@ -47,15 +47,15 @@ class BadTextSuite extends SparkSuite {
     try { parse(text); false }
     catch {
       case error: SparkThrowable if Option(error.getCondition).exists(!_.contains("INTERNAL")) => true
-      // Such as a length of VARCHAR that no Int holds.
-      case error: NumberFormatException if isFromSparksParser(error) => true
+      case error: Exception if isSparksOwn(error) => true
       case error: Throwable => fail(s"$error from: ${text.take(2000)}", error)
     }
 
-  private def isFromSparksParser(error: Throwable): Boolean = error.getStackTrace
+  /** Spark's parser or analyzer fails as it would in any statement, such as on `VARCHAR(4294967296)` or `1:p`. */
+  private def isSparksOwn(error: Throwable): Boolean = error.getStackTrace
     .map(_.getClassName)
     .takeWhile(!_.startsWith("io.ferrolake"))
-    .exists(_.startsWith("org.apache.spark.sql.catalyst.parser"))
+    .exists(_.matches(""".*\.catalyst\.(parser\.AbstractParser|analysis\.Analyzer)"""))
 
   private def fuzz(seeds: Seq[String], rounds: Int)(parse: String => Any): Unit = {
     val random = new Random(if (seconds.isEmpty) 1 else System.nanoTime)
@@ -81,6 +81,11 @@ class BadTextSuite extends SparkSuite {
     val ours = statements.map(_.takeWhile(_ != ' ')).toSet
     val generated = samples("sql").filter(text => ours(text.takeWhile(_ != ' ')) && text.length < 500)
     fuzz(statements ++ generated.take(statements.size * 3), 4000)(parseSql)
+  }
+
+  test("statements on which Spark itself fails") {
+    assert(isRefused("RESTORE t TO VERSION AS OF 1:p")(parseSql))
+    assert(isRefused("CONVERT TO DELTA t PARTITIONED BY (p VARCHAR(4294967296))")(parseSql))
   }
 
   test("statements that are very deep or very long") {
