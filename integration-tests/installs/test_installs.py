@@ -65,8 +65,9 @@ def site(tmp_path_factory: pytest.TempPathFactory) -> Path:
     return site
 
 
-def snippet(language: str, page: str = "docs/installing.md") -> str:
-    [text] = re.findall(rf"```{language}\n(.*?)```", (REPOSITORY / page).read_text(encoding="utf-8"), re.S)
+def snippet(language: str, page: str = "docs/installing.md", showing: str = "") -> str:
+    blocks = re.findall(rf"```{language}\n(.*?)```", (REPOSITORY / page).read_text(encoding="utf-8"), re.S)
+    [text] = [block for block in blocks if showing in block]
     return text
 
 
@@ -136,7 +137,8 @@ def test_the_wheel_configures_a_session_in_one_call(site: Path, launcher: list[s
 
 
 def test_the_documented_upsert_runs_from_the_wheel(site: Path) -> None:
-    program = snippet("python") + BEFORE_UPSERT + snippet("python", "docs/streaming.md") + AFTER_UPSERT
+    upsert = snippet("python", "docs/streaming.md", showing="upsert")
+    program = snippet("python") + BEFORE_UPSERT + upsert + AFTER_UPSERT
     assert run(sys.executable, "-c", program, PYTHONPATH=str(site), **quick_defaults()) == "last kept new\n"
 
 
