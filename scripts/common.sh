@@ -19,7 +19,7 @@ use_venv() {
 # Puts the pinned Python packages first on PATH. One of them, pyspark, holds Spark itself.
 use_python() {
   use_venv venv scripts/requirements.txt
-  export PYTHONPATH=$PWD:$PWD/integration-tests
+  export PYTHONPATH=$PWD:$PWD/integration-tests:$PWD/integration-tests/runners
   # Another Spark installed on the machine must not take the pinned one's place.
   unset SPARK_HOME SPARK_CONF_DIR PYSPARK_PYTHON PYSPARK_DRIVER_PYTHON
 }

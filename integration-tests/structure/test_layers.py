@@ -3,9 +3,10 @@
 import re
 from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
-SHIM = ROOT / "jvm-shim/src"
-CORE = ROOT / "native/core/src"
+from harness.engines import REPOSITORY
+
+SHIM = REPOSITORY / "jvm-shim/src"
+CORE = REPOSITORY / "native/core/src"
 
 # From the bottom up. Folders in one set may use each other.
 SHIM_LAYERS = [

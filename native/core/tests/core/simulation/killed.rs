@@ -1,4 +1,4 @@
-//! The process that `integration-tests/faults` kills. Nearly all its time goes to files and commits.
+//! The process that `integration-tests/long/faults` kills. Nearly all its time goes to files and commits.
 
 use fastrand::Rng;
 use ferrolake_core::log::Snapshot;

@@ -10,9 +10,10 @@ from pathlib import Path
 
 from differential.case import Case, CaseFormatError, parse_case
 from differential.runner import Runner
+from harness.engines import REPOSITORY
 from harness.selection import select
 
-CASES = Path(__file__).parent / "cases"
+CASES = REPOSITORY / "integration-tests/cases/differential"
 
 
 def main() -> int:

@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 
 from harness.engines import delta_spark, ferrolake
+from harness.programs import append_from_threads, run
 from harness.s3_proxy import S3Proxy, s3_proxy
 from harness.servers import BUCKET, S3_LOGIN, hdfs, minio, s3_settings
 from harness.spark_process import QUICK_SETTINGS, CallError, SparkProcess
-from neighbours.programs import append_from_threads, run
-from stores.programs import files_below, forget_tables, live_through, plans, save
+from quick.stores.programs import files_below, forget_tables, live_through, plans, save
 
 HDFS, S3 = "hdfs://mycluster", f"s3a://{BUCKET}"
 LARGE = "SELECT id, unhex(sha2(string(id), 512)) noise FROM range(0, 300000, 1, 1)"

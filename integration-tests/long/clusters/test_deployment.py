@@ -8,8 +8,8 @@ import pytest
 
 from harness.engines import DELTA_SETTINGS, REPOSITORY, ferrolake
 from harness.servers import SPARK_HOME, free_port, serving
-from installs.test_installs import PUBLISHED, ivy_settings
-from launchers.test_quickstart import QUICK_OPTIONS, expected_tables, tables_in
+from quick.installs.test_installs import PUBLISHED, ivy_settings
+from quick.launchers.test_quickstart import QUICK_OPTIONS, expected_tables, tables_in
 
 QUICKSTART = [
     "--class=io.ferrolake.examples.Quickstart",

@@ -1,11 +1,10 @@
 """Every error condition that the product raises has a test."""
 
 import re
-from pathlib import Path
 
 from differential.case import parse_case
+from harness.engines import REPOSITORY
 
-ROOT = Path(__file__).parents[3]
 # No case can pause OPTIMIZE, leave out the extension, or make a map that Spark's own code would not.
 BEYOND_CASES = {
     "DELTA_CONCURRENT_DELETE_DELETE.WITHOUT_HINT",
@@ -15,7 +14,7 @@ BEYOND_CASES = {
 
 
 def text_of(*patterns: str) -> str:
-    return "\n".join(file.read_text() for pattern in patterns for file in ROOT.glob(pattern))
+    return "\n".join(file.read_text() for pattern in patterns for file in REPOSITORY.glob(pattern))
 
 
 def raised() -> dict[str, str]:
@@ -26,7 +25,7 @@ def raised() -> dict[str, str]:
 
 
 def test_each_of_delta_sparks_conditions_has_a_case_that_runs_on_it() -> None:
-    cases = ROOT.glob("integration-tests/differential/cases/**/*.case")
+    cases = REPOSITORY.glob("integration-tests/cases/differential/**/*.case")
     tested = {step.condition for file in cases for step in parse_case(file.read_text()).steps}
     shared = {name for name in raised() if not name.startswith("FERROLAKE_")}
     assert len(shared) > 150
@@ -36,7 +35,8 @@ def test_each_of_delta_sparks_conditions_has_a_case_that_runs_on_it() -> None:
 def test_each_other_condition_is_named_by_a_test() -> None:
     tests = text_of(
         "integration-tests/**/*.case",
-        "integration-tests/*/*.py",
+        "integration-tests/long/*/*.py",
+        "integration-tests/quick/*/*.py",
         "native/bridge/src/guard.rs",
         "native/core/src/protocol/identity.rs",
         "integration-tests/src/**/*.scala",

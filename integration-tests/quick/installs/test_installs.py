@@ -12,7 +12,7 @@ import pytest
 
 from harness.engines import REPOSITORY, delta_spark, ferrolake
 from harness.servers import SPARK_HOME
-from launchers.test_quickstart import DELTA_OPTIONS, EXAMPLES, QUICK_OPTIONS, expected_tables, tables_in
+from quick.launchers.test_quickstart import DELTA_OPTIONS, EXAMPLES, QUICK_OPTIONS, expected_tables, tables_in
 
 PUBLISHED = REPOSITORY / "build/repository"
 PYTHON_PROGRAM = (EXAMPLES / "python/quickstart.py").read_text(encoding="utf-8")

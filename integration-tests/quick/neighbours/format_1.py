@@ -1,6 +1,7 @@
 """What users stored with format version 1, and how to look at it. A module that child processes can import.
 
-To make the archive, name the jar of that release in FERROLAKE_JARS and run `python -m neighbours.format_1`.
+To make the archive, name the jar of that release in FERROLAKE_JARS and run
+`python -m quick.neighbours.format_1`.
 """
 
 import json
@@ -105,7 +106,7 @@ def _write(spark: SparkSession, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    from neighbours.format_1 import _write as importable_write
+    from quick.neighbours.format_1 import _write as importable_write
 
     with tempfile.TemporaryDirectory() as scratch:
         settings = QUICK_SETTINGS | {"spark.master": "local[1]", "spark.sql.files.maxPartitionBytes": "4k"}

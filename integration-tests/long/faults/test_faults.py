@@ -13,8 +13,8 @@ from random import Random
 import pytest
 
 from harness.engines import REPOSITORY, delta_spark, ferrolake
+from harness.programs import run
 from harness.spark_process import QUICK_SETTINGS, CallError, SparkProcess
-from neighbours.programs import run
 
 KILLS = int(os.environ.get("FERROLAKE_KILLS", "200"))
 KILLS_PER_TABLE = 10

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from harness.engines import ferrolake
+from harness.programs import run
 from harness.servers import await_truth
 from harness.spark_process import QUICK_SETTINGS, SparkProcess
-from neighbours.programs import run
 
 ROWS = 2_000_000
 SOURCE = f"SELECT id, sha2(string(id), 256) text, 0D a, 0D b FROM range(0, {ROWS}, 1, 16)"

@@ -8,9 +8,9 @@ from pathlib import Path
 from random import Random
 
 from harness.engines import ferrolake
+from harness.programs import run
 from harness.spark_process import QUICK_SETTINGS, SparkProcess
-from neighbours.programs import run
-from streams.programs import WAYS, await_copies, start_copies
+from quick.streams.programs import WAYS, await_copies, start_copies
 
 KILLS = int(os.environ.get("FERROLAKE_KILLS", "3"))
 ROWS = 600 * KILLS

@@ -10,7 +10,7 @@ from statistics import median
 
 from harness.engines import ferrolake
 from harness.spark_process import SparkProcess
-from soak.programs import one_round
+from long.soak.programs import one_round
 
 MINUTES = float(os.environ.get("FERROLAKE_MINUTES", "30"))
 # A heap that is resident from the start, and few records of past work, leave only a leak to grow.

@@ -2,7 +2,7 @@
 
 from pyspark.sql import SparkSession
 
-from neighbours.programs import run
+from harness.programs import run
 
 
 def live_through(spark: SparkSession, folder: str) -> list[object]:

@@ -11,9 +11,9 @@ import pytest
 
 from harness import servers
 from harness.engines import REPOSITORY, Engine, ferrolake
+from harness.programs import run
 from harness.spark_process import QUICK_SETTINGS, SparkProcess
-from neighbours.programs import run
-from streams.programs import WAYS, produce, rows, run_example, run_example_until
+from quick.streams.programs import WAYS, produce, rows, run_example, run_example_until
 
 LINES = ["1,zs,18", "nonsense", "2, 李四 ,20", "x,ww,1", "3,o'b,7", "4,zl,old"]
 PEOPLE = [(1, "zs", 18), (2, "李四", 20), (3, "o'b", 7)]

@@ -12,9 +12,10 @@ import deltalake
 import pytest
 
 from harness.engines import Engine, delta_spark, ferrolake
+from harness.programs import append_from_threads, run
 from harness.spark_process import QUICK_SETTINGS, SparkProcess
-from neighbours import format_1
-from neighbours.programs import append_from_brief_threads, append_from_threads, copy_stream, run
+from quick.neighbours import format_1
+from quick.neighbours.programs import append_from_brief_threads, copy_stream
 
 
 @pytest.fixture(scope="module")

@@ -2,24 +2,11 @@
 
 import gc
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from pyspark.sql import SparkSession
 
-
-def run(spark: SparkSession, *statements: str) -> list[tuple[object, ...]]:
-    """The sorted rows of the last statement."""
-    rows = [spark.sql(statement).collect() for statement in statements][-1]
-    return sorted(map(tuple, rows), key=repr)
-
-
-def append_from_threads(spark: SparkSession, table: str, ids: range, threads: int) -> None:
-    def append(number: int) -> None:
-        spark.range(number, number + 1, 1, 1).write.format("delta").mode("append").save(table)
-
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(append, ids))
+from harness.programs import append_from_threads
 
 
 def append_from_brief_threads(spark: SparkSession, table: str, ids: range) -> None:

@@ -1,1 +1,0 @@
-"""What the launcher tests, the differential runner and the benchmark share."""

@@ -1,0 +1,1 @@
+"""What the suites, the runners and the benchmark share."""
