@@ -39,15 +39,15 @@ _KNOWN = {
     ],
     "delta-spark mixes up the session's zone and the JVM's.": ["TIMESTAMP AS OF"],
     "delta-spark leaves commits of a statement that fails.": ["^delta-spark's half-done"],
-    # Such as parameter markers, BETWEEN in replaceWhere, and names with a dot or a backquote in them.
+    "delta-spark fails with an internal error.": [_only_the_peer_fails("INTERNAL_ERROR")],
+    # Such as parameter markers, and names with a dot or a backquote in them.
     "delta-spark builds a plan that Spark rejects, for a step that its model shows to be valid.": [
-        r"^delta-spark's (INTERNAL_ERROR|UNRESOLVED_COLUMN|INVALID_ATTRIBUTE_NAME|UNBOUND_SQL_PARAMETER)",
+        r"^delta-spark's (UNRESOLVED_COLUMN|INVALID_ATTRIBUTE_NAME|UNBOUND_SQL_PARAMETER)",
         r"^delta-spark's .*IDENTIFIER\(:",
     ],
     "delta-spark cannot change a table through a view if it has deletion vectors or a CHAR column.": [
         _only_the_peer_fails("UNRESOLVED_COLUMN|DELTA_UNSUPPORTED_SOURCE") + r".* IN (UPDATE|DELETE FROM) v\d"
     ],
-    "delta-spark fails with an internal error.": [_only_the_peer_fails("INTERNAL_ERROR")],
     "delta-spark blames a generated column for a cast that cannot be.": [
         _conditions("DATATYPE_MISMATCH", "DELTA_CANNOT_RESOLVE_EXPRESSION")
     ],
@@ -137,7 +137,7 @@ _KNOWN = {
         _conditions("UNRESOLVED_COLUMN", "DELTA_VIOLATE_CONSTRAINT") + ".*delta.constraints"
     ],
     "delta-spark shows the partition -0.0 as 0.0.": [r'^outcome: .*"p":-0\.0.*SHOW PARTITIONS'],
-    "delta-spark accepts a move that is none.": ["^outcome: .*(AFTER column not found|Not a struct)"],
+    "delta-spark accepts a move that is none.": ["^outcome: ferrolake: error _LEGACY_ERROR_TEMP_322[89]"],
 }
 
 

@@ -3,17 +3,16 @@
 use std::collections::BTreeMap;
 
 use ferrolake_core::protocol::actions::StringMap;
-use ferrolake_core::protocol::definition::ColumnMapping;
+use ferrolake_core::protocol::definition::{ColumnMapping, DefinitionJson};
 use ferrolake_core::protocol::identity::{Identity, identities};
 use ferrolake_core::protocol::rules::Rule;
-use ferrolake_core::protocol::{Definition, Metadata, properties};
+use ferrolake_core::protocol::{Definition, properties};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Description {
-    location: String,
     metadata: TableMetadata,
     protocol: TableProtocol,
     constraints: Vec<Rule>,
@@ -23,8 +22,8 @@ pub struct Description {
     has_change_feed: bool,
     /// How many columns its files have for row ids and commit versions.
     tracking_columns: u32,
-    /// For the requests of tasks.
-    whole: Definition,
+    /// With its location and schema, and for the requests of tasks.
+    whole: DefinitionJson,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -34,8 +33,6 @@ struct TableMetadata {
     name: Option<String>,
     description: Option<String>,
     created_millis: Option<i64>,
-    /// As JSON.
-    schema: Option<String>,
     /// Their positions in the schema.
     partitioning: Vec<u32>,
     properties: StringMap,
@@ -55,18 +52,15 @@ struct TableProtocol {
 
 impl Description {
     pub fn of(table: &Definition) -> Self {
-        let Metadata { id, name, description, created_time, schema_string, configuration, .. } =
-            table.metadata.clone();
+        let metadata = &table.metadata;
         Self {
-            location: table.location.clone(),
             metadata: TableMetadata {
-                id,
-                name,
-                description,
-                created_millis: created_time,
-                schema: schema_string,
+                id: metadata.id.clone(),
+                name: metadata.name.clone(),
+                description: metadata.description.clone(),
+                created_millis: metadata.created_time,
                 partitioning: table.partitioning.iter().map(|column| *column as u32).collect(),
-                properties: configuration,
+                properties: metadata.configuration.clone(),
             },
             protocol: TableProtocol {
                 reader_version: table.protocol.min_reader_version,
@@ -79,9 +73,9 @@ impl Description {
             generated_columns: table.generated_columns(),
             identities: identities(&table.schema).collect(),
             is_mapped: table.mapping != ColumnMapping::None,
-            has_change_feed: table.metadata.flag(properties::CHANGE_FEED) == Some(true),
+            has_change_feed: metadata.flag(properties::CHANGE_FEED) == Some(true),
             tracking_columns: table.tracking_fields().len() as u32,
-            whole: table.clone(),
+            whole: table.into(),
         }
     }
 }

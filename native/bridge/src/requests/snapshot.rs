@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ferrolake_core::Result;
-use ferrolake_core::commands::{self, Vacuum, VacuumSpec};
+use ferrolake_core::commands::{self, StatedTable, Vacuum, VacuumSpec};
 use ferrolake_core::log::{Snapshot, Timeline};
 use ferrolake_core::scan::{self, Packing, Selection, SelectionSpec, Unit};
 use ferrolake_core::transaction::{self, Claim};
@@ -76,6 +76,21 @@ requests!(
 
     fn clustering_columns(_: &mut Call, this: SnapshotHandle) -> Result<Vec<Vec<String>>> {
         shared(&this)?.clustering_columns()
+    }
+
+    /// Refuses a CREATE TABLE at this table's location that says something false about it.
+    fn check_described_by(_: &mut Call, this: SnapshotHandle, statement: StatedTable) -> Result<()> {
+        statement.check_describes(&*shared(&this)?)
+    }
+
+    /// Refuses data with these columns, and the `partitionBy` that came with it, unless both fit the partitioning.
+    fn check_partitioning(
+        _: &mut Call,
+        this: SnapshotHandle,
+        partition_by: Vec<String>,
+        columns: Vec<String>,
+    ) -> Result<()> {
+        commands::check_partitioning(&shared(&this)?.definition, &partition_by, &columns)
     }
 
     /// Each writer puts what it likes into a commit's information.

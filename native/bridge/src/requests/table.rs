@@ -2,8 +2,9 @@
 
 use ferrolake_core::Result;
 use ferrolake_core::log::Snapshot;
+use ferrolake_core::protocol::column_edits::{self, ColumnEdit, EditedColumns};
 use ferrolake_core::protocol::evolution::{self, EvolutionSpec, Evolved};
-use ferrolake_core::protocol::{Definition, identity, schema};
+use ferrolake_core::protocol::{Definition, identity, properties, schema};
 use ferrolake_core::transaction::Transaction;
 
 use super::snapshot::{OpenSnapshot, SnapshotHandle, shared};
@@ -30,6 +31,26 @@ requests!(
     /// The schema that the table needs to take some data.
     fn evolve(_: &mut Call, table: Definition, spec: EvolutionSpec) -> Result<Evolved> {
         spec.apply(&table)
+    }
+
+    /// For each field of a table, the position of the data's field of that name. Refuses data with a name twice.
+    fn match_names(_: &mut Call, data: Vec<String>, table: Vec<String>) -> Result<Vec<Option<usize>>> {
+        evolution::match_names(data.iter().map(String::as_str), table.iter().map(String::as_str))
+    }
+
+    /// What ALTER TABLE makes of the table's schema, which `declared` has with its CHAR and VARCHAR types.
+    fn edit_columns(
+        _: &mut Call,
+        table: Definition,
+        declared: String,
+        edits: Vec<ColumnEdit>,
+    ) -> Result<EditedColumns> {
+        column_edits::edit_columns(&table, &declared, &edits)
+    }
+
+    /// Refuses the keys that SET TBLPROPERTIES may not name.
+    fn check_alterable(_: &mut Call, keys: Vec<String>) -> Result<()> {
+        properties::check_alterable(&keys)
     }
 
     /// Whether a plan that was made for one schema can read a table that now has the other.

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use ferrolake_core::Result;
 use ferrolake_core::commands::{self, DropFeature, Report, Step};
-use ferrolake_core::error::internal;
 use ferrolake_core::protocol::actions::StringMap;
 use ferrolake_core::protocol::identity::{self, Identity};
 use ferrolake_core::protocol::{Add, Redefinition};
@@ -52,22 +51,40 @@ requests!(
         this.with(|transaction| transaction.define(identity::recording(transaction.definition()?, values)?))
     }
 
+    fn identity_named(_: &mut Call, this: This, name: String) -> Result<Identity> {
+        this.with(|transaction| identity::named(transaction.definition()?, &name))
+    }
+
     /// Moves a sequence past the furthest value that the column holds, and if asked also back to it.
     fn sync_identity(
         _: &mut Call,
         this: This,
-        column: usize,
+        name: String,
         furthest: Option<i64>,
         may_lower: bool,
     ) -> Result<()> {
         this.with(|transaction| {
-            let table = transaction.definition()?;
-            let known = identity::identities(&table.schema).find(|known| known.column == column);
-            let known = known.ok_or_else(|| internal("The column is no identity."))?;
-            let from = Identity { last: known.last.filter(|_| !may_lower), ..known };
-            let last = furthest.map_or(Ok(known.last), |value| from.last_after(value))?;
-            transaction.define(identity::recording(table, [(column, last)])?)
+            transaction.define(identity::syncing(transaction.definition()?, &name, furthest, may_lower)?)
         })
+    }
+
+    /// Refuses a name that a new constraint cannot have.
+    fn check_new_constraint(_: &mut Call, this: This, name: String) -> Result<()> {
+        this.with(|transaction| commands::check_new_constraint(transaction.definition()?, &name))
+    }
+
+    fn add_constraint(_: &mut Call, this: This, name: String, sql: String) -> Result<()> {
+        this.with(|transaction| commands::add_constraint(transaction, &name, sql))
+    }
+
+    /// Returns its SQL, if the table had it.
+    fn drop_constraint(_: &mut Call, this: This, name: String, if_exists: bool) -> Result<Option<String>> {
+        this.with(|transaction| commands::drop_constraint(transaction, &name, if_exists))
+    }
+
+    /// Whether CLUSTER BY has anything to commit. Refuses a partitioned table.
+    fn changes_clustering(_: &mut Call, this: This, columns: Vec<Vec<String>>) -> Result<bool> {
+        this.with(|transaction| commands::changes_clustering(transaction.definition()?, &columns))
     }
 
     /// For the names of new files. Refuses a table that no file can be written for.
@@ -115,13 +132,7 @@ requests!(
         application: String,
         version: i64,
     ) -> Result<bool> {
-        this.with(|transaction| {
-            let is_new = transaction.application_version(&application)? < Some(version);
-            if is_new {
-                transaction.set_application_version(&application, version);
-            }
-            Ok(is_new)
-        })
+        this.with(|transaction| transaction.claim_application_version(&application, version))
     }
 
     fn accept(call: &mut Call, this: This, output: Packed<TaskOutput>) -> Result<()> {

@@ -1,15 +1,21 @@
-//! Table upkeep. Each command decides here what happens, and leaves the work that grows with the table to tasks.
+//! What statements mean. Each decides here what happens, and leaves the work that grows with the table to tasks.
 
+mod alter;
 mod convert;
+mod create;
 mod drop_feature;
 mod optimize;
 mod restore;
+mod save;
 mod vacuum;
 
+pub use alter::{add_constraint, changes_clustering, check_new_constraint, drop_constraint};
 pub use convert::{Found, describe_files};
+pub use create::StatedTable;
 pub use drop_feature::{DropFeature, Step};
 pub use optimize::{Curve, CurveReader, Goal, Optimization, OptimizeSpec, Part, Sample};
 pub use restore::{clone, restore};
+pub use save::check_partitioning;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;

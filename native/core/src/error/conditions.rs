@@ -396,6 +396,12 @@ conditions! {
         NotHadoopSetting = "DELTA_TABLE_FOR_PATH_UNSUPPORTED_HADOOP_CONF",
         /// The text is not a version number.
         InvalidVersion = "DELTA_TIME_TRAVEL_INVALID_BEGIN_VALUE",
+        /// ALTER TABLE names a field that it has just dropped.
+        FieldNotFound = "FIELD_NOT_FOUND",
+        /// A column is to stand after itself.
+        PlaceNotFound = "_LEGACY_ERROR_TEMP_3228",
+        /// An element, a key or a value is given a position.
+        PlaceOutsideStruct = "_LEGACY_ERROR_TEMP_3229",
         /// Only shallow clones are supported.
         DeepClone = "DELTA_UNSUPPORTED_DEEP_CLONE",
         /// A read takes one path, the table's root.

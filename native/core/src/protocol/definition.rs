@@ -1,7 +1,8 @@
 //! A table's location, protocol and metadata, checked and with its schema parsed.
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::Value;
 
 use super::schema::{self, DataType, Field};
 use super::{Metadata, Protocol, properties};
@@ -28,48 +29,68 @@ impl ColumnMapping {
 }
 
 /// All that an executor needs to know about a table. Holding one means that we can read the table.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "Unchecked")]
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "DefinitionJson")]
 pub struct Definition {
     pub location: String,
     pub protocol: Protocol,
     pub metadata: Metadata,
     /// The columns as users name them.
-    #[serde(skip)]
     pub schema: Vec<Field>,
     /// The same columns as files, statistics and partition values name them.
-    #[serde(skip)]
     pub physical: Vec<Field>,
     /// The positions of the partition columns in the schema, in partitioning order.
-    #[serde(skip)]
     pub partitioning: Vec<usize>,
-    #[serde(skip)]
     pub mapping: ColumnMapping,
 }
 
-#[derive(Deserialize)]
-struct Unchecked {
+/// A definition on its way from one request to another. The host reads the schema, and only carries the actions.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DefinitionJson {
     location: String,
+    /// As JSON. The metadata leaves it out, so that it crosses only once.
+    schema: Option<String>,
+    #[schemars(with = "Value")]
     protocol: Protocol,
+    #[schemars(with = "Value")]
     metadata: Metadata,
 }
 
-/// The host only carries a definition from one request to another, so it is told nothing of its parts.
-impl JsonSchema for Definition {
-    fn schema_name() -> std::borrow::Cow<'static, str> {
-        "DefinitionJson".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        true.into()
+impl From<&Definition> for DefinitionJson {
+    fn from(table: &Definition) -> Self {
+        let mut metadata = table.metadata.clone();
+        let schema = metadata.schema_string.take();
+        Self { location: table.location.clone(), schema, protocol: table.protocol.clone(), metadata }
     }
 }
 
-impl TryFrom<Unchecked> for Definition {
+impl TryFrom<DefinitionJson> for Definition {
     type Error = Error;
 
-    fn try_from(parts: Unchecked) -> Result<Self> {
-        Self::new(parts.location, parts.protocol, parts.metadata)
+    fn try_from(DefinitionJson { location, schema, protocol, mut metadata }: DefinitionJson) -> Result<Self> {
+        metadata.schema_string = schema.or(metadata.schema_string);
+        Self::new(location, protocol, metadata)
+    }
+}
+
+impl JsonSchema for Definition {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        DefinitionJson::schema_name()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        DefinitionJson::schema_id()
+    }
+
+    fn json_schema(types: &mut SchemaGenerator) -> Schema {
+        DefinitionJson::json_schema(types)
+    }
+}
+
+impl Serialize for Definition {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        DefinitionJson::from(self).serialize(out)
     }
 }
 
@@ -153,6 +174,17 @@ impl Definition {
 
     pub fn partition_fields(&self) -> impl Iterator<Item = &Field> {
         self.partitioning.iter().map(|&column| &self.physical[column])
+    }
+
+    pub fn partition_names(&self) -> Vec<&str> {
+        self.partitioning.iter().map(|&column| self.schema[column].name.as_str()).collect()
+    }
+
+    /// As [`schema::parse_tree`] gives it.
+    pub fn schema_tree(&self) -> Result<Value> {
+        schema::parse_tree(
+            self.metadata.schema_string.as_deref().unwrap_or(r#"{"type":"struct","fields":[]}"#),
+        )
     }
 
     /// The physical form of a column that may be pruned to some of its nested fields.

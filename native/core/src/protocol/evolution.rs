@@ -6,12 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::schema::{self, PARTS, PHYSICAL_NAME, tree_fields};
+use super::schema::{self, COLLATIONS, PARTS, PHYSICAL_NAME, tree_fields, tree_name};
 use super::{DataType, Definition, properties};
 use crate::{Condition, Result};
-
-/// Where Spark notes that a field's strings are of another type than a table's.
-const COLLATIONS: &str = "__COLLATIONS";
 
 /// How far the session lets data widen the types of a table that allows it.
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
@@ -54,8 +51,7 @@ impl EvolutionSpec {
         if table.metadata.flag(properties::TYPE_WIDENING) != Some(true) {
             self.widening = Widening::Never;
         }
-        let stored = table.metadata.schema_string.as_deref().unwrap_or(r#"{"type":"struct","fields":[]}"#);
-        let (old, mut casts) = (schema::parse_tree(stored)?, Vec::new());
+        let (old, mut casts) = (table.schema_tree()?, Vec::new());
         let mut new = old.clone();
         self.merge_fields(&mut new, &schema::parse_foreign_tree(&self.data)?, "", &mut casts)?;
         Ok(Evolved { schema: (new != old).then(|| new.to_string()), casts })
@@ -68,17 +64,14 @@ impl EvolutionSpec {
         path: &str,
         casts: &mut Vec<NeededCast>,
     ) -> Result<()> {
-        let mut unclaimed = foldhash::HashMap::default();
-        for field in tree_fields(data) {
-            if unclaimed.insert(name(field).to_lowercase(), field).is_some() {
-                let message = format!("The data has the column {} more than once.", name(field));
-                return Err(Condition::DuplicateColumns.error(message));
-            }
-        }
-        let mut fields = tree_fields(own).to_vec();
-        for field in &mut fields {
-            let Some(other) = unclaimed.remove(&name(field).to_lowercase()) else { continue };
-            let path = format!("{path}{}", name(field));
+        let (mut fields, incoming) = (tree_fields(own).to_vec(), tree_fields(data));
+        let sources = match_names(incoming.iter().map(tree_name), fields.iter().map(tree_name))?;
+        let mut is_new = vec![true; incoming.len()];
+        for (field, source) in fields.iter_mut().zip(sources) {
+            let Some(source) = source else { continue };
+            let other = &incoming[source];
+            is_new[source] = false;
+            let path = format!("{path}{}", tree_name(field));
             if !self.may_cast && other["metadata"].get(COLLATIONS).is_some() {
                 return Err(
                     Condition::FieldsDoNotMerge.error(format!("`{path}` has a collation in the data."))
@@ -86,8 +79,9 @@ impl EvolutionSpec {
             }
             self.merge(&mut field["type"], &other["type"], &path, casts)?;
         }
-        let is_new = |field: &&Value| unclaimed.contains_key(&name(field).to_lowercase());
-        fields.extend(tree_fields(data).iter().filter(is_new).cloned());
+        fields.extend(
+            incoming.iter().zip(is_new).filter(|(_, is_new)| *is_new).map(|(field, _)| field.clone()),
+        );
         own["fields"] = fields.into();
         Ok(())
     }
@@ -143,8 +137,19 @@ impl EvolutionSpec {
     }
 }
 
-fn name(field: &Value) -> &str {
-    field["name"].as_str().unwrap_or_default()
+/// For each field of a table, the position of the data's field that has its name in any letter case.
+pub fn match_names<'a>(
+    data: impl Iterator<Item = &'a str>,
+    table: impl Iterator<Item = &'a str>,
+) -> Result<Vec<Option<usize>>> {
+    let mut positions = foldhash::HashMap::default();
+    for (at, name) in data.enumerate() {
+        if positions.insert(name.to_lowercase(), at).is_some() {
+            let message = format!("The data has the column {name} more than once.");
+            return Err(Condition::DuplicateColumns.error(message));
+        }
+    }
+    Ok(table.map(|name| positions.remove(&name.to_lowercase())).collect())
 }
 
 fn kind_of(tree: &Value) -> &str {
@@ -153,28 +158,47 @@ fn kind_of(tree: &Value) -> &str {
 
 /// Whether a plan that was made for one schema can read a table that now has another. Fields may have come or moved.
 pub fn is_readable_as(analyzed: &str, current: &str) -> Result<bool> {
-    Ok(follows(&schema::parse_tree(analyzed)?, &schema::parse_tree(current)?))
+    Ok(can_stand_for(&schema::parse_tree(current)?, &schema::parse_tree(analyzed)?, Pairing::ByName))
 }
 
-fn follows(before: &Value, after: &Value) -> bool {
-    let keeps_promise = |before: &Value, after: &Value, key| before[key] != false || after[key] == false;
-    let stored = |field| schema::stored_name(name(field), field["metadata"].get(PHYSICAL_NAME));
-    match before["type"].as_str().filter(|kind| after["type"] == *kind) {
-        Some("struct") => {
-            let by_name: foldhash::HashMap<_, _> =
-                tree_fields(after).iter().map(|field| (name(field), field)).collect();
-            tree_fields(before).iter().all(|old| {
-                by_name.get(name(old)).is_some_and(|new| {
-                    stored(old) == stored(new)
-                        && keeps_promise(old, new, "nullable")
-                        && follows(&old["type"], &new["type"])
+/// How the fields of two structs belong together.
+#[derive(Clone, Copy)]
+pub(super) enum Pairing {
+    /// By their names in the schema and in files. There may be more than are wanted.
+    ByName,
+    /// Both have the same names in the same order.
+    InOrder,
+}
+
+/// Whether values of the type `found` are values of the type `wanted`, which may allow more nulls.
+pub(super) fn can_stand_for(found: &Value, wanted: &Value, pairing: Pairing) -> bool {
+    let keeps_promise = |found: &Value, wanted: &Value, key| wanted[key] != false || found[key] == false;
+    let fits = |found: &Value, wanted: &Value| {
+        keeps_promise(found, wanted, "nullable") && can_stand_for(&found["type"], &wanted["type"], pairing)
+    };
+    match (wanted["type"].as_str().filter(|kind| found["type"] == *kind), pairing) {
+        (Some("struct"), Pairing::ByName) => {
+            let names = |field| {
+                let name = tree_name(field);
+                (name, schema::stored_name(name, field["metadata"].get(PHYSICAL_NAME)))
+            };
+            let by_names: foldhash::HashMap<_, _> =
+                tree_fields(found).iter().map(|field| (names(field), field)).collect();
+            (tree_fields(wanted).iter())
+                .all(|wanted| by_names.get(&names(wanted)).is_some_and(|found| fits(found, wanted)))
+        }
+        (Some("struct"), Pairing::InOrder) => {
+            let (found, wanted) = (tree_fields(found), tree_fields(wanted));
+            found.len() == wanted.len()
+                && (found.iter().zip(wanted))
+                    .all(|(found, wanted)| found["name"] == wanted["name"] && fits(found, wanted))
+        }
+        (Some("array" | "map"), _) => {
+            ["containsNull", "valueContainsNull"].into_iter().all(|key| keeps_promise(found, wanted, key))
+                && (PARTS.iter()).all(|(key, _)| {
+                    wanted.get(key).is_none_or(|part| can_stand_for(&found[key], part, pairing))
                 })
-            })
         }
-        Some("array" | "map") => {
-            ["containsNull", "valueContainsNull"].into_iter().all(|key| keeps_promise(before, after, key))
-                && PARTS.iter().all(|(key, _)| before.get(key).is_none_or(|part| follows(part, &after[key])))
-        }
-        _ => schema::is_same_leaf(before, after),
+        _ => schema::is_same_leaf(wanted, found),
     }
 }

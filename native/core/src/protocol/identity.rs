@@ -76,7 +76,7 @@ pub fn recording(
     table: &Definition,
     values: impl IntoIterator<Item = (usize, Option<i64>)>,
 ) -> Result<Redefinition> {
-    let mut tree = schema::parse_tree(table.metadata.schema_string.as_deref().unwrap_or_default())?;
+    let mut tree = table.schema_tree()?;
     for (column, last) in values {
         if let Some(metadata) = tree["fields"][column]["metadata"].as_object_mut() {
             match last {
@@ -87,6 +87,25 @@ pub fn recording(
     }
     let schema = Some(tree.to_string());
     Ok(Redefinition { kind: Kind::Alter, schema, allows_unenforced_not_null: true, ..Default::default() })
+}
+
+/// The identity column with this name.
+pub fn named(table: &Definition, name: &str) -> Result<Identity> {
+    let found = identities(&table.schema).find(|it| schema::same_name(&table.schema[it.column].name, name));
+    found.ok_or_else(|| Condition::NotIdentity.error(format!("{name} is not an identity column.")))
+}
+
+/// The change that moves a sequence past the furthest value that its column holds, and if asked also back to it.
+pub fn syncing(
+    table: &Definition,
+    name: &str,
+    furthest: Option<i64>,
+    may_lower: bool,
+) -> Result<Redefinition> {
+    let known = named(table, name)?;
+    let from = Identity { last: known.last.filter(|_| !may_lower), ..known };
+    let last = furthest.map_or(Ok(known.last), |value| from.last_after(value))?;
+    recording(table, [(known.column, last)])
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! The Delta protocol's vocabulary: actions, schemas, features, properties and values as text.
 
 pub mod actions;
+pub mod column_edits;
 pub mod definition;
 pub mod evolution;
 pub mod features;

@@ -14,6 +14,7 @@ pub const COLUMN_MAPPING: &str = "delta.columnMapping.mode";
 pub const CONSTRAINT_PREFIX: &str = "delta.constraints.";
 pub const DELETED_FILE_RETENTION: &str = "delta.deletedFileRetentionDuration";
 pub const DELETION_VECTORS: &str = "delta.enableDeletionVectors";
+pub const IGNORE_PROTOCOL_DEFAULTS: &str = "delta.ignoreProtocolDefaults";
 pub const INDEXED_COLUMN_COUNT: &str = "delta.dataSkippingNumIndexedCols";
 pub const IN_COMMIT_TIMESTAMPS: &str = "delta.enableInCommitTimestamps";
 pub const IN_COMMIT_TIMESTAMPS_SINCE: &str = "delta.inCommitTimestampEnablementVersion";
@@ -121,6 +122,15 @@ pub fn canonical_key(key: &str) -> String {
         None if key.to_lowercase().starts_with(CONSTRAINT_PREFIX) => key.to_lowercase(),
         None => key.to_owned(),
     }
+}
+
+/// Refuses the keys that SET TBLPROPERTIES may not name, though a new table may have them.
+pub fn check_alterable(keys: &[String]) -> Result<()> {
+    if keys.iter().any(|key| canonical_key(key).starts_with(CONSTRAINT_PREFIX)) {
+        return Err(Condition::ConstraintAsProperty
+            .error("Use ALTER TABLE ADD CONSTRAINT to add a CHECK constraint."));
+    }
+    Ok(())
 }
 
 /// Checks a property that a user sets, whose key is canonical.

@@ -20,6 +20,9 @@ pub const IDENTITY_START: &str = "delta.identity.start";
 pub const IDENTITY_STEP: &str = "delta.identity.step";
 pub const IDENTITY_TAKES_VALUES: &str = "delta.identity.allowExplicitInsert";
 pub const IDENTITY_WATERMARK: &str = "delta.identity.highWaterMark";
+pub const CURRENT_DEFAULT: &str = "CURRENT_DEFAULT";
+/// Where Spark notes that a field's strings are of another type than a table's.
+pub const COLLATIONS: &str = "__COLLATIONS";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum DataType {
@@ -109,6 +112,11 @@ pub const PARTS: [(&str, &str); 3] = [("elementType", "element"), ("keyType", "k
 /// The fields of a struct in a tree.
 pub fn tree_fields(tree: &Value) -> &[Value] {
     tree["fields"].as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The name of a field in a tree.
+pub fn tree_name(field: &Value) -> &str {
+    field["name"].as_str().unwrap_or_default()
 }
 
 /// The type that a tree names, if it does not nest.

@@ -90,6 +90,7 @@ impl Transaction {
     }
 
     pub fn define(&mut self, change: Redefinition) -> Result<()> {
+        let change = change.with_defaults()?;
         if !self.changes_data {
             return Err(Condition::RearrangeRedefines
                 .error("A write with dataChange=false cannot change the table's definition."));
@@ -136,6 +137,15 @@ impl Transaction {
         let last_updated = Some(self.environment.host.now_millis());
         self.reads.applications.insert(application.to_owned());
         self.staged.push("txn", &AppTransaction { app_id: application.to_owned(), version, last_updated });
+    }
+
+    /// Records an application's version. False if the table has it, or a later one, already.
+    pub fn claim_application_version(&mut self, application: &str, version: i64) -> Result<bool> {
+        let is_new = self.application_version(application)? < Some(version);
+        if is_new {
+            self.set_application_version(application, version);
+        }
+        Ok(is_new)
     }
 
     pub fn check_removable(&self) -> Result<()> {

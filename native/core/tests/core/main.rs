@@ -1,9 +1,11 @@
 //! The core's behaviour through its public API, in one binary so that it links once.
 
 mod cells;
+mod column_edits;
 mod commits;
 mod compaction;
 mod damage;
+mod definitions;
 mod evolution;
 mod host;
 mod log;

@@ -4,7 +4,8 @@ use serde_json::{Map, Value, json};
 
 use super::{Kind, asked_mapping};
 use crate::protocol::definition::ColumnMapping;
-use crate::protocol::schema::{self, COLUMN_ID, PARTS, PHYSICAL_NAME, TYPE_CHANGES};
+use crate::protocol::evolution::{Pairing, can_stand_for};
+use crate::protocol::schema::{self, COLUMN_ID, PARTS, PHYSICAL_NAME, TYPE_CHANGES, tree_name};
 use crate::protocol::{DataType, Definition, Metadata, properties};
 use crate::{Condition, Error, Host, Result};
 
@@ -53,7 +54,11 @@ impl<'a> Lineage<'a> {
         };
         let old_tree = old.and_then(|old| old.metadata.schema_string.as_deref()).map(schema::parse_tree);
         let mut tree = schema::parse_tree(metadata.schema_string.as_deref().unwrap_or_default())?;
-        lineage.fields(&mut tree, &old_tree.transpose()?.unwrap_or_default())?;
+        let old_tree = old_tree.transpose()?.unwrap_or_default();
+        if kind == Kind::ReplaceColumns {
+            continue_fields(&mut tree, &old_tree);
+        }
+        lineage.fields(&mut tree, &old_tree)?;
         metadata.schema_string = Some(tree.to_string());
         if lineage.is_mapped {
             metadata.set_property(properties::MAX_COLUMN_ID, lineage.last_id);
@@ -94,7 +99,7 @@ impl<'a> Lineage<'a> {
         match field["metadata"][PHYSICAL_NAME].as_str().filter(|_| self.was_mapped && self.kind.keeps_files())
         {
             Some(physical) => format!("stored as {physical}"),
-            None => format!("named {}", field["name"].as_str().unwrap_or_default().to_lowercase()),
+            None => format!("named {}", tree_name(field).to_lowercase()),
         }
     }
 
@@ -103,8 +108,9 @@ impl<'a> Lineage<'a> {
         metadata.retain(|key, _| !key.starts_with("delta.columnMapping.") && key != TYPE_CHANGES);
         if self.is_mapped {
             // In a table that is replaced, a column of another type is another column.
-            let same =
-                before.filter(|old| self.kind.keeps_files() || is_same_type(&old["type"], &field["type"]));
+            let same = before.filter(|old| {
+                self.kind.keeps_files() || can_stand_for(&old["type"], &field["type"], Pairing::InOrder)
+            });
             let (id, physical) = match same.map(|old| &old["metadata"]) {
                 Some(old) if self.was_mapped => (old[COLUMN_ID].clone(), old[PHYSICAL_NAME].clone()),
                 Some(_) if self.kind.keeps_files() => (self.next_id(), field["name"].clone()),
@@ -199,23 +205,20 @@ impl<'a> Lineage<'a> {
     }
 }
 
-/// The new type may allow more nulls.
-fn is_same_type(old: &Value, new: &Value) -> bool {
-    let allows = |old: &Value, new: &Value, key| old[key] == false || new[key] != false;
-    match old["type"].as_str().filter(|kind| new["type"] == *kind) {
-        Some("struct") => {
-            let (old, new) = (schema::tree_fields(old), schema::tree_fields(new));
-            let is_same_field = |(old, new): (&Value, &Value)| {
-                old["name"] == new["name"]
-                    && allows(old, new, "nullable")
-                    && is_same_type(&old["type"], &new["type"])
-            };
-            old.len() == new.len() && old.iter().zip(new).all(is_same_field)
+/// Gives each field that REPLACE COLUMNS keeps its old spelling, and the metadata that the statement does not give.
+fn continue_fields(new: &mut Value, old: &Value) {
+    for field in new.get_mut("fields").and_then(Value::as_array_mut).into_iter().flatten() {
+        let is_same = |old: &&Value| schema::same_name(tree_name(old), tree_name(field));
+        let Some(before) = schema::tree_fields(old).iter().find(is_same) else { continue };
+        let mut metadata = before["metadata"].as_object().cloned().unwrap_or_default();
+        metadata.extend(field["metadata"].as_object().cloned().unwrap_or_default());
+        field["name"] = before["name"].clone();
+        field["metadata"] = metadata.into();
+        continue_fields(&mut field["type"], &before["type"]);
+    }
+    for (key, _) in PARTS {
+        if let Some(part) = new.get_mut(key) {
+            continue_fields(part, &old[key]);
         }
-        Some("array" | "map") => {
-            ["containsNull", "valueContainsNull"].into_iter().all(|key| allows(old, new, key))
-                && PARTS.iter().all(|(key, _)| old.get(key).is_none_or(|part| is_same_type(part, &new[key])))
-        }
-        _ => schema::is_same_leaf(old, new),
     }
 }

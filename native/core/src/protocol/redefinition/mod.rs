@@ -26,7 +26,7 @@ pub enum Kind {
     Overwrite,
     /// The files stay, so they must remain readable.
     Alter,
-    /// Like `Alter`, with its own errors.
+    /// Like `Alter`, but a column that stays is known by its name, and keeps its metadata.
     ReplaceColumns,
     /// Like `Alter`, on behalf of new rows.
     Evolve,
@@ -44,6 +44,8 @@ pub struct Redefinition {
     pub cluster_by: Option<Vec<Vec<String>>>,
     /// A null unsets the property.
     pub properties: BTreeMap<String, Option<String>>,
+    /// The session's, for a new table. Those that the statement names do not apply.
+    pub default_properties: BTreeMap<String, String>,
     pub description: Option<String>,
     pub allows_unknown_properties: bool,
     /// Whether NOT NULL inside arrays and maps is accepted, and not enforced.
@@ -66,6 +68,28 @@ impl Kind {
 }
 
 impl Redefinition {
+    /// Adds the session's defaults to the properties, where they apply.
+    pub fn with_defaults(mut self) -> Result<Self> {
+        let stated = |key: &str| self.properties.iter().find(|(own, _)| schema::same_name(own, key));
+        let key = properties::IGNORE_PROTOCOL_DEFAULTS;
+        let ignores_versions = match stated(key).and_then(|(_, value)| value.as_ref()) {
+            None => false,
+            Some(text) => text.to_lowercase().parse().map_err(|_| {
+                Condition::IllegalOption
+                    .error(format!("Invalid value '{text}' for option '{key}', must be true or false."))
+            })?,
+        };
+        let is_version = |key: &str| {
+            ["delta.minReaderVersion", "delta.minWriterVersion"].iter().any(|it| it.eq_ignore_ascii_case(key))
+        };
+        let mut defaults = std::mem::take(&mut self.default_properties);
+        defaults.retain(|key, _| {
+            self.kind == Kind::Table && stated(key).is_none() && !(ignores_versions && is_version(key))
+        });
+        self.properties.extend(defaults.into_iter().map(|(key, value)| (key, Some(value))));
+        Ok(self)
+    }
+
     /// `version` is the one that the change is to be committed as.
     pub fn apply(
         self,

@@ -101,7 +101,7 @@ fn needed(fields: &[Field], metadata: &Metadata) -> impl Iterator<Item = &'stati
     let has_key = |key: &str| any(&|field| field.metadata.contains_key(key));
     let is_on = |property| metadata.flag(property) == Some(true);
     let needs = [
-        ("allowColumnDefaults", has_key("CURRENT_DEFAULT")),
+        ("allowColumnDefaults", has_key(schema::CURRENT_DEFAULT)),
         ("appendOnly", is_on(properties::APPEND_ONLY)),
         ("changeDataFeed", is_on(properties::CHANGE_FEED)),
         (

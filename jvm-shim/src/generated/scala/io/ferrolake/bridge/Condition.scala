@@ -383,6 +383,12 @@ object Condition {
   val NotHadoopSetting: Condition = Condition("DELTA_TABLE_FOR_PATH_UNSUPPORTED_HADOOP_CONF", ErrorKind.IllegalArgument)
   /** The text is not a version number. */
   val InvalidVersion: Condition = Condition("DELTA_TIME_TRAVEL_INVALID_BEGIN_VALUE", ErrorKind.IllegalArgument)
+  /** ALTER TABLE names a field that it has just dropped. */
+  val FieldNotFound: Condition = Condition("FIELD_NOT_FOUND", ErrorKind.IllegalArgument)
+  /** A column is to stand after itself. */
+  val PlaceNotFound: Condition = Condition("_LEGACY_ERROR_TEMP_3228", ErrorKind.IllegalArgument)
+  /** An element, a key or a value is given a position. */
+  val PlaceOutsideStruct: Condition = Condition("_LEGACY_ERROR_TEMP_3229", ErrorKind.IllegalArgument)
   /** Only shallow clones are supported. */
   val DeepClone: Condition = Condition("DELTA_UNSUPPORTED_DEEP_CLONE", ErrorKind.IllegalArgument)
   /** A read takes one path, the table's root. */

@@ -1,21 +1,19 @@
 package io.ferrolake.commands
 
-import io.ferrolake.bridge.{Condition, Json}
+import io.ferrolake.bridge.Condition
 import io.ferrolake.bridge.wire.RedefinitionKind
 import io.ferrolake.compat.SparkSession
-import io.ferrolake.table.{DeclaredColumns, Definition, Redefinition, Transaction}
+import io.ferrolake.table.{DeclaredColumns, Redefinition, Transaction}
 import io.ferrolake.table.settings.Options
 import io.ferrolake.table.storage.Location
 import io.ferrolake.write.Alignment
 import org.apache.spark.sql.SaveMode
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
 import org.apache.spark.sql.execution.datasources.DataSourceUtils
-import org.apache.spark.sql.types.StructType
 
 /** `DataFrameWriter.save`. */
 object Save {
   def apply(spark: SparkSession, path: String, mode: SaveMode, options: Options, query: LogicalPlan): Unit = {
-
     val partitionBy = columns(options, DataSourceUtils.PARTITIONING_COLUMNS_KEY)
     Change(spark, Location.of(spark, path, options), options) { transaction =>
       if (transaction.base.nonEmpty && mode == SaveMode.ErrorIfExists) {
@@ -53,7 +51,7 @@ object Save {
           redefinition.copy(kind = RedefinitionKind.Table,
             properties = Redefinition.setting(transaction.options.tableProperties)))
       case Some(_) if replacesSchema => Redefine(transaction, redefinition)
-      case Some(old) => checkFits(old.table, partitionBy, query.schema)
+      case Some(old) => old.checkPartitioning(partitionBy, query.schema.names.toSeq)
     }
     (write, write.rows(query, style))
   }
@@ -61,22 +59,4 @@ object Save {
   def replacesSchema(transaction: Transaction, replaced: Replaced): Boolean =
     Seq(Replaced.Everything, Replaced.WrittenPartitions).contains(replaced) &&
       transaction.options.flag("overwriteSchema").contains(true)
-
-  private def checkFits(table: Definition, partitionBy: Seq[String], data: StructType): Unit = {
-    val partitions = table.partitionSchema.names.toSeq
-    def isSupplied(name: String) =
-      table.isGenerated(name) || table.storedSchema.exists(it =>
-        it.name == name && it.getCurrentDefaultValue().nonEmpty)
-    (partitionBy ++ partitions)
-      .filterNot(name => data.names.exists(name.equalsIgnoreCase) || isSupplied(name))
-      .foreach { name =>
-        throw Condition.PartitionColumnNotFound(s"The data lacks the partition column $name.")
-      }
-    if (partitionBy.nonEmpty && !partitionBy.corresponds(partitions)(_.equalsIgnoreCase(_))) {
-      throw Condition.MetadataMismatch(
-        s"The table is partitioned by ${Json.text(partitions)}, not by ${Json.text(partitionBy)}.")
-    }
-    if (data.names.forall(name => partitions.exists(name.equalsIgnoreCase)))
-      throw Condition.OnlyPartitionData("The data has no column besides partition columns.")
-  }
 }

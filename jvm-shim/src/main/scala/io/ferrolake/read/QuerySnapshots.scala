@@ -36,6 +36,6 @@ object QuerySnapshots {
     }
 
   private def isReadable(analyzed: Definition, current: Definition): Boolean =
-    analyzed.metadata.schema == current.metadata.schema ||
+    analyzed.whole.schema == current.whole.schema ||
       Core.isReadableAs(analyzed.storedSchema.json, current.storedSchema.json)
 }

@@ -30,6 +30,10 @@ object DeclaredColumns {
   def toStore(declared: StructType): StructType =
     CharVarcharUtils.replaceCharVarcharWithStringInSchema(withoutMetadata(declared)(_ == "EXISTS_DEFAULT"))
 
+  /** The reverse: with CHAR and VARCHAR as types. */
+  def fromStore(stored: StructType): StructType =
+    withoutMetadata(CharVarcharUtils.getRawSchema(stored))(_ == "__CHAR_VARCHAR_TYPE_STRING")
+
   /** The columns that a table gets from data, which brings no rules along. */
   def ofData(data: StructType): StructType =
     Schemas.nullable(toStore(withoutMetadata(removeInternalMetadata(data))(key =>
@@ -38,7 +42,7 @@ object DeclaredColumns {
   /** Keeps physical names and the like out of query results, and so out of the tables written from them. */
   def withoutFormatMetadata(schema: StructType): StructType = withoutMetadata(schema)(_.startsWith("delta."))
 
-  def withoutMetadata(schema: StructType)(isUnwanted: String => Boolean): StructType = {
+  private def withoutMetadata(schema: StructType)(isUnwanted: String => Boolean): StructType = {
     def within(dataType: DataType): DataType = dataType match {
       case struct: StructType => withoutMetadata(struct)(isUnwanted)
       case array: ArrayType => array.copy(elementType = within(array.elementType))

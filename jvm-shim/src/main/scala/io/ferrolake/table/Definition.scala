@@ -8,7 +8,7 @@ import org.apache.spark.sql.types._
 
 /** A table's location, protocol and metadata, and the way to its files. */
 final class Definition(described: wire.Description, val store: Store) {
-  def location: String = described.location
+  def location: String = whole.location
   def metadata: TableMetadata = described.metadata
   def protocol: TableProtocol = described.protocol
   def id: String = metadata.id
@@ -32,7 +32,7 @@ final class Definition(described: wire.Description, val store: Store) {
   def optimizes(how: String): Boolean = isOn(s"delta.autoOptimize.$how")
 
   /** With the format's own field metadata. */
-  lazy val storedSchema: StructType = metadata.schema.fold(new StructType)(DeclaredColumns.parse)
+  lazy val storedSchema: StructType = whole.schema.fold(new StructType)(DeclaredColumns.parse)
 
   lazy val schema: StructType =
     CharVarcharUtils.replaceCharVarcharWithStringInSchema(DeclaredColumns.withoutFormatMetadata(storedSchema))
@@ -42,6 +42,5 @@ final class Definition(described: wire.Description, val store: Store) {
 
 object Definition {
   val ColumnMapping: String = "delta.columnMapping.mode"
-  val ConstraintPrefix: String = "delta.constraints."
   val RowTracking: String = "delta.enableRowTracking"
 }

@@ -7,7 +7,7 @@ import scala.util.{Failure, Try, Using}
 import io.delta.exceptions.ConcurrentAppendException
 import io.ferrolake.bridge.{BatchReader, Condition, Core, Errors, Json, Library, wire}
 import io.ferrolake.bridge.Json.Node
-import io.ferrolake.bridge.wire.{CommitSpec, RedefinitionKind, Report, SnapshotHandle, TaskOutput, TransactionHandle, Watermark}
+import io.ferrolake.bridge.wire.{CommitSpec, Report, SnapshotHandle, TaskOutput, TransactionHandle, Watermark}
 import io.ferrolake.compat.SparkSession
 import io.ferrolake.table.settings.{Options, Settings}
 import io.ferrolake.table.storage.{Location, Store}
@@ -35,15 +35,8 @@ final class Transaction private (val spark: SparkSession, val root: Location, va
   def define(change: Redefinition): Unit = {
     if (change.schema.exists(Schemas.contains(_) { case text: StringType => text != StringType }))
       throw Errors.unsupported("A string column with a collation")
-    val ignoresVersions = new Options(change.properties.transform((_, value) => value.orNull))
-      .flag("delta.ignoreProtocolDefaults")
-      .contains(true)
-    val defaults = settings.defaultProperties.filter { case (key, _) =>
-      change.kind == RedefinitionKind.Table && !change.properties.keys.exists(key.equalsIgnoreCase) &&
-      !(ignoresVersions && key.matches("(?i)delta.min(Reader|Writer)Version"))
-    }
     define(wire.Redefinition(change.kind, change.schema.map(_.json), change.partitionBy, change.clusterBy,
-      Redefinition.setting(defaults) ++ change.properties, change.description,
+      change.properties, settings.defaultProperties, change.description,
       allowsUnknownProperties = settings.allowsUnknownProperties,
       allowsUnenforcedNotNull = settings.allowsUnenforcedNotNull, allowsShortLog = settings.allowsShortLog,
       Some(settings.maxClusteringColumns)))
@@ -54,8 +47,12 @@ final class Transaction private (val spark: SparkSession, val root: Location, va
   override def nextStepToDrop(statement: wire.DropFeature): wire.Step =
     redefining(super.nextStepToDrop(statement))
 
-  override def syncIdentity(column: Long, furthest: Option[Long], mayLower: Boolean): Unit =
-    redefining(super.syncIdentity(column, furthest, mayLower))
+  override def syncIdentity(name: String, furthest: Option[Long], mayLower: Boolean): Unit =
+    redefining(super.syncIdentity(name, furthest, mayLower))
+
+  override def addConstraint(name: String, sql: String): Unit = redefining(super.addConstraint(name, sql))
+  override def dropConstraint(name: String, ifExists: Boolean): Option[String] =
+    redefining(super.dropConstraint(name, ifExists))
 
   override def restore(wanted: SnapshotHandle, checksFiles: Boolean): Report =
     redefining(super.restore(wanted, checksFiles))

@@ -1,6 +1,6 @@
 package io.ferrolake.write
 
-import io.ferrolake.bridge.Condition
+import io.ferrolake.bridge.{Condition, Core}
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.types.DataTypeUtils
 import org.apache.spark.sql.catalyst.util.CharVarcharUtils
@@ -27,12 +27,10 @@ final class Alignment(style: Alignment.Style, conf: SQLConf, fillsFields: Boolea
   /** `value` in the place of `current`, which keeps the fields that `value` lacks. */
   def overlay(value: Expression, current: Expression): Expression = (value.dataType, current.dataType) match {
     case (from: StructType, to: StructType) if fillsFields =>
-      val named = byFoldedName(from.names.toSeq.zipWithIndex.map { case (name, at) =>
-        (name, GetStructField(value, at))
-      })
+      val sources = sourcesOf(from.names.toSeq, to)
       val fields = to.names.toSeq.zipWithIndex.map { case (name, at) =>
         val old = GetStructField(current, at)
-        (name, named.get(fold(name)).fold[Expression](old)(overlay(_, old)))
+        (name, sources(at).fold[Expression](old)(source => overlay(GetStructField(value, source), old)))
       }
       val struct = CreateNamedStruct(fields.flatMap { case (name, field) => Seq(Literal(name), field) })
       val isNull = if (lacksFields(from, to)) And(IsNull(value), IsNull(current)) else IsNull(value)
@@ -81,14 +79,11 @@ final class Alignment(style: Alignment.Style, conf: SQLConf, fillsFields: Boolea
 
   private def byName(values: Seq[(String, Expression)], target: StructType, path: Seq[String])
       : Seq[Option[Expression]] = {
-    val named = byFoldedName(values)
-    val known = target.names.map(fold).toSet
-    refuseExtra(values.map(_._1).filterNot(name => known(fold(name))), path)
-    target.map { field =>
-      val value = named.get(fold(field.name))
-      if (value.isEmpty && style == Assignment && !fillsFields) throw shapeMismatch(path)
-      value
-    }
+    val (names, expressions) = values.toVector.unzip
+    val sources = sourcesOf(names, target)
+    refuseExtra(names.indices.diff(sources.flatten).map(names), path)
+    if (sources.contains(None) && style == Assignment && !fillsFields) throw shapeMismatch(path)
+    sources.map(_.map(expressions))
   }
 
   private def refuseExtra(names: Seq[String], path: Seq[String]): Unit = if (names.nonEmpty) {
@@ -155,12 +150,9 @@ object Alignment {
     case _ => false
   })
 
-  private def byFoldedName[T](values: Seq[(String, T)]): Map[String, T] =
-    values.groupBy(value => fold(value._1)).transform {
-      case (_, Seq((_, only))) => only
-      case (_, same) =>
-        throw Condition.DuplicateColumns(s"The data has the column ${same.head._1} more than once.")
-    }
+  /** For each field of `target`, the position of its name. */
+  private def sourcesOf(names: Seq[String], target: StructType): Seq[Option[Int]] =
+    Core.matchNames(names, target.names.toSeq).map(_.map(_.toInt))
 
   private def lacksFields(from: DataType, to: DataType): Boolean = (from, to) match {
     case (from: StructType, to: StructType) =>
@@ -171,7 +163,6 @@ object Alignment {
     case _ => false
   }
 
-  private[write] def fold(name: String): String = name.toLowerCase(java.util.Locale.ROOT)
   private def describe(path: Seq[String]) = if (path.isEmpty) "The table" else s"`${path.mkString(".")}`"
 
   private[write] def tooFew(path: Seq[String], wanted: Int, found: Int): Throwable =

@@ -53,7 +53,7 @@ object Evolution {
   def withFieldsNamed(data: DataType, table: DataType, path: String): DataType = (data, table) match {
     case (data: StructType, table: StructType) =>
       if (data.size < table.size) throw Alignment.tooFew(Seq(path), table.size, data.size)
-      val namesAll = table.names.map(Alignment.fold).forall(data.names.map(Alignment.fold).contains)
+      val namesAll = table.names.map(fold).forall(data.names.map(fold).contains)
       StructType(data.zipWithIndex.map { case (field, at) =>
         (if (namesAll) table.find(_.name.equalsIgnoreCase(field.name)) else table.lift(at)).fold(field)(own =>
           field.copy(own.name, withFieldsNamed(field.dataType, own.dataType, s"$path.${own.name}")))
@@ -65,6 +65,8 @@ object Evolution {
         withFieldsNamed(data.valueType, table.valueType, path))
     case _ => data
   }
+
+  private def fold(name: String): String = name.toLowerCase(java.util.Locale.ROOT)
 
   /** `data` with the names of the table's fields at the same positions. */
   def namedByPosition(data: StructType, table: StructType): StructType = {

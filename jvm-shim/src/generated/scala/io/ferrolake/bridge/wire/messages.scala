@@ -70,6 +70,88 @@ object Clause {
   }
 }
 
+sealed trait ColumnAction extends Message
+object ColumnAction {
+  case object DropDefault extends ColumnAction {
+    override def content: Any = "dropDefault"
+  }
+  final case class Add(
+      /** A struct of just the new field, as JSON. */
+      column: String,
+      place: ColumnPlace) extends ColumnAction {
+    override def content: Any = Fields("add" -> Fields("column" -> column, "place" -> place))
+  }
+  final case class Drop(
+      ifExists: Boolean) extends ColumnAction {
+    override def content: Any = Fields("drop" -> Fields("ifExists" -> ifExists))
+  }
+  final case class Rename(
+      value: String) extends ColumnAction {
+    override def content: Any = Fields("rename" -> value)
+  }
+  final case class Move(
+      value: ColumnPlace) extends ColumnAction {
+    override def content: Any = Fields("move" -> value)
+  }
+  /** To a type, as JSON. */
+  final case class SetType(
+      value: String) extends ColumnAction {
+    override def content: Any = Fields("setType" -> value)
+  }
+  final case class SetNullable(
+      value: Boolean) extends ColumnAction {
+    override def content: Any = Fields("setNullable" -> value)
+  }
+  final case class SetComment(
+      value: String) extends ColumnAction {
+    override def content: Any = Fields("setComment" -> value)
+  }
+  final case class SetDefault(
+      value: String) extends ColumnAction {
+    override def content: Any = Fields("setDefault" -> value)
+  }
+  def read(in: Reply): ColumnAction = in.tag match {
+    case "dropDefault" => DropDefault
+    case "add" => Add(in("add")("column").string, ColumnPlace.read(in("add")("place")))
+    case "drop" => Drop(in("drop")("ifExists").boolean)
+    case "rename" => Rename(in("rename").string)
+    case "move" => Move(ColumnPlace.read(in("move")))
+    case "setType" => SetType(in("setType").string)
+    case "setNullable" => SetNullable(in("setNullable").boolean)
+    case "setComment" => SetComment(in("setComment").string)
+    case "setDefault" => SetDefault(in("setDefault").string)
+  }
+}
+
+final case class ColumnEdit(
+    /** As the schema spells it. `element`, `key` and `value` lead into arrays and maps. */
+    path: Seq[String],
+    action: ColumnAction) extends Message {
+  override def content: Any = Fields("path" -> path, "action" -> action)
+}
+object ColumnEdit {
+  def read(in: Reply): ColumnEdit = ColumnEdit(in("path").seq(_.string), ColumnAction.read(in("action")))
+}
+
+sealed trait ColumnPlace extends Message
+object ColumnPlace {
+  case object First extends ColumnPlace {
+    override def content: Any = "first"
+  }
+  case object Last extends ColumnPlace {
+    override def content: Any = "last"
+  }
+  final case class After(
+      value: String) extends ColumnPlace {
+    override def content: Any = Fields("after" -> value)
+  }
+  def read(in: Reply): ColumnPlace = in.tag match {
+    case "first" => First
+    case "last" => Last
+    case "after" => After(in("after").string)
+  }
+}
+
 final case class ColumnSettings(
     hasDictionary: Boolean,
     hasStatistics: Boolean,
@@ -143,9 +225,17 @@ object Curve {
   def read(in: Reply): Curve = new Curve(in.bytes)
 }
 
-final case class DefinitionJson(json: String) extends Verbatim
+/** A definition on its way from one request to another. The host reads the schema, and only carries the actions. */
+final case class DefinitionJson(
+    location: String,
+    /** As JSON. The metadata leaves it out, so that it crosses only once. */
+    schema: Option[String] = None,
+    protocol: JsonNode,
+    metadata: JsonNode) extends Message {
+  override def content: Any = Fields("location" -> location, "schema" -> schema, "protocol" -> protocol, "metadata" -> metadata)
+}
 object DefinitionJson {
-  def read(in: Reply): DefinitionJson = new DefinitionJson(in.text)
+  def read(in: Reply): DefinitionJson = DefinitionJson(in("location").string, in("schema").option(_.string), in("protocol").json, in("metadata").json)
 }
 
 final class Deletion(bytes: Array[Byte]) extends Packed(bytes)
@@ -159,7 +249,6 @@ object DescribedFiles {
 }
 
 final case class Description(
-    location: String,
     metadata: TableMetadata,
     protocol: TableProtocol,
     constraints: Seq[Rule],
@@ -169,12 +258,12 @@ final case class Description(
     hasChangeFeed: Boolean,
     /** How many columns its files have for row ids and commit versions. */
     trackingColumns: Int,
-    /** For the requests of tasks. */
+    /** With its location and schema, and for the requests of tasks. */
     whole: DefinitionJson) extends Message {
-  override def content: Any = Fields("location" -> location, "metadata" -> metadata, "protocol" -> protocol, "constraints" -> constraints, "generatedColumns" -> generatedColumns, "identities" -> identities, "isMapped" -> isMapped, "hasChangeFeed" -> hasChangeFeed, "trackingColumns" -> trackingColumns, "whole" -> whole)
+  override def content: Any = Fields("metadata" -> metadata, "protocol" -> protocol, "constraints" -> constraints, "generatedColumns" -> generatedColumns, "identities" -> identities, "isMapped" -> isMapped, "hasChangeFeed" -> hasChangeFeed, "trackingColumns" -> trackingColumns, "whole" -> whole)
 }
 object Description {
-  def read(in: Reply): Description = Description(in("location").string, TableMetadata.read(in("metadata")), TableProtocol.read(in("protocol")), in("constraints").seq(Rule.read), in("generatedColumns").seq(Rule.read), in("identities").seq(Identity.read), in("isMapped").boolean, in("hasChangeFeed").boolean, in("trackingColumns").int, DefinitionJson.read(in("whole")))
+  def read(in: Reply): Description = Description(TableMetadata.read(in("metadata")), TableProtocol.read(in("protocol")), in("constraints").seq(Rule.read), in("generatedColumns").seq(Rule.read), in("identities").seq(Identity.read), in("isMapped").boolean, in("hasChangeFeed").boolean, in("trackingColumns").int, DefinitionJson.read(in("whole")))
 }
 
 /** Partitions that others have added to, for a test that only Spark can evaluate. */
@@ -197,6 +286,17 @@ final case class DropFeature(
 }
 object DropFeature {
   def read(in: Reply): DropFeature = DropFeature(in("name").string, in("truncatesHistory").boolean, in("hasStepped").boolean)
+}
+
+final case class EditedColumns(
+    /** As JSON. */
+    schema: String,
+    /** The edits are a REPLACE COLUMNS, and the schema is as that states it. */
+    replacesAll: Boolean) extends Message {
+  override def content: Any = Fields("schema" -> schema, "replacesAll" -> replacesAll)
+}
+object EditedColumns {
+  def read(in: Reply): EditedColumns = EditedColumns(in("schema").string, in("replacesAll").boolean)
 }
 
 final case class Epoch(
@@ -640,6 +740,8 @@ final case class Redefinition(
     clusterBy: Option[Seq[Seq[String]]] = None,
     /** A null unsets the property. */
     properties: Map[String, Option[String]],
+    /** The session's, for a new table. Those that the statement names do not apply. */
+    defaultProperties: Map[String, String],
     description: Option[String] = None,
     allowsUnknownProperties: Boolean,
     /** Whether NOT NULL inside arrays and maps is accepted, and not enforced. */
@@ -647,10 +749,10 @@ final case class Redefinition(
     /** Whether the log may be kept for less time than deleted files. */
     allowsShortLog: Boolean,
     maxClusteringColumns: Option[Long] = None) extends Message {
-  override def content: Any = Fields("kind" -> kind, "schema" -> schema, "partitionColumns" -> partitionColumns, "clusterBy" -> clusterBy, "properties" -> properties, "description" -> description, "allowsUnknownProperties" -> allowsUnknownProperties, "allowsUnenforcedNotNull" -> allowsUnenforcedNotNull, "allowsShortLog" -> allowsShortLog, "maxClusteringColumns" -> maxClusteringColumns)
+  override def content: Any = Fields("kind" -> kind, "schema" -> schema, "partitionColumns" -> partitionColumns, "clusterBy" -> clusterBy, "properties" -> properties, "defaultProperties" -> defaultProperties, "description" -> description, "allowsUnknownProperties" -> allowsUnknownProperties, "allowsUnenforcedNotNull" -> allowsUnenforcedNotNull, "allowsShortLog" -> allowsShortLog, "maxClusteringColumns" -> maxClusteringColumns)
 }
 object Redefinition {
-  def read(in: Reply): Redefinition = Redefinition(RedefinitionKind.read(in("kind")), in("schema").option(_.string), in("partitionColumns").option(_.seq(_.string)), in("clusterBy").option(_.seq(_.seq(_.string))), in("properties").map(_.option(_.string)), in("description").option(_.string), in("allowsUnknownProperties").boolean, in("allowsUnenforcedNotNull").boolean, in("allowsShortLog").boolean, in("maxClusteringColumns").option(_.long))
+  def read(in: Reply): Redefinition = Redefinition(RedefinitionKind.read(in("kind")), in("schema").option(_.string), in("partitionColumns").option(_.seq(_.string)), in("clusterBy").option(_.seq(_.seq(_.string))), in("properties").map(_.option(_.string)), in("defaultProperties").map(_.string), in("description").option(_.string), in("allowsUnknownProperties").boolean, in("allowsUnenforcedNotNull").boolean, in("allowsShortLog").boolean, in("maxClusteringColumns").option(_.long))
 }
 
 sealed trait RedefinitionKind extends Message
@@ -667,7 +769,7 @@ object RedefinitionKind {
   case object Alter extends RedefinitionKind {
     override def content: Any = "alter"
   }
-  /** Like `Alter`, with its own errors. */
+  /** Like `Alter`, but a column that stays is known by its name, and keeps its metadata. */
   case object ReplaceColumns extends RedefinitionKind {
     override def content: Any = "replaceColumns"
   }
@@ -771,6 +873,18 @@ object SelectionSpec {
   def read(in: Reply): SelectionSpec = SelectionSpec(Filter.read(in("filter")), in("zone").string, in("bounded").seq(_.seq(_.string)), in("withStatistics").boolean)
 }
 
+final case class StatedTable(
+    /** As JSON. */
+    schema: String,
+    partitionColumns: Seq[String],
+    clusterBy: Seq[Seq[String]],
+    properties: Map[String, Option[String]]) extends Message {
+  override def content: Any = Fields("schema" -> schema, "partitionColumns" -> partitionColumns, "clusterBy" -> clusterBy, "properties" -> properties)
+}
+object StatedTable {
+  def read(in: Reply): StatedTable = StatedTable(in("schema").string, in("partitionColumns").seq(_.string), in("clusterBy").seq(_.seq(_.string)), in("properties").map(_.option(_.string)))
+}
+
 /** What to do with the transaction. */
 sealed trait Step extends Message
 object Step {
@@ -851,15 +965,13 @@ final case class TableMetadata(
     name: Option[String] = None,
     description: Option[String] = None,
     createdMillis: Option[Long] = None,
-    /** As JSON. */
-    schema: Option[String] = None,
     /** Their positions in the schema. */
     partitioning: Seq[Int],
     properties: Map[String, Option[String]]) extends Message {
-  override def content: Any = Fields("id" -> id, "name" -> name, "description" -> description, "createdMillis" -> createdMillis, "schema" -> schema, "partitioning" -> partitioning, "properties" -> properties)
+  override def content: Any = Fields("id" -> id, "name" -> name, "description" -> description, "createdMillis" -> createdMillis, "partitioning" -> partitioning, "properties" -> properties)
 }
 object TableMetadata {
-  def read(in: Reply): TableMetadata = TableMetadata(in("id").string, in("name").option(_.string), in("description").option(_.string), in("createdMillis").option(_.long), in("schema").option(_.string), in("partitioning").seq(_.int), in("properties").map(_.option(_.string)))
+  def read(in: Reply): TableMetadata = TableMetadata(in("id").string, in("name").option(_.string), in("description").option(_.string), in("createdMillis").option(_.long), in("partitioning").seq(_.int), in("properties").map(_.option(_.string)))
 }
 
 final case class TableProtocol(

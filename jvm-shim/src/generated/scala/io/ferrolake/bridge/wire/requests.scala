@@ -49,6 +49,15 @@ trait Requests extends Caller {
   /** The schema that the table needs to take some data. */
   def evolve(table: DefinitionJson, spec: EvolutionSpec): Evolved =
     Evolved.read(call("ferrolake::requests::table::evolve", "table" -> table, "spec" -> spec))
+  /** For each field of a table, the position of the data's field of that name. Refuses data with a name twice. */
+  def matchNames(data: Seq[String], table: Seq[String]): Seq[Option[Long]] =
+    call("ferrolake::requests::table::match_names", "data" -> data, "table" -> table).seq(_.option(_.long))
+  /** What ALTER TABLE makes of the table's schema, which `declared` has with its CHAR and VARCHAR types. */
+  def editColumns(table: DefinitionJson, declared: String, edits: Seq[ColumnEdit]): EditedColumns =
+    EditedColumns.read(call("ferrolake::requests::table::edit_columns", "table" -> table, "declared" -> declared, "edits" -> edits))
+  /** Refuses the keys that SET TBLPROPERTIES may not name. */
+  def checkAlterable(keys: Seq[String]): Unit =
+    call("ferrolake::requests::table::check_alterable", "keys" -> keys).unit
   /** Whether a plan that was made for one schema can read a table that now has the other. */
   def isReadableAs(analyzed: String, current: String): Boolean =
     call("ferrolake::requests::table::is_readable_as", "analyzed" -> analyzed, "current" -> current).boolean
@@ -162,6 +171,12 @@ class SnapshotHandle(id: Long, core: Core) extends Handle(id, core) {
     call("ferrolake::requests::snapshot::commit_millis", "this" -> this).long
   def clusteringColumns(): Seq[Seq[String]] =
     call("ferrolake::requests::snapshot::clustering_columns", "this" -> this).seq(_.seq(_.string))
+  /** Refuses a CREATE TABLE at this table's location that says something false about it. */
+  def checkDescribedBy(statement: StatedTable): Unit =
+    call("ferrolake::requests::snapshot::check_described_by", "this" -> this, "statement" -> statement).unit
+  /** Refuses data with these columns, and the `partitionBy` that came with it, unless both fit the partitioning. */
+  def checkPartitioning(partitionBy: Seq[String], columns: Seq[String]): Unit =
+    call("ferrolake::requests::snapshot::check_partitioning", "this" -> this, "partition_by" -> partitionBy, "columns" -> columns).unit
   /** Each writer puts what it likes into a commit's information. */
   def history(limit: Long): Seq[JsonNode] =
     call("ferrolake::requests::snapshot::history", "this" -> this, "limit" -> limit).seq(_.json)
@@ -203,9 +218,22 @@ class TransactionHandle(id: Long, core: Core) extends Handle(id, core) {
   /** Notes the furthest value that each of these identity columns has handed out. */
   def recordIdentities(watermarks: Seq[Watermark]): Unit =
     call("ferrolake::requests::transaction::record_identities", "this" -> this, "watermarks" -> watermarks).unit
+  def identityNamed(name: String): Identity =
+    Identity.read(call("ferrolake::requests::transaction::identity_named", "this" -> this, "name" -> name))
   /** Moves a sequence past the furthest value that the column holds, and if asked also back to it. */
-  def syncIdentity(column: Long, furthest: Option[Long] = None, mayLower: Boolean): Unit =
-    call("ferrolake::requests::transaction::sync_identity", "this" -> this, "column" -> column, "furthest" -> furthest, "may_lower" -> mayLower).unit
+  def syncIdentity(name: String, furthest: Option[Long] = None, mayLower: Boolean): Unit =
+    call("ferrolake::requests::transaction::sync_identity", "this" -> this, "name" -> name, "furthest" -> furthest, "may_lower" -> mayLower).unit
+  /** Refuses a name that a new constraint cannot have. */
+  def checkNewConstraint(name: String): Unit =
+    call("ferrolake::requests::transaction::check_new_constraint", "this" -> this, "name" -> name).unit
+  def addConstraint(name: String, sql: String): Unit =
+    call("ferrolake::requests::transaction::add_constraint", "this" -> this, "name" -> name, "sql" -> sql).unit
+  /** Returns its SQL, if the table had it. */
+  def dropConstraint(name: String, ifExists: Boolean): Option[String] =
+    call("ferrolake::requests::transaction::drop_constraint", "this" -> this, "name" -> name, "if_exists" -> ifExists).option(_.string)
+  /** Whether CLUSTER BY has anything to commit. Refuses a partitioned table. */
+  def changesClustering(columns: Seq[Seq[String]]): Boolean =
+    call("ferrolake::requests::transaction::changes_clustering", "this" -> this, "columns" -> columns).boolean
   /** For the names of new files. Refuses a table that no file can be written for. */
   def mark(): WriteMark =
     WriteMark.read(call("ferrolake::requests::transaction::mark", "this" -> this))

@@ -1,6 +1,6 @@
 package io.ferrolake.commands.alter
 
-import io.ferrolake.bridge.{Condition, Errors, Json}
+import io.ferrolake.bridge.{Core, Errors, Json}
 import io.ferrolake.bridge.wire.RedefinitionKind
 import io.ferrolake.commands.{Change, Redefine}
 import io.ferrolake.read.{LakeTable, TransactionReads}
@@ -29,9 +29,7 @@ final class AlterTable(table: LakeTable) {
   }
 
   def setProperties(properties: Map[String, String]): Unit = {
-    if (properties.keys
-        .exists(_.regionMatches(true, 0, Definition.ConstraintPrefix, 0, Definition.ConstraintPrefix.length)))
-      throw Condition.ConstraintAsProperty("Use ALTER TABLE ADD CONSTRAINT to add a CHECK constraint.")
+    Core.checkAlterable(properties.keys.toSeq)
     changeProperties(Redefinition.setting(properties), "SET TBLPROPERTIES",
       Map("properties" -> Json.text(properties)))
   }
@@ -76,10 +74,8 @@ final class AlterTable(table: LakeTable) {
   }
 
   private def clusterBy(columns: Seq[Seq[String]]): Unit = change { transaction =>
-    if (transaction.table.partitionSchema.nonEmpty)
-      throw Condition.ClusteringOfPartitioned("A partitioned table cannot be clustered.")
     def text(columns: Seq[Seq[String]]) = columns.map(_.mkString(".")).mkString(",")
-    if (columns.nonEmpty || transaction.table.features.contains("clustering")) {
+    if (transaction.changesClustering(columns)) {
       Redefine(transaction, Redefinition(RedefinitionKind.Alter, clusterBy = Some(columns)))
       transaction.commit("CLUSTER BY",
         Map("oldClusteringColumns" -> text(transaction.base.get.clusteringColumns()),

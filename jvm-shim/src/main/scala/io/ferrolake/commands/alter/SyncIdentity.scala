@@ -1,6 +1,6 @@
 package io.ferrolake.commands.alter
 
-import io.ferrolake.bridge.{Condition, Json}
+import io.ferrolake.bridge.Json
 import io.ferrolake.commands.{Change, Statement}
 import io.ferrolake.compat.SparkSession
 import io.ferrolake.read.{LakeTable, TransactionReads}
@@ -12,18 +12,14 @@ import org.apache.spark.sql.ferrolake.Plans
 final class SyncIdentity(table: SparkSession => LakeTable, name: String) extends Statement {
   override def run(spark: SparkSession): Seq[Row] = {
     Change.of(table(spark)) { transaction =>
-      val (column, identity) = transaction.table.identities
-        .map(identity => (transaction.table.schema(identity.column.toInt), identity))
-        .find(_._1.name.equalsIgnoreCase(name))
-        .getOrElse {
-          throw Condition.NotIdentity(s"$name is not an identity column.")
-        }
+      val identity = transaction.identityNamed(name)
+      val column = transaction.table.schema(identity.column.toInt)
       val furthest =
         if (identity.step > 0) functions.max(quoteIdentifier(column.name))
         else functions.min(quoteIdentifier(column.name))
       val found =
         Plans.frame(spark, TransactionReads.allRows(transaction)).select(furthest).head()
-      transaction.syncIdentity(identity.column, Option.unless(found.isNullAt(0))(found.getLong(0)),
+      transaction.syncIdentity(name, Option.unless(found.isNullAt(0))(found.getLong(0)),
         transaction.settings.lowersIdentity)
       transaction.commit("CHANGE COLUMN", Map("column" -> Json.text(Map("name" -> column.name))), Map.empty)
     }

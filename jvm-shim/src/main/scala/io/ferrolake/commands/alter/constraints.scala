@@ -1,13 +1,9 @@
 package io.ferrolake.commands.alter
 
-import java.util.Locale
-
 import io.ferrolake.bridge.Condition
-import io.ferrolake.bridge.wire.RedefinitionKind
 import io.ferrolake.commands.{Change, Redefine, Statement}
 import io.ferrolake.compat.SparkSession
 import io.ferrolake.read.{LakeTable, TransactionReads}
-import io.ferrolake.table.{Definition, Redefinition}
 import io.ferrolake.write.Scope
 import org.apache.spark.sql.Row
 import org.apache.spark.sql.catalyst.expressions.{IsNull, Not, Or}
@@ -17,18 +13,13 @@ import org.apache.spark.sql.ferrolake.Plans
 final class AddConstraint(table: SparkSession => LakeTable, name: String, sql: String) extends Statement {
   override def run(spark: SparkSession): Seq[Row] = {
     Change.of(table(spark)) { transaction =>
-      if (name.equalsIgnoreCase("__CHAR_VARCHAR_STRING_LENGTH_CHECK__"))
-        throw Condition.ConstraintName(s"The name $name is reserved.")
-      val key = Definition.ConstraintPrefix + name.toLowerCase(Locale.ROOT)
-      transaction.table.properties.get(key).foreach { old =>
-        throw Condition.ConstraintExists(s"The constraint $name ($old) exists. Drop it first.")
-      }
+      transaction.checkNewConstraint(name)
       val rows = TransactionReads.allRows(transaction)
       val rule = Redefine.constraint(new Scope(spark, rows.output), name, sql)
       val violations = Plans.frame(spark, Filter(Or(Not(rule), IsNull(rule)), rows)).count()
       if (violations > 0)
         throw Condition.NewConstraintViolated(s"$violations rows violate the new CHECK constraint ($sql).")
-      transaction.define(Redefinition(RedefinitionKind.Alter, properties = Map(key -> Some(sql))))
+      transaction.addConstraint(name, sql)
       transaction.commit("ADD CONSTRAINT", Map("name" -> name, "expr" -> sql), Map.empty)
     }
     Nil
@@ -39,11 +30,7 @@ final class DropConstraint(table: SparkSession => LakeTable, name: String, ifExi
     extends Statement {
   override def run(spark: SparkSession): Seq[Row] = {
     Change.of(table(spark)) { transaction =>
-      val key = Definition.ConstraintPrefix + name.toLowerCase(Locale.ROOT)
-      val old = transaction.table.properties.get(key)
-      if (old.isEmpty && !ifExists && !transaction.settings.assumesIfExists)
-        throw Condition.ConstraintNotFound(s"The table has no constraint $name.")
-      transaction.define(Redefinition(RedefinitionKind.Alter, properties = Map(key -> None)))
+      val old = transaction.dropConstraint(name, ifExists || transaction.settings.assumesIfExists)
       transaction.commit("DROP CONSTRAINT",
         Map("name" -> name, "existed" -> old.nonEmpty.toString) ++ old.map("expr" -> _), Map.empty)
     }

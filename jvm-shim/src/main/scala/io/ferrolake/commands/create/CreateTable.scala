@@ -1,17 +1,15 @@
 package io.ferrolake.commands.create
 
 import io.ferrolake.bridge.{Condition, Errors, Json}
-import io.ferrolake.bridge.wire.RedefinitionKind
+import io.ferrolake.bridge.wire.{RedefinitionKind, StatedTable}
 import io.ferrolake.commands.{Change, Redefine, Replaced, Save, Write}
 import io.ferrolake.compat.SparkSession
-import io.ferrolake.table.{DeclaredColumns, Redefinition, Snapshot, Transaction}
+import io.ferrolake.table.{DeclaredColumns, Redefinition, Transaction}
 import io.ferrolake.table.settings.Options
 import io.ferrolake.table.storage.Location
 import io.ferrolake.write.Alignment
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
 import org.apache.spark.sql.connector.catalog.SupportsV1OverwriteWithSaveAsTable
-import org.apache.spark.sql.ferrolake.Schemas
-import org.apache.spark.sql.types.StructType
 
 /** CREATE and REPLACE TABLE, as far as the log goes. */
 final case class CreateTable(verb: String, root: Location, isManaged: Boolean, spec: TableSpec) {
@@ -28,7 +26,8 @@ final case class CreateTable(verb: String, root: Location, isManaged: Boolean, s
         else verb == CreateTable.Create && (isManaged || query.nonEmpty)
       if (mustBeEmpty && root.hasFiles) throw CreateTable.notEmpty(root.path)
       (transaction.base, query) match {
-        case (Some(existing), _) if verb == CreateTable.Create => checkDescribes(existing)
+        case (Some(existing), _) if verb == CreateTable.Create =>
+          existing.checkDescribedBy(StatedTable(schema.json, partitionBy, clusterBy, Redefinition.setting(properties)))
         case (Some(_), Some(rows)) if isSave =>
           val (write, metrics) =
             Save.rows(transaction, Replaced.byOverwrite(transaction), partitionBy, clusterBy, rows)
@@ -60,34 +59,6 @@ final case class CreateTable(verb: String, root: Location, isManaged: Boolean, s
       Map("isManaged" -> isManaged.toString, "description" -> description,
         "partitionBy" -> Json.text(partitionBy), "clusterBy" -> Json.text(clusterBy.map(_.mkString("."))),
         "properties" -> Json.text(transaction.table.properties)) ++ write.toSeq.flatten, metrics)
-
-  /** A statement that names an existing table may say nothing about it, but nothing false. */
-  private def checkDescribes(existing: Snapshot): Unit = {
-    val table = existing.table
-    def shape(columns: StructType) =
-      Schemas.nullable(columns).map(column => column.name -> column.dataType.catalogString).toMap
-    if (schema.nonEmpty && shape(schema) != shape(table.schema)) {
-      throw Condition.CreateOtherSchema(
-        s"The table at $root has the schema ${table.schema.catalogString}, not ${schema.catalogString}.")
-    }
-    if (schema.nonEmpty && partitionBy != table.partitionSchema.names.toSeq) {
-      throw Condition.CreateOtherPartitioning(
-        s"The table at $root is partitioned by ${Json.text(table.partitionSchema.names)}.")
-    }
-    if (clusterBy.nonEmpty && clusterBy != existing.clusteringColumns()) {
-      throw Condition.CreateOtherClustering(
-        s"The table at $root is clustered by ${Json.text(existing.clusteringColumns())}.")
-    }
-    val stated = new Options(properties)
-    val isTrue = properties.forall { case (key, value) =>
-      new Options(table.properties ++ table.protocol.properties).get(key).contains(value)
-    }
-    if (properties.nonEmpty && !(isTrue && table.properties.keys.forall(key =>
-        key.startsWith("delta.") || stated.get(key).nonEmpty))) {
-      throw Condition.CreateOtherProperties(
-        s"The table at $root has other properties than the statement gives.")
-    }
-  }
 }
 
 object CreateTable {

@@ -17,9 +17,15 @@ object Schemas {
 
   def of(columns: Array[Column]): StructType = CatalogV2Util.v2ColumnsToStructType(columns)
 
-  /** Spark refuses to add a column beside one with a default, unless the provider is on its list. */
-  def altered(schema: StructType, change: TableChange): StructType =
-    CatalogV2Util.applySchemaChanges(schema, Seq(change), Some("parquet"), "ALTER TABLE")
+  def newField(add: TableChange.AddColumn): StructField = {
+    val bare = StructField(add.fieldNames.last, add.dataType, add.isNullable)
+    val field = Option(add.defaultValue).fold(bare)(default => bare.withCurrentDefaultValue(default.getSql))
+    Option(add.comment).fold(field)(field.withComment)
+  }
+
+  /** Its SQL, or None for DROP DEFAULT. */
+  def newDefault(update: TableChange.UpdateColumnDefaultValue): Option[String] =
+    Option(update.newCurrentDefault).map(_.getSql)
 
   def nestedField(schema: StructType, path: Seq[String], throughCollections: Boolean = false)
       : Option[StructField] =
