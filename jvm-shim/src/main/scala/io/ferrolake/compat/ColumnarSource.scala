@@ -1,7 +1,6 @@
 package io.ferrolake.compat
 
 import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute}
-import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.ferrolake.Sessions
 import org.apache.spark.sql.internal.SQLConf
@@ -33,7 +32,7 @@ object ColumnarSource {
 
   /** Spark turns wide batches to rows for the sake of its generated code, which a write does not run. */
   private def ofAnyWidth(scan: FileSourceScanExec): SparkPlan = {
-    val session = Sessions.copyOf(scan.relation.sparkSession.asInstanceOf[SparkSession])
+    val session = Sessions.copyOf(classic(scan.relation.sparkSession))
     session.conf.set(SQLConf.WHOLESTAGE_MAX_NUM_FIELDS.key, Int.MaxValue.toLong)
     scan.copy(relation = scan.relation.copy()(session))
   }

@@ -1,17 +1,10 @@
 package org.apache.spark.sql.delta
 
-import org.apache.spark.SparkThrowable
+import io.ferrolake.compat.NamedError
 import org.apache.spark.sql.AnalysisException
 import org.apache.spark.sql.catalyst.trees.Origin
 
-/** An error whose condition is not in Spark's catalogue, so Spark must not look it up there. */
-trait DeltaThrowable extends SparkThrowable { self: Throwable =>
-  protected def condition: String
-  override def getCondition: String = condition
-  override def getDefaultMessageTemplate: String = "<message>"
-  override def getMessageParameters: java.util.Map[String, String] =
-    java.util.Collections.singletonMap("message", getMessage.stripPrefix(s"[$condition] "))
-}
+trait DeltaThrowable extends NamedError { self: Throwable => }
 
 class DeltaAnalysisException(protected val condition: String, message: String)
     extends AnalysisException(message, None, None, None, Some(condition)) with DeltaThrowable {

@@ -3,13 +3,12 @@ package io.ferrolake.commands.create
 import io.ferrolake.bridge.{Condition, Errors, Json}
 import io.ferrolake.bridge.wire.{RedefinitionKind, StatedTable}
 import io.ferrolake.commands.{Change, Redefine, Replaced, Save, Write}
-import io.ferrolake.compat.SparkSession
+import io.ferrolake.compat.{MarksSaveAsTable, SparkSession}
 import io.ferrolake.table.{DeclaredColumns, Redefinition, Transaction}
 import io.ferrolake.table.settings.Options
 import io.ferrolake.table.storage.Location
 import io.ferrolake.write.Alignment
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
-import org.apache.spark.sql.connector.catalog.SupportsV1OverwriteWithSaveAsTable
 
 /** CREATE and REPLACE TABLE, as far as the log goes. */
 final case class CreateTable(verb: String, root: Location, isManaged: Boolean, spec: TableSpec) {
@@ -19,7 +18,7 @@ final case class CreateTable(verb: String, root: Location, isManaged: Boolean, s
 
   def run(spark: SparkSession, query: Option[LogicalPlan], options: Options): Unit =
     Change(spark, root, options) { transaction =>
-      val isSave = options.flag(SupportsV1OverwriteWithSaveAsTable.OPTION_NAME).contains(true)
+      val isSave = options.flag(MarksSaveAsTable.OptionName).contains(true)
       val mustBeEmpty =
         if (transaction.base.isEmpty)
           isManaged || !isSave && verb == CreateTable.Create && (query.nonEmpty || schema.nonEmpty)
@@ -27,7 +26,8 @@ final case class CreateTable(verb: String, root: Location, isManaged: Boolean, s
       if (mustBeEmpty && root.hasFiles) throw CreateTable.notEmpty(root.path)
       (transaction.base, query) match {
         case (Some(existing), _) if verb == CreateTable.Create =>
-          existing.checkDescribedBy(StatedTable(schema.json, partitionBy, clusterBy, Redefinition.setting(properties)))
+          existing.checkDescribedBy(StatedTable(schema.json, partitionBy, clusterBy,
+            Redefinition.setting(properties)))
         case (Some(_), Some(rows)) if isSave =>
           val (write, metrics) =
             Save.rows(transaction, Replaced.byOverwrite(transaction), partitionBy, clusterBy, rows)

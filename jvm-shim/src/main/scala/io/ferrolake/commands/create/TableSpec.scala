@@ -1,14 +1,11 @@
 package io.ferrolake.commands.create
 
-import scala.jdk.CollectionConverters._
-
 import io.ferrolake.bridge.{Condition, Errors}
-import io.ferrolake.compat.SparkSession
+import io.ferrolake.compat.{SparkSession, TableRequest}
 import io.ferrolake.read.LakeTable
 import io.ferrolake.table.DeclaredColumns
 import io.ferrolake.table.settings.{Options, ParquetSettings}
-import org.apache.spark.sql.connector.catalog.{TableCatalog, TableInfo}
-import org.apache.spark.sql.ferrolake.Schemas
+import org.apache.spark.sql.connector.catalog.TableCatalog
 import org.apache.spark.sql.types.StructType
 
 /** A table that a user asks for. */
@@ -21,15 +18,15 @@ object TableSpec {
     TableCatalog.PROP_IS_MANAGED_LOCATION, TableCatalog.PROP_LOCATION, TableCatalog.PROP_OWNER,
     TableCatalog.PROP_PROVIDER, "path")
 
-  def of(spark: SparkSession, info: TableInfo): TableSpec = {
-    val supplied = info.properties.asScala.toMap
+  def of(spark: SparkSession, request: TableRequest): TableSpec = {
+    val supplied = request.properties
     // The table does not keep its OPTIONS, so no later write would know.
     if (supplied.keys.exists(_.regionMatches(true, 0, s"${TableCatalog.OPTION_PREFIX}parquet.", 0, 15)))
       new ParquetSettings(spark, new Options(supplied), Map.empty).refuseEncryption()
-    if (info.constraints.nonEmpty) throw Errors.unsupported("A constraint in CREATE TABLE")
-    if (supplied.contains(TableCatalog.PROP_COLLATION)) throw Errors.unsupported("A default collation")
+    if (request.hasConstraints) throw Errors.unsupported("A constraint in CREATE TABLE")
+    if (request.hasCollation) throw Errors.unsupported("A default collation")
     val layout =
-      info.partitions.toSeq.groupMap(_.name)(_.references.toSeq.map(_.fieldNames.toSeq)).withDefaultValue(Nil)
+      request.partitions.groupMap(_.name)(_.references.toSeq.map(_.fieldNames.toSeq)).withDefaultValue(Nil)
     (layout.keySet - "identity" - "cluster_by").foreach {
       case "bucket" | "sorted_bucket" =>
         throw Condition.NotAllowedHere("A Delta table cannot have buckets.")
@@ -40,10 +37,10 @@ object TableSpec {
       throw Condition.NotAllowed(
         s"A Delta table cannot be partitioned by the nested field ${nested.mkString(".")}.")
     }
-    val columns = Schemas.of(info.columns).zip(info.columns).map { case (field, column) =>
-      val generated = Option(column.generationExpression).fold(field)(DeclaredColumns.generated(field, _))
-      Option(column.identityColumnSpec).fold(generated)(it =>
-        DeclaredColumns.identity(generated, it.getStart, it.getStep, it.isAllowExplicitInsert))
+    val columns = request.columns.map { column =>
+      val generated = column.generation.fold(column.field)(DeclaredColumns.generated(column.field, _))
+      column.identity.fold(generated)(it =>
+        DeclaredColumns.identity(generated, it.start, it.step, it.takesValues))
     }
     // OPTIONS arrive twice, with and without a prefix. They may hold credentials, which must stay out of the log.
     val properties = supplied.filter { case (key, _) =>

@@ -5,7 +5,7 @@ import io.ferrolake.catalog.{Interception, StagedOtherTable}
 import io.ferrolake.commands.Names
 import io.ferrolake.commands.alter.AlterTable
 import io.ferrolake.commands.create.{CreateTable, StagedLakeTable, TableSpec}
-import io.ferrolake.compat.SparkSession
+import io.ferrolake.compat.{SparkSession, StagingCatalog, TableRequest}
 import io.ferrolake.read.{Caches, LakeTable}
 import io.ferrolake.stream.StreamSource
 import io.ferrolake.table.{Snapshot, TimeTravel}
@@ -15,11 +15,10 @@ import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.catalyst.TableIdentifier
 import org.apache.spark.sql.catalyst.catalog.CatalogTableType
 import org.apache.spark.sql.connector.catalog._
-import org.apache.spark.sql.connector.expressions.Transform
 import org.apache.spark.sql.ferrolake.Connectors
 
 /** The session catalog, with Delta tables by name and by path. Other tables are left to Spark's. */
-class DeltaCatalog extends DelegatingCatalogExtension with StagingTableCatalog {
+class DeltaCatalog extends StagingCatalog {
   private val spark = SparkSession.active
 
   override def loadTable(identifier: Identifier): Table = Names
@@ -47,34 +46,26 @@ class DeltaCatalog extends DelegatingCatalogExtension with StagingTableCatalog {
       .path(identifier)
       .fold(super.tableExists(identifier))(path => Snapshot.latest(Location.of(spark, path)).nonEmpty)
 
-  override def createTable(identifier: Identifier, columns: Array[Column], partitions: Array[Transform],
-      properties: java.util.Map[String, String]): Table =
-    if (!isDelta(properties)) super.createTable(identifier, columns, partitions, properties)
-    else
-      createTable(identifier,
-        new TableInfo.Builder()
-          .withColumns(columns)
-          .withPartitions(partitions)
-          .withProperties(properties)
-          .build())
+  override protected def isOwn(properties: Map[String, String]): Boolean =
+    Names.isDelta(Some(properties.getOrElse(TableCatalog.PROP_PROVIDER,
+      spark.sessionState.conf.defaultDataSourceName)))
 
-  override def createTable(identifier: Identifier, info: TableInfo): Table =
-    if (!isDelta(info.properties)) {
-      if (info.columns.exists(column =>
-          column.generationExpression != null || column.identityColumnSpec != null))
+  override protected def create(identifier: Identifier, request: TableRequest): Table =
+    if (!isOwn(request.properties)) {
+      if (request.columns.exists(column => column.generation.nonEmpty || column.identity.nonEmpty))
         throw Errors.unsupported("A generated or identity column outside a Delta table")
-      super.createTable(identifier, info.columns, info.partitions, info.properties)
+      createInSpark(identifier, request)
     } else {
-      stageCreate(identifier, info).commitStagedChanges()
+      stageNew(identifier, request).commitStagedChanges()
       loadTable(identifier)
     }
 
-  override def stageCreate(identifier: Identifier, info: TableInfo): StagedTable =
-    stage(identifier, info, CreateTable.Create)
-  override def stageReplace(identifier: Identifier, info: TableInfo): StagedTable =
-    stage(identifier, info, CreateTable.Replace)
-  override def stageCreateOrReplace(identifier: Identifier, info: TableInfo): StagedTable =
-    stage(identifier, info, CreateTable.CreateOrReplace)
+  override protected def stageNew(identifier: Identifier, request: TableRequest): StagedTable =
+    stage(identifier, request, CreateTable.Create)
+
+  override protected def stageReplacement(identifier: Identifier, request: TableRequest, orCreate: Boolean)
+      : StagedTable =
+    stage(identifier, request, if (orCreate) CreateTable.CreateOrReplace else CreateTable.Replace)
 
   override def alterTable(identifier: Identifier, changes: TableChange*): Table =
     loadTable(identifier) match {
@@ -125,11 +116,6 @@ class DeltaCatalog extends DelegatingCatalogExtension with StagingTableCatalog {
   private def cachedRoot(identifier: Identifier): Option[Location] =
     if (spark.sharedState.cacheManager.isEmpty) None else Names.find(spark, nameOf(identifier)).map(_.root)
 
-  override def capabilities: java.util.Set[TableCatalogCapability] = java.util.EnumSet.of(
-    TableCatalogCapability.SUPPORT_COLUMN_DEFAULT_VALUE,
-    TableCatalogCapability.SUPPORTS_CREATE_TABLE_WITH_GENERATED_COLUMNS,
-    TableCatalogCapability.SUPPORTS_CREATE_TABLE_WITH_IDENTITY_COLUMNS)
-
   private def checkMovable(table: LakeTable, location: String): Unit = {
     if (table.entry.isEmpty)
       throw Condition.LocationOfPath("A table that is named by its path cannot get another location.")
@@ -140,21 +126,17 @@ class DeltaCatalog extends DelegatingCatalogExtension with StagingTableCatalog {
         s"The table at $location has another schema or partitioning than ${table.name}.")
   }
 
-  private def isDelta(properties: java.util.Map[String, String]): Boolean =
-    Names.isDelta(Some(properties.getOrDefault(TableCatalog.PROP_PROVIDER,
-      spark.sessionState.conf.defaultDataSourceName)))
-
-  private def stage(identifier: Identifier, info: TableInfo, verb: String): StagedTable =
-    if (isDelta(info.properties)) {
+  private def stage(identifier: Identifier, request: TableRequest, verb: String): StagedTable =
+    if (isOwn(request.properties)) {
       Interception.requireInstalled(spark)
-      new StagedLakeTable(spark, identifier, TableSpec.of(spark, info), verb)
+      new StagedLakeTable(spark, identifier, TableSpec.of(spark, request), verb)
     } else {
       val replaces =
         verb == CreateTable.Replace || verb == CreateTable.CreateOrReplace && tableExists(identifier)
       if (replaces && loadTable(identifier).isInstanceOf[LakeTable])
         throw Errors.unsupported("Replacing a Delta table by one of another format")
       if (replaces) dropTable(identifier)
-      new StagedOtherTable(Option(createTable(identifier, info)).getOrElse(loadTable(identifier)),
+      new StagedOtherTable(Option(create(identifier, request)).getOrElse(loadTable(identifier)),
         () => dropTable(identifier))
     }
 }

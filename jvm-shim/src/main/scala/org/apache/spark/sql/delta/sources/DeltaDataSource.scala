@@ -5,27 +5,26 @@ import scala.util.Try
 import io.ferrolake.bridge.{Condition, Errors}
 import io.ferrolake.catalog.Interception
 import io.ferrolake.commands.Save
-import io.ferrolake.compat.{classic, SparkSession}
+import io.ferrolake.compat.{classic, BatchSink, MarksSaveAsTable, SparkSession, V1Streams}
 import io.ferrolake.read.{ChangeFeed, LakeTable}
 import io.ferrolake.stream.{LakeSink, StreamSource}
 import io.ferrolake.table.TimeTravel
 import io.ferrolake.table.settings.Options
 import io.ferrolake.table.storage.Location
 import org.apache.spark.sql.{DataFrame, SaveMode, SQLContext}
-import org.apache.spark.sql.connector.catalog.{SupportsV1OverwriteWithSaveAsTable, Table, TableProvider}
+import org.apache.spark.sql.connector.catalog.{Table, TableProvider}
 import org.apache.spark.sql.connector.expressions.Transform
 import org.apache.spark.sql.delta.DeltaThrowable
-import org.apache.spark.sql.execution.streaming.{Sink, Source}
 import org.apache.spark.sql.ferrolake.Schemas
-import org.apache.spark.sql.sources.{BaseRelation, CreatableRelationProvider, DataSourceRegister, StreamSinkProvider, StreamSourceProvider}
+import org.apache.spark.sql.sources.{BaseRelation, CreatableRelationProvider, DataSourceRegister}
 import org.apache.spark.sql.streaming.OutputMode
 import org.apache.spark.sql.types.{CalendarIntervalType, DataType, DayTimeIntervalType, StructType, YearMonthIntervalType}
 import org.apache.spark.sql.util.CaseInsensitiveStringMap
 
 /** The source named `delta`. `save` arrives at `createRelation`, as the tables have no V2 write. */
 class DeltaDataSource
-    extends TableProvider with CreatableRelationProvider with DataSourceRegister with StreamSourceProvider
-    with StreamSinkProvider with SupportsV1OverwriteWithSaveAsTable {
+    extends TableProvider with CreatableRelationProvider with DataSourceRegister with V1Streams
+    with MarksSaveAsTable {
   override def shortName(): String = "delta"
 
   /** The table brings its own schema. */
@@ -65,17 +64,15 @@ class DeltaDataSource
     (shortName(), own)
   }
 
-  override def createSource(context: SQLContext, metadataPath: String, schema: Option[StructType],
-      provider: String, parameters: Map[String, String]): Source = {
-    Interception.requireInstalled(classic(context.sparkSession))
+  override protected def refuseV1Source(spark: SparkSession): Nothing = {
+    Interception.requireInstalled(spark)
     throw Errors.unsupported("Streaming without DataSourceV2")
   }
 
-  override def createSink(context: SQLContext, parameters: Map[String, String], partitionBy: Seq[String],
-      mode: OutputMode): Sink = {
+  override protected def sink(spark: SparkSession, parameters: Map[String, String], partitionBy: Seq[String],
+      mode: OutputMode): BatchSink = {
     val options = new Options(parameters)
-    new LakeSink(Location.of(classic(context.sparkSession), path(options), options), options, partitionBy,
-      mode)
+    new LakeSink(Location.of(spark, path(options), options), options, partitionBy, mode)
   }
 
   override def createRelation(context: SQLContext, mode: SaveMode, parameters: Map[String, String],
