@@ -30,21 +30,22 @@ final class Write(transaction: Transaction, replaced: Replaced) {
     if (replaced != Replaced.Nothing) transaction.checkRemovable()
     val (rules, jobs) = (new Rules(transaction), new Jobs(transaction))
     val completed = complete(analyzed, style, rules)
-    def ofDeletion(rows: Option[Long]) = new Metrics(transaction).copied ++ rows.map("numDeletedRows" -> _)
+    def counted(rows: Option[Long]) = Some(rows.map("numDeletedRows" -> _))
     val deletion = replaced match {
-      case where: Replaced.Where => ofDeletion(replace(where, completed, jobs))
+      case where: Replaced.Where => counted(replace(where, completed, jobs))
       case matching: Replaced.Matching if transaction.base.nonEmpty =>
-        ofDeletion(Some(replace(matching, analyzed)(frozen => jobs.write(complete(frozen, style, rules)))))
+        counted(Some(replace(matching, analyzed)(frozen => jobs.write(complete(frozen, style, rules)))))
       case _ =>
         jobs.write(completed)
         if (replaced == Replaced.WrittenPartitions && transaction.table.partitionSchema.nonEmpty)
           transaction.removeWrittenPartitions(settings.zone)
         else if (replaced != Replaced.Nothing) transaction.removeAll()
-        Nil
+        None
     }
     rules.recordIdentities()
     val metrics = new Metrics(transaction)
-    metrics.written ++ (if (replaced == Replaced.Nothing) Nil else metrics.removed) ++ deletion
+    metrics.written ++ (if (replaced == Replaced.Nothing) Nil else metrics.removed) ++
+      deletion.toSeq.flatMap(metrics.copied ++ _)
   }
 
   /** What the history says of any statement that writes. */

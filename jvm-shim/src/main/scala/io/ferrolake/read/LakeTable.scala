@@ -26,15 +26,16 @@ import org.apache.spark.sql.util.CaseInsensitiveStringMap
   *
   * @param partition the values of a partition directory that was loaded in place of the table
   * @param streams how to read it as a stream, if Spark may ask for that
+  * @param loaded the newest version, if the caller has it
   */
 final case class LakeTable(root: Location, travel: Option[TimeTravel] = None,
     partition: Seq[(String, String)] = Nil)(val spark: SparkSession, val entry: Option[CatalogTable],
-    val streams: Option[LakeTable.Streams] = None)
+    val streams: Option[LakeTable.Streams] = None, loaded: Option[Snapshot] = None)
     extends SupportsRead with SupportsMetadataColumns with V1Fallback {
 
   /** Lazy, because Spark asks for the table of a path that a write is about to create. */
   lazy val analyzed: Snapshot = {
-    val latest = Snapshot.required(root)
+    val latest = loaded.getOrElse(Snapshot.required(root))
     travel.fold(latest)(_.resolve(latest, new Settings(spark).checksTimeTravel))
   }
 
@@ -42,11 +43,11 @@ final case class LakeTable(root: Location, travel: Option[TimeTravel] = None,
 
   def at(point: Option[TimeTravel]): LakeTable =
     if (point.isEmpty) this
-    else if (travel.isEmpty) copy(travel = point)(spark, entry, streams)
+    else if (travel.isEmpty) copy(travel = point)(spark, entry, streams, loaded)
     else
       throw Condition.TimeTravelTwice("Time travel is given in more than one way.")
 
-  def streamedBy(streams: LakeTable.Streams): LakeTable = copy()(spark, entry, Some(streams))
+  def streamedBy(streams: LakeTable.Streams): LakeTable = copy()(spark, entry, Some(streams), loaded)
 
   def relation: DataSourceV2Relation = DataSourceV2Relation.create(this, None, None)
 

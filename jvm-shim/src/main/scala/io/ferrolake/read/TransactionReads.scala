@@ -28,7 +28,8 @@ object TransactionReads {
 
   /** Every row of the table: never a cache's, and with no file ignored. */
   def allRows(transaction: Transaction): DataSourceV2Relation = {
-    val table = ScannedTable(LakeTable(transaction.root)(transaction.spark, None), None, Some(transaction))
+    val base = LakeTable(transaction.root)(transaction.spark, None, loaded = transaction.base)
+    val table = ScannedTable(base, None, Some(transaction))
     val options = Map("ignoreMissingFiles" -> "false", "ignoreCorruptFiles" -> "false")
     DataSourceV2Relation.create(table, None, None, new CaseInsensitiveStringMap(options.asJava))
   }

@@ -16,10 +16,13 @@ import org.apache.spark.unsafe.types.UTF8String
 
 /** A point in a table's history. */
 sealed trait TimeTravel {
-  def resolve(latest: Snapshot, checksRetention: Boolean): Snapshot = this match {
-    case TimeTravel.Version(number) => latest.at(number, checksRetention)
-    case TimeTravel.Time(micros) =>
-      latest.at(latest.versionAsOf(DateTimeUtils.microsToMillis(micros)), checksRetention)
+  def resolve(latest: Snapshot, checksRetention: Boolean): Snapshot =
+    latest.at(version(latest), checksRetention)
+
+  /** The table may not have it. */
+  def version(latest: Snapshot): Long = this match {
+    case TimeTravel.Version(number) => number
+    case TimeTravel.Time(micros) => latest.versionAsOf(DateTimeUtils.microsToMillis(micros))
   }
 }
 

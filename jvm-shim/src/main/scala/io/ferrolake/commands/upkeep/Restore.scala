@@ -16,7 +16,7 @@ final class Restore(table: SparkSession => LakeTable, asked: TimeTravel) extends
   /** To restore the latest version is to do nothing. A table that cannot be found fails when the statement runs. */
   private lazy val isIdle = Try {
     val latest = Snapshot.required(table(SparkSession.active).writableRoot)
-    find(latest, asked).version == latest.version
+    asked.version(latest) == latest.version
   }.getOrElse(false)
 
   override def resultSchema: StructType = if (isIdle) new StructType else Results.ofMetrics(Restore.Metrics)
@@ -25,7 +25,7 @@ final class Restore(table: SparkSession => LakeTable, asked: TimeTravel) extends
 
   private def restore(spark: SparkSession): Seq[Row] = Change.of(table(spark)) { transaction =>
     transaction.settings.refuseUnsupported("restores")
-    val report = transaction.restore(find(transaction.base.get, asked),
+    val report = transaction.restore(find(transaction.base.get),
       checksFiles = !spark.sessionState.conf.ignoreMissingFiles)
     transaction.commitReport(report,
       "version" -> Some(asked).collect { case TimeTravel.Version(number) => number },
@@ -36,8 +36,8 @@ final class Restore(table: SparkSession => LakeTable, asked: TimeTravel) extends
   }
 
   /** A version past the retention will do, since its files are checked. */
-  private def find(latest: Snapshot, point: TimeTravel): Snapshot =
-    try point.resolve(latest, checksRetention = false)
+  private def find(latest: Snapshot): Snapshot =
+    try asked.resolve(latest, checksRetention = false)
     catch {
       case AnalysisError(name, message) if Restore.Conditions.contains(name) =>
         throw Restore.Conditions(name)(message.stripPrefix(s"[$name] "))
