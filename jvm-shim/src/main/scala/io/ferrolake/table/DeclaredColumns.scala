@@ -31,8 +31,31 @@ object DeclaredColumns {
     CharVarcharUtils.replaceCharVarcharWithStringInSchema(withoutMetadata(declared)(_ == "EXISTS_DEFAULT"))
 
   /** The reverse: with CHAR and VARCHAR as types. */
-  def fromStore(stored: StructType): StructType =
-    withoutMetadata(CharVarcharUtils.getRawSchema(stored))(_ == "__CHAR_VARCHAR_TYPE_STRING")
+  def fromStore(stored: StructType): StructType = {
+    val columns =
+      stored.map(column => column.copy(dataType = typeWithLengths(column).getOrElse(column.dataType)))
+    withoutMetadata(StructType(columns))(_ == "__CHAR_VARCHAR_TYPE_STRING")
+  }
+
+  /** None if there is no CHAR or VARCHAR in it. Spark's note of the declared type gives only the lengths, as it lacks
+    * the metadata of nested fields, and the fields that schema evolution has added.
+    */
+  def typeWithLengths(column: StructField): Option[DataType] =
+    CharVarcharUtils.getRawType(column.metadata).map(withLengths(column.dataType, _))
+
+  private def withLengths(stored: DataType, noted: DataType): DataType = (stored, noted) match {
+    case (stored: StructType, noted: StructType) =>
+      StructType(stored.map(field =>
+          noted
+            .find(_.name == field.name)
+            .fold(field)(it => field.copy(dataType = withLengths(field.dataType, it.dataType)))))
+    case (stored: ArrayType, noted: ArrayType) =>
+      stored.copy(withLengths(stored.elementType, noted.elementType))
+    case (stored: MapType, noted: MapType) =>
+      stored.copy(withLengths(stored.keyType, noted.keyType), withLengths(stored.valueType, noted.valueType))
+    case (StringType, _: CharType | _: VarcharType) => noted
+    case _ => stored
+  }
 
   /** The columns that a table gets from data, which brings no rules along. */
   def ofData(data: StructType): StructType =

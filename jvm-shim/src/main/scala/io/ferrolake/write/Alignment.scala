@@ -1,8 +1,8 @@
 package io.ferrolake.write
 
 import io.ferrolake.bridge.{Condition, Core}
+import io.ferrolake.table.DeclaredColumns
 import org.apache.spark.sql.catalyst.expressions._
-import org.apache.spark.sql.catalyst.types.DataTypeUtils
 import org.apache.spark.sql.catalyst.util.CharVarcharUtils
 import org.apache.spark.sql.ferrolake.Schemas
 import org.apache.spark.sql.internal.SQLConf
@@ -58,7 +58,10 @@ final class Alignment(style: Alignment.Style, conf: SQLConf, fillsFields: Boolea
   }
 
   def withLengthCheck(value: Expression, column: StructField): Expression =
-    CharVarcharUtils.stringLengthCheck(value, DataTypeUtils.toAttribute(column))
+    DeclaredColumns
+      .typeWithLengths(column)
+      .map(Schemas.nullable)
+      .fold(value)(CharVarcharUtils.stringLengthCheck(value, _))
 
   private def matched(values: Seq[(String, Expression)], target: StructType, path: Seq[String])
       : Seq[Option[Expression]] =
