@@ -99,7 +99,9 @@ def test_only_compat_enters_sparks_packages_or_names_its_own_session() -> None:
 
 def test_only_compat_names_what_differs_between_sparks_versions() -> None:
     differing = r"TableInfo|getCondition|SupportsV1Overwrite|sql\.execution\.streaming"
-    assert {folder_of(file) for file, code in shim_sources().items() if re.search(differing, code)} == {"compat"}
+    assert {folder_of(file) for file, code in shim_sources().items() if re.search(differing, code)} == {
+        "compat"
+    }
 
 
 def test_no_state_hides_in_a_thread_local() -> None:

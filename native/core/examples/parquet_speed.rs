@@ -39,10 +39,16 @@ fn main() -> Outcome<()> {
     let (fields, scratch) = (&table.definition.schema, tempfile::tempdir()?);
     let (mut ours, mut theirs) = (Clock::default(), Clock::default());
     for file in LocalStorage.list_from(table.root(), "part")? {
-        let sink =
-            LocalStorage.create(&format!("file:{}/ours", scratch.path().display()), CreateMode::Replace)?;
-        let mut writer = ParquetWriter::new(sink, fields.clone(), Default::default());
-        let mut reader = ParquetFile::open(LocalStorage.open(&file.path)?)?
+        let path = format!("file:{}/ours", scratch.path().display());
+        let mut writer = ParquetWriter::create(
+            &LocalStorage,
+            &path,
+            CreateMode::Replace,
+            fields.clone(),
+            &[],
+            Default::default(),
+        )?;
+        let mut reader = ParquetFile::open(&LocalStorage, &file.path)?
             .read(ReadRequest::new(fields.clone()), environment.host.clone())?;
         while let Some(batch) = timed(&mut ours.0, || reader.next()).transpose()? {
             ours.2 += batch.rows;

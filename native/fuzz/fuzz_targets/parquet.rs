@@ -8,12 +8,15 @@ use ferrolake_core::predicate::{Node, Predicate, Test};
 use ferrolake_core::protocol::definition::{ColumnMapping, Leaf};
 use ferrolake_core::protocol::statistics::all_columns;
 use ferrolake_core::protocol::{DataType, Field, Scalar};
+use ferrolake_core::storage::LocalStorage;
 use ferrolake_fuzz::{UtcHost, accepted, table_and_rest, types};
 
 // Reads the file as its table's, with a filter on one column, and with that column as another type.
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((table, bytes)) = table_and_rest(input) else { return };
-    let Some(file) = accepted(ParquetFile::open(Arc::new(bytes.to_vec()))) else { return };
+    let Some(file) = accepted(ParquetFile::of_source(Arc::new(bytes.to_vec()), &LocalStorage, "")) else {
+        return;
+    };
     let read = |request| {
         let batches = accepted(file.read(request, Arc::new(UtcHost))).into_iter().flatten();
         batches.map_while(accepted).take(4).for_each(drop);

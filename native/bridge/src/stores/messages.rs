@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ferrolake_core::storage::CreateMode;
+use ferrolake_core::storage::{CreateMode, NewFile, WantedKeys};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -51,6 +51,14 @@ pub enum FileAction<'a> {
     Delete,
     /// Gives whether it did.
     DeleteEmptyFolder,
+    /// Gives `NewKeys`, or null if the file is to be in the clear.
+    KeysToWrite {
+        file: &'a NewFile,
+    },
+    /// Gives `FoundKeys`, or null if there is no key service.
+    KeysToRead {
+        wanted: &'a WantedKeys,
+    },
 }
 
 #[derive(Deserialize, JsonSchema)]

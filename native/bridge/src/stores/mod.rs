@@ -8,7 +8,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use ferrolake_core::error::internal;
 use ferrolake_core::storage::{
-    CreateMode, FileInfo, ListedPath, LocalStorage, Opening, Sink, Source, Storage, paths,
+    CreateMode, FileInfo, FoundKeys, ListedPath, LocalStorage, NewFile, NewKeys, Opening, Sink, Source,
+    Storage, WantedKeys, paths,
 };
 use ferrolake_core::{Host, Result};
 use ferrolake_s3::{S3Storage, Settings};
@@ -48,8 +49,12 @@ impl Stores {
         Ok(if is_log { log } else { data }.clone())
     }
 
+    fn hadoop(&self) -> Result<&Hadoop> {
+        self.hadoop.as_ref().ok_or_else(|| internal("The request came without a store."))
+    }
+
     fn route(&self, origin: &str) -> Result<Route> {
-        let hadoop = self.hadoop.as_ref().ok_or_else(|| internal("The request came without a store."))?;
+        let hadoop = self.hadoop()?;
         let configuration: Configuration = hadoop.ask(&format!("{origin}/"), FileAction::Configure)?;
         let by_hadoop = |cause: &str| {
             self.warn_once(format!(
@@ -103,5 +108,14 @@ impl Storage for Stores {
         check_commits() -> ();
         delete() -> ();
         delete_empty_folder() -> bool;
+    }
+
+    // The key service is a class in the JVM, wherever the file is.
+    fn keys_to_write(&self, path: &str, file: &NewFile) -> Result<Option<NewKeys>> {
+        self.hadoop()?.ask(path, FileAction::KeysToWrite { file })
+    }
+
+    fn keys_to_read(&self, path: &str, wanted: &WantedKeys) -> Result<Option<FoundKeys>> {
+        self.hadoop()?.ask(path, FileAction::KeysToRead { wanted })
     }
 }

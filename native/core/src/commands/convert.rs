@@ -28,7 +28,8 @@ pub struct Found {
 }
 
 pub fn describe_files(environment: &Environment, spec: &RewriteSpec, found: Vec<Found>) -> Result<Vec<Add>> {
-    let (table, scan) = (&spec.write.table, spec.scan(environment)?);
+    let table = &spec.write.table;
+    let scan = Scan::new(environment, table.clone(), &table.schema, &spec.zone, spec.read.clone())?;
     let parser = PartitionParser { host: &*environment.host, zone: &spec.zone };
     let indexed = if spec.write.skips_statistics { Vec::new() } else { indexed_columns(table) };
     let leaves: Vec<_> = indexed.iter().map(|column| column.leaf.clone()).collect();
@@ -100,6 +101,10 @@ fn measure(
     column: &StatisticsColumn,
 ) -> Result<ColumnStatistics<'static>> {
     let (top, below) = (column.positions[0], &column.positions[1..]);
+    // The log is not encrypted.
+    if source.file.encrypts(&[column.leaf.field()], false) {
+        return Ok(ColumnStatistics { min: None, max: None, null_count: None });
+    }
     let (mut extremes, mut nulls): (Extremes, _) = (None, 0);
     let is_bounded = has_bounds(&column.leaf.data_type);
     for (group, rows) in source.file.row_groups().enumerate() {

@@ -584,6 +584,8 @@ conditions! {
         DataFileUnreadable = "FAILED_READ_FILE.NO_HINT",
         /// A data file stores a column in a type that the table's cannot be read from.
         ColumnTypeMismatch = "FAILED_READ_FILE.PARQUET_COLUMN_DATA_TYPE_MISMATCH",
+        /// The job lacks the keys for an encrypted file, or would copy its values into a file in the clear.
+        Encryption = "FERROLAKE_ENCRYPTION",
         /// A file has very old dates and does not name its calendar. Set the rebase mode for reading.
         ReadAncientDatetime = "INCONSISTENT_BEHAVIOR_CROSS_VERSION.READ_ANCIENT_DATETIME",
         /// A row has very old dates. Set the rebase mode for writing.

@@ -130,7 +130,7 @@ impl Snapshot {
         consume: Consumer,
     ) -> Result<()> {
         let named = |error: crate::Error| error.in_file(&file.path);
-        let parquet = ParquetFile::open(environment.storage.open(&file.path)?).map_err(named)?;
+        let parquet = ParquetFile::open(&*environment.storage, &file.path).map_err(named)?;
         let has_column = |names: &[&str]| parquet.has_column(&[&["add"], names].concat());
         if !has_column(&["path"]) {
             return Ok(());

@@ -95,7 +95,7 @@ fn find_sidecar(environment: &Environment, root: &str, logged: &str) -> Result<F
     let path = paths::resolve(&names::sidecars(root), paths::name(logged));
     let missing = || Condition::FileNotFound.error("The checkpoint's sidecar is missing.").in_file(&path);
     let file = environment.storage.info(&path)?.ok_or_else(missing)?;
-    ParquetFile::open(environment.storage.open(&path)?).map_err(|error| error.in_file(&path))?;
+    ParquetFile::open(&*environment.storage, &path)?;
     Ok(file)
 }
 
@@ -117,7 +117,7 @@ pub(super) fn read_actions<'a>(
     let mut request = ReadRequest::new(fields.to_vec());
     request.predicate = Predicate::any_present(fields.iter().filter_map(first_leaf).collect());
     let reader =
-        ParquetFile::open(environment.storage.open(&file.path)?)?.read(request, environment.host.clone())?;
+        ParquetFile::open(&*environment.storage, &file.path)?.read(request, environment.host.clone())?;
     Ok(reader.flat_map(move |batch| {
         let batch = match batch {
             Ok(batch) => batch,

@@ -1,23 +1,26 @@
-//! Page compression.
+//! Page compression, by each codec's own library.
+//!
+//! The `parquet` crate's codecs unpack gzip and Brotli without a limit, and get Hadoop's LZ4 blocks wrong both ways.
 
 use std::io::{Read, Write};
 
+use parquet::basic::CompressionCodec;
 use serde::Deserialize;
 
 use crate::Result;
 use crate::error::{corrupt, internal, unsupported};
 
-/// The numbers are Parquet's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 pub enum Codec {
-    Uncompressed = 0,
+    Uncompressed,
     #[default]
-    Snappy = 1,
-    Gzip = 2,
-    HadoopLz4 = 5,
-    Zstd = 6,
-    Lz4Raw = 7,
+    Snappy,
+    Gzip,
+    Brotli,
+    HadoopLz4,
+    Zstd,
+    Lz4Raw,
 }
 
 impl TryFrom<String> for Codec {
@@ -37,6 +40,7 @@ impl Codec {
             "none" | "uncompressed" => Self::Uncompressed,
             "snappy" => Self::Snappy,
             "gzip" => Self::Gzip,
+            "brotli" => Self::Brotli,
             "lz4" => Self::HadoopLz4,
             "zstd" => Self::Zstd,
             "lz4_raw" => Self::Lz4Raw,
@@ -44,9 +48,32 @@ impl Codec {
         })
     }
 
-    pub(super) fn numbered(number: i32) -> Result<Self> {
-        let names = ["none", "snappy", "gzip", "lzo", "brotli", "lz4", "zstd", "lz4_raw"];
-        Self::named(names.get(number as usize).ok_or_else(|| corrupt("unknown compression codec"))?)
+    pub(super) fn of(stored: CompressionCodec) -> Result<Self> {
+        let all = [
+            Self::Uncompressed,
+            Self::Snappy,
+            Self::Gzip,
+            Self::Brotli,
+            Self::HadoopLz4,
+            Self::Zstd,
+            Self::Lz4Raw,
+        ];
+        let found = all.into_iter().find(|codec| codec.stored() == stored);
+        found.ok_or_else(|| {
+            unsupported(format!("the compression codec {}", stored.to_string().to_lowercase()))
+        })
+    }
+
+    pub(super) fn stored(self) -> CompressionCodec {
+        match self {
+            Self::Uncompressed => CompressionCodec::UNCOMPRESSED,
+            Self::Snappy => CompressionCodec::SNAPPY,
+            Self::Gzip => CompressionCodec::GZIP,
+            Self::Brotli => CompressionCodec::BROTLI,
+            Self::HadoopLz4 => CompressionCodec::LZ4,
+            Self::Zstd => CompressionCodec::ZSTD,
+            Self::Lz4Raw => CompressionCodec::LZ4_RAW,
+        }
     }
 
     /// What Spark puts before `.parquet` in a file's name.
@@ -55,6 +82,7 @@ impl Codec {
             Self::Uncompressed => "",
             Self::Snappy => ".snappy",
             Self::Gzip => ".gz",
+            Self::Brotli => ".br",
             Self::HadoopLz4 => ".lz4hadoop",
             Self::Zstd => ".zstd",
             Self::Lz4Raw => ".lz4raw",
@@ -68,6 +96,11 @@ impl Codec {
             Self::Gzip => {
                 let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
                 encoder.write_all(bytes).and_then(|()| encoder.finish()).map_err(internal)
+            }
+            Self::Brotli => {
+                let mut packed = Vec::new();
+                let settings = brotli::enc::BrotliEncoderParams { quality: 1, ..Default::default() };
+                brotli::BrotliCompress(&mut &*bytes, &mut packed, &settings).map(|_| packed).map_err(internal)
             }
             Self::HadoopLz4 => Ok(bytes.chunks(HADOOP_BLOCK_BYTES).fold(Vec::new(), |mut out, block| {
                 let packed = lz4_flex::block::compress(block);
@@ -89,6 +122,9 @@ impl Codec {
             Self::Gzip => {
                 let mut decoder = flate2::bufread::MultiGzDecoder::new(packed);
                 decoder.read_exact(out).ok().map(|()| out.len())
+            }
+            Self::Brotli => {
+                brotli::Decompressor::new(packed, 1 << 16).read_exact(out).ok().map(|()| out.len())
             }
             // Early Arrow writers used this number for a bare block.
             Self::HadoopLz4 => {

@@ -2,7 +2,7 @@
 
 use arrow_buffer::Buffer;
 
-use super::thrift::{Cursor, put_varint};
+use super::cursor::{Cursor, put_varint};
 use crate::Result;
 use crate::error::corrupt;
 

@@ -78,7 +78,7 @@ impl Scan {
         let path = paths::resolve(&self.table.location, &unit.file.path);
         let file = started
             .map_or_else(|| self.environment.storage.open(&path), |opening| opening())
-            .and_then(ParquetFile::open)
+            .and_then(|source| ParquetFile::of_source(source, &*self.environment.storage, &path))
             .map_err(|error| in_data_file(error, &path))?;
         Ok(OpenUnit { unit: unit.clone(), id, deleted: self.load(&unit.file.deletion_vector)?, path, file })
     }
@@ -103,6 +103,15 @@ impl Scan {
             settings: self.settings.clone(),
             ..ReadRequest::new(columns.stored.clone())
         };
+        if self.settings.is_copied_in_clear && source.file.encrypts(&self.table.physical, request.by_id) {
+            return Err(Condition::Encryption
+                .error(
+                    "The statement would copy encrypted values into files in the clear. Name the keys in \
+                 parquet.encryption.footer.key and parquet.encryption.column.keys, or in \
+                 parquet.encryption.uniform.key, for the session or as properties of the table.",
+                )
+                .in_file(&source.path));
+        }
         let reader = source
             .file
             .read(request, self.environment.host.clone())

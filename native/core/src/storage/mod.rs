@@ -1,6 +1,7 @@
 //! Where tables live. Paths are unescaped text with a scheme, as Hadoop prints them: `file:/a b/t`.
 
 mod hadoop_checksum;
+mod keys;
 mod local;
 pub mod paths;
 mod remote;
@@ -12,6 +13,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::ops::Range;
 use std::sync::Arc;
 
+pub use keys::*;
 pub use local::LocalStorage;
 pub use remote::{Pending, Ranges, RemoteSource};
 use schemars::JsonSchema;
@@ -108,6 +110,16 @@ pub trait Storage: Send + Sync {
 
     /// False if it is not empty, or is gone already.
     fn delete_empty_folder(&self, folder: &str) -> Result<bool>;
+
+    /// `None` if the key service wants the file in the clear.
+    fn keys_to_write(&self, _path: &str, _file: &NewFile) -> Result<Option<NewKeys>> {
+        Err(unsupported("encryption without a key service"))
+    }
+
+    /// `None` if there is no key service.
+    fn keys_to_read(&self, _path: &str, _wanted: &WantedKeys) -> Result<Option<FoundKeys>> {
+        Ok(None)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -193,16 +205,20 @@ impl dyn Source {
 
     pub fn into_reader(self: Arc<Self>) -> impl BufRead {
         self.expect(&[std::iter::once(0..self.size()).collect()]);
-        BufReader::with_capacity(
-            self.size().clamp(1, 1 << 20) as usize,
-            Sequential { source: self, offset: 0 },
-        )
+        BufReader::with_capacity(self.size().clamp(1, 1 << 20) as usize, Sequential::new(self, 0))
     }
 }
 
-struct Sequential {
+/// Reads a file from some place to its end.
+pub struct Sequential {
     source: Arc<dyn Source>,
     offset: u64,
+}
+
+impl Sequential {
+    pub fn new(source: Arc<dyn Source>, offset: u64) -> Self {
+        Self { offset: offset.min(source.size()), source }
+    }
 }
 
 impl Read for Sequential {

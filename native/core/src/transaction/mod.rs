@@ -204,9 +204,7 @@ impl Transaction {
     fn count_rows(&self, file: &mut Add) -> Result<()> {
         if statistics::num_records(file.stats.as_deref()).is_none() {
             let path = paths::resolve(&self.root, &file.path);
-            let rows = ParquetFile::open(self.environment.storage.open(&path)?)
-                .map_err(|error| error.in_file(&path))?
-                .num_rows();
+            let rows = ParquetFile::open(&*self.environment.storage, &path)?.num_rows();
             file.stats = Some(statistics::loosened(file.stats.as_deref(), rows));
         }
         Ok(())

@@ -28,9 +28,17 @@ impl DataFile {
     pub fn create(layout: &Arc<Layout>, partition: &PartitionValues) -> Result<Self> {
         let relative_path = layout.new_path(partition);
         let path = paths::join(&layout.spec.table.location, &relative_path);
-        let sink = layout.environment.storage.create(&path, CreateMode::Unique)?;
+        let (storage, settings) = (&*layout.environment.storage, layout.spec.settings.clone());
+        let public: Vec<_> = layout.spec.table.partition_fields().map(|field| field.name.as_str()).collect();
         Ok(Self {
-            writer: ParquetWriter::new(sink, layout.fields.clone(), layout.spec.settings.clone()),
+            writer: ParquetWriter::create(
+                storage,
+                &path,
+                CreateMode::Unique,
+                layout.fields.clone(),
+                &public,
+                settings,
+            )?,
             summaries: vec![(None, 0); layout.indexed.len()],
             layout: layout.clone(),
             partition: partition.clone(),

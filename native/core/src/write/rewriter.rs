@@ -67,7 +67,14 @@ impl RewriteSpec {
         let table = &self.write.table;
         let tracked = [ROW_ID, ROW_VERSION].map(|name| Field::new(name, DataType::Long));
         let fields = [&table.schema, &tracked[..table.tracking_fields().len()]].concat();
-        Scan::new(environment, table.clone(), &fields, &self.zone, self.read.clone())
+        let is_copied_in_clear = self.write.settings.encryption.is_empty();
+        Scan::new(
+            environment,
+            table.clone(),
+            &fields,
+            &self.zone,
+            ReadSettings { is_copied_in_clear, ..self.read.clone() },
+        )
     }
 
     pub(super) fn may_splice(&self) -> bool {

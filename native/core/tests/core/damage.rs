@@ -1,11 +1,13 @@
 //! Damaged files give errors, never a panic.
 
 use std::fs;
+use std::sync::Arc;
 
 use fastrand::Rng;
 use ferrolake_core::Condition;
-use ferrolake_core::parquet::ReadRequest;
+use ferrolake_core::parquet::{ParquetFile, ReadRequest};
 use ferrolake_core::protocol::schema;
+use ferrolake_core::storage::LocalStorage;
 use serde_json::json;
 
 use crate::parquet_files::{Sample, rewrite_elsewhere};
@@ -33,6 +35,16 @@ fn changed_bytes_in_a_parquet_file_never_panic() {
         }
     }
     assert!(refused > 1000, "only {refused} were refused");
+}
+
+#[test]
+fn a_file_whose_schema_would_overflow_the_stack_is_refused() {
+    // In Thrift: a version, then a list of 2^17 groups that are each required, named "a" and parent of the next.
+    let groups = b"\x35\x00\x18\x01a\x15\x02\x00".repeat(1 << 17);
+    let footer = [&b"\x15\x02\x19\xfc\x80\x80\x08"[..], &groups, &[0]].concat();
+    let file = [&b"PAR1"[..], &footer, &(footer.len() as u32).to_le_bytes(), b"PAR1"].concat();
+    let error = ParquetFile::of_source(Arc::new(file), &LocalStorage, "file:/deep").err().unwrap();
+    assert!(error.message.contains("nests more than 250 deep"), "{error}");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Our Parquet reader and writer against the `parquet` crate.
+//! Our Parquet reader and writer against the `parquet` crate's Arrow reader and writer.
 
 use std::fs::File;
 use std::path::Path;
@@ -9,7 +9,7 @@ use fastrand::Rng;
 use ferrolake_core::Result;
 use ferrolake_core::parquet::{ParquetFile, ParquetWriter, ReadRequest};
 use ferrolake_core::protocol::Field;
-use ferrolake_core::storage::{CreateMode, LocalStorage, Storage};
+use ferrolake_core::storage::{CreateMode, LocalStorage};
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::basic::{Compression, Encoding, Type};
@@ -36,11 +36,18 @@ impl Sample {
         let path = folder.path().join("sample.parquet");
         let columns: Vec<ArrayRef> =
             fields.iter().map(|field| random::column(rng, &field.data_type, rows)).collect();
-        let settings = json!({"codec": pick(rng, &["none", "snappy", "gzip", "lz4", "zstd", "lz4_raw"]),
+        let settings = json!({"codec": pick(rng, &["none", "snappy", "gzip", "brotli", "lz4", "zstd", "lz4_raw"]),
             "rowGroupRows": pick(rng, &[70, 10_000]), "pageRows": pick(rng, &[9, 10_000])});
-        let sink = LocalStorage.create(&format!("file:{}", path.display()), CreateMode::Unique).unwrap();
-        let (mut writer, cut) =
-            (ParquetWriter::new(sink, fields.clone(), spec(settings)), rng.usize(..=rows));
+        let (place, cut) = (format!("file:{}", path.display()), rng.usize(..=rows));
+        let mut writer = ParquetWriter::create(
+            &LocalStorage,
+            &place,
+            CreateMode::Unique,
+            fields.clone(),
+            &[],
+            spec(settings),
+        )
+        .unwrap();
         for (start, length) in [(0, cut), (cut, rows - cut)] {
             writer
                 .write(&columns.iter().map(|column| column.slice(start, length)).collect::<Vec<_>>())
@@ -51,7 +58,7 @@ impl Sample {
     }
 
     pub fn read(&self, request: ReadRequest) -> Result<Vec<Row>> {
-        let file = ParquetFile::open(LocalStorage.open(&format!("file:{}", self.path.display()))?)?;
+        let file = ParquetFile::open(&LocalStorage, &format!("file:{}", self.path.display()))?;
         let batches = file.read(request, Arc::new(UtcHost))?.map(|batch| Ok(cells::rows(&batch?.columns)));
         Ok(batches.collect::<Result<Vec<_>>>()?.concat())
     }
@@ -64,6 +71,7 @@ pub fn rewrite_elsewhere(rng: &mut Rng, path: &Path) {
         Compression::UNCOMPRESSED,
         Compression::SNAPPY,
         Compression::LZ4,
+        Compression::BROTLI(Default::default()),
         Compression::ZSTD(Default::default()),
     ];
     let mut properties = WriterProperties::builder()
@@ -152,4 +160,21 @@ fn a_dictionary_that_overflows_keeps_every_value() {
     table.append(&[crate::table::longs(ids.clone())]);
     ids.sort_unstable();
     assert!(table.ids() == ids);
+}
+
+#[test]
+fn a_footer_that_only_the_crate_minds_is_read() {
+    // pyarrow lets programs store any bytes as metadata, and a null count of -1 has stood for "unknown".
+    let edits: [(&[u8], &[u8]); 2] = [(b"4.1.0", b"4.1.\xff"), (b"\x36\x00\x28\x08", b"\x36\x01\x28\x08")];
+    for (old, new) in edits {
+        let table = crate::table::Table::of_ids();
+        table.append(&[crate::table::longs(0..50)]);
+        let path = &table.data_files()[0];
+        let mut bytes = std::fs::read(path).unwrap();
+        let at = bytes.windows(old.len()).rposition(|found| found == old).unwrap();
+        bytes[at..at + old.len()].copy_from_slice(new);
+        std::fs::write(path, bytes).unwrap();
+        assert!(ParquetRecordBatchReaderBuilder::try_new(File::open(path).unwrap()).is_err());
+        assert_eq!(table.ids(), Vec::from_iter(0..50));
+    }
 }

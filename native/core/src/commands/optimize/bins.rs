@@ -208,8 +208,7 @@ fn has_traces(environment: &Environment, table: &Definition, file: &Add) -> Resu
     }
     environment.check_cancelled()?;
     let path = paths::resolve(&table.location, &file.path);
-    let parquet =
-        ParquetFile::open(environment.storage.open(&path)?).map_err(|error| error.in_file(&path))?;
+    let parquet = ParquetFile::open(&*environment.storage, &path)?;
     Ok(parquet.has_more_than(&[table.physical.clone(), table.tracking_fields()].concat()))
 }
 

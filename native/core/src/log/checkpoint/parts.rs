@@ -27,11 +27,14 @@ impl Parts {
         settings: WriteSettings,
     ) -> Result<Self> {
         let writer = |path: String| {
-            Ok(ParquetWriter::new(
-                environment.storage.create(&path, CreateMode::IfAbsent)?,
+            ParquetWriter::create(
+                &*environment.storage,
+                &path,
+                CreateMode::IfAbsent,
                 fields.clone(),
+                &[],
                 settings.clone(),
-            ))
+            )
         };
         Ok(Self { writers: paths.map(writer).collect::<Result<_>>()?, fields, tombstones: Vec::new() })
     }

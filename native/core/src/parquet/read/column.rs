@@ -8,7 +8,7 @@ use super::pages::{Page, Pages};
 use super::values::{Decoder, Layout, Values, with_vector};
 use crate::Result;
 use crate::error::corrupt;
-use crate::parquet::metadata::{encoding, page};
+use crate::parquet::page_header::{DataPage, Levels, PageKind};
 use crate::parquet::{MAX_PAGE_ENTRIES, rle};
 
 /// About what one entry of a list takes while it is read.
@@ -154,8 +154,8 @@ impl ColumnReader {
         let (mut end, mut bytes, mut skipped) = (unopened, 0, 0);
         while end < rows.end && end - unopened < self.entries_ahead && bytes <= allowance {
             let page = self.pages.peek(skipped)?;
-            bytes += if end > rows.start { page.header.uncompressed_size as usize } else { 0 };
-            end = end.saturating_add(page.data()?.map_or(0, |(entries, _)| entries));
+            bytes += if end > rows.start { page.header.unpacked_bytes } else { 0 };
+            end = end.saturating_add(page.entries());
             skipped += 1;
         }
         Ok(end)
@@ -204,11 +204,10 @@ impl ColumnReader {
 
     pub fn dictionary(&mut self) -> Result<Option<&Values>> {
         if self.row == 0 && self.page.is_none() && self.dictionary.is_none() {
-            self.dictionary_page =
-                Some(self.pages.peek(0)?).filter(|page| page.header.dictionary.is_some()).cloned();
+            self.dictionary_page = Some(self.pages.peek(0)?).filter(|page| page.is_dictionary()).cloned();
         }
         if let Some(page) = self.dictionary_page.take().filter(|_| self.dictionary.is_none()) {
-            let count = page.header.dictionary.as_ref().map_or(0, |header| header.num_values as usize);
+            let count = if let PageKind::Dictionary { values } = page.header.kind { values } else { 0 };
             if count > MAX_PAGE_ENTRIES {
                 return Err(too_many());
             }
@@ -242,8 +241,10 @@ impl ColumnReader {
     /// Opens the next data page, or passes over it if it has no more than `unwanted` entries.
     fn open_page(&mut self, unwanted: usize) -> Result<()> {
         let page = self.pages.next()?;
-        let Some((count, kind)) = page.data()? else {
-            if page.header.page_type == page::DICTIONARY {
+        let PageKind::Data(DataPage { entries: count, encoding, repetitions, definitions, .. }) =
+            page.header.kind
+        else {
+            if page.is_dictionary() {
                 self.dictionary_page = Some(page);
             }
             return Ok(());
@@ -259,17 +260,10 @@ impl ColumnReader {
         // Lets the next page have its memory.
         self.page = None;
         let (mut body, column) = (self.pages.unpack(&page)?, self.column);
-        let framing = match (&page.header.data, &page.header.data_v2) {
-            (_, Some(header)) => [header.repetition_length, header.definition_length].map(Framing::Length),
-            (header, _) => {
-                let header = header.clone().unwrap_or_default();
-                [header.repetition_encoding, header.definition_encoding].map(Framing::Encoding)
-            }
-        };
-        let repetitions = take_levels(&mut body, framing[0], column.max_repetition, count, false)?;
-        let definitions = take_levels(&mut body, framing[1], column.max_definition, count, true)?;
+        let repetitions = take_levels(&mut body, repetitions, column.max_repetition, count, false)?;
+        let definitions = take_levels(&mut body, definitions, column.max_definition, count, true)?;
         let values = count - count_other(&definitions, column.max_definition);
-        let decoder = Decoder::new(column.layout, kind, body, values)?;
+        let decoder = Decoder::new(column.layout, encoding, body, values)?;
         let unread_rows = repetitions.len() - count_other(&repetitions, 0);
         self.page = Some(OpenPage { unread: 0..count, unread_rows, definitions, repetitions, decoder });
         Ok(())
@@ -372,27 +366,14 @@ impl OpenPage {
     }
 }
 
-/// A version 1 page names the encoding of its levels, and a version 2 page gives their length.
-#[derive(Clone, Copy)]
-enum Framing {
-    Encoding(i32),
-    Length(i32),
-}
-
 /// Takes levels off the front of a page. With `may_omit`, one run of the maximum is left out.
-fn take_levels(
-    body: &mut Buffer,
-    framing: Framing,
-    max: u8,
-    count: usize,
-    may_omit: bool,
-) -> Result<Vec<u8>> {
+fn take_levels(body: &mut Buffer, framing: Levels, max: u8, count: usize, may_omit: bool) -> Result<Vec<u8>> {
     let width = rle::bit_width(max.into());
     let (start, length) = match framing {
-        Framing::Length(length) => (0, length as u32 as usize),
-        Framing::Encoding(encoding::BIT_PACKED) => (0, (count * width).div_ceil(8)),
-        Framing::Encoding(_) if max == 0 => (0, 0),
-        Framing::Encoding(_) => (4, rle::bits_at(body, 0, 32) as usize),
+        Levels::Outside(length) => (0, length),
+        Levels::BitPacked => (0, (count * width).div_ceil(8)),
+        Levels::Prefixed if max == 0 => (0, 0),
+        Levels::Prefixed => (4, rle::bits_at(body, 0, 32) as usize),
     };
     if start + length > body.len() {
         return Err(corrupt("a page is shorter than its levels"));
@@ -402,7 +383,7 @@ fn take_levels(
     if max == 0 {
         return Ok(Vec::new());
     }
-    if let Framing::Encoding(encoding::BIT_PACKED) = framing {
+    if let Levels::BitPacked = framing {
         let bit = |at: usize| packed[at / 8] >> (7 - at % 8) & 1;
         let level = |index| (index * width..(index + 1) * width).fold(0, |level, at| level << 1 | bit(at));
         return Ok((0..count).map(level).collect());

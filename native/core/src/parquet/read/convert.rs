@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow_array::types::*;
 use arrow_array::{ArrayRef, ArrowPrimitiveType, BooleanArray, PrimitiveArray};
 use arrow_buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
+use parquet::basic::Type::{self, *};
 
 use super::schema::{Annotation, FileNode};
 use super::values::{Values, strings};
@@ -13,7 +14,6 @@ use crate::parquet::Rebase;
 use crate::parquet::calendar::{
     FIRST_MODERN_DAY, FIRST_MODERN_MICROS, JULIAN_DAY_OF_1970, rebase_julian_day,
 };
-use crate::parquet::metadata::physical::*;
 use crate::protocol::DataType;
 use crate::{Condition, Host, Result};
 
@@ -29,7 +29,7 @@ pub struct Calendar {
 
 #[derive(Clone, Debug)]
 pub struct Conversion {
-    pub physical: i32,
+    pub physical: Type,
     pub annotation: Annotation,
     pub target: DataType,
 }
@@ -38,12 +38,16 @@ impl Conversion {
     /// `None` if the column cannot hold values of the `target` type.
     pub fn new(column: &FileNode, target: &DataType) -> Option<Self> {
         use DataType::*;
-        let (physical, annotation) = (column.element.physical?, column.annotation());
+        let (physical, annotation) = (column.physical()?, column.annotation());
         let is_integer =
             matches!(annotation, Annotation::None | Annotation::Signed { .. } | Annotation::Unsigned);
         let is_instant = matches!(annotation, Annotation::Timestamp { .. });
         let fits = match (physical, annotation, target) {
-            (INT32 | INT64 | BYTE_ARRAY | FIXED, Annotation::Decimal { precision, scale }, _) => {
+            (
+                INT32 | INT64 | BYTE_ARRAY | FIXED_LEN_BYTE_ARRAY,
+                Annotation::Decimal { precision, scale },
+                _,
+            ) => {
                 let stored = DataType::named(&format!("decimal({precision},{scale})"));
                 stored.is_ok_and(|stored| stored.widens_to(target))
             }
@@ -54,7 +58,8 @@ impl Conversion {
             (INT64, Annotation::Unsigned, Long) => false,
             (INT64, _, Long | Timestamp | TimestampNtz) => is_integer || is_instant,
             (INT64, _, Decimal { .. }) => is_integer && Long.widens_to(target),
-            (INT96, _, Timestamp | TimestampNtz) | (BYTE_ARRAY | FIXED, _, String | Binary) => true,
+            (INT96, _, Timestamp | TimestampNtz)
+            | (BYTE_ARRAY | FIXED_LEN_BYTE_ARRAY, _, String | Binary) => true,
             _ => false,
         };
         fits.then(|| Self { physical, annotation, target: target.clone() })

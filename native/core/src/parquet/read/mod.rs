@@ -3,6 +3,9 @@
 mod assemble;
 mod column;
 mod convert;
+mod decryption;
+mod footer;
+mod indexes;
 mod pages;
 mod plan;
 mod prune;
@@ -16,24 +19,24 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Int64Array};
+use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 pub use reader::Reader;
 use roaring::RoaringTreemap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::convert::Calendar;
+use self::footer::Footer;
+pub(super) use self::footer::{chunk_bytes, is_all_in_dictionary};
+use self::plan::Matching;
 pub(super) use self::schema::{Annotation, FileNode};
+use super::Rebase;
 use super::calendar::{LEGACY_INT96_KEY, LEGACY_KEY, SPARK_VERSION_KEY, ZONE_KEY};
-use super::metadata::{FileMetadata, RowGroup};
-use super::thrift::{Cursor, Thrift};
-use super::{MAGIC, MAX_PAGE_BYTES, Rebase};
-use crate::error::{corrupt, unsupported};
+use crate::error::corrupt;
 use crate::predicate::Predicate;
 use crate::protocol::{DataType, Field};
-use crate::storage::Source;
+use crate::storage::{Source, Storage};
 use crate::{Host, Result};
-
-const MAX_INDEX_BYTES: i32 = 64 << 20;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
@@ -45,6 +48,8 @@ pub struct ReadSettings {
     /// For files that do not name their calendar.
     pub datetime_rebase: Rebase,
     pub int96_rebase: Rebase,
+    /// The rows go back into the table, in files that are not encrypted. A scan then refuses those that are.
+    pub is_copied_in_clear: bool,
 }
 
 impl Default for ReadSettings {
@@ -56,6 +61,7 @@ impl Default for ReadSettings {
             case_sensitive: false,
             datetime_rebase: rebase,
             int96_rebase: rebase,
+            is_copied_in_clear: false,
         }
     }
 }
@@ -122,95 +128,79 @@ impl std::ops::AddAssign for ReadMetrics {
 #[derive(Clone)]
 pub struct ParquetFile {
     pub(super) source: Arc<dyn Source>,
-    pub(super) footer: Arc<FileMetadata>,
-    pub(super) root: Arc<FileNode>,
+    pub(super) footer: Arc<Footer>,
 }
 
 impl ParquetFile {
-    pub fn open(source: Arc<dyn Source>) -> Result<Self> {
-        let not_parquet = || corrupt("it is not a Parquet file, or its end is missing");
-        let end = source.size().checked_sub(8).ok_or_else(not_parquet)?;
-        let tail = source.read_range(end, 8)?;
-        match &tail[4..] {
-            magic if magic == MAGIC => {}
-            b"PARE" => return Err(unsupported("encrypted Parquet files")),
-            _ => return Err(not_parquet()),
-        }
-        let length = super::rle::bits_at(&tail, 0, 32);
-        let start =
-            end.checked_sub(length).filter(|_| length <= MAX_PAGE_BYTES as u64).ok_or_else(not_parquet)?;
-        let mut footer = FileMetadata::read(&mut Cursor::new(&source.read_range(start, length)?))?;
-        if footer.encryption.is_some() {
-            return Err(unsupported("encrypted Parquet files"));
-        }
-        let (root, columns) = FileNode::tree(std::mem::take(&mut footer.schema))?;
-        footer.row_groups.retain(|group| group.num_rows != 0);
-        let rows = footer.row_groups.iter().try_fold(0i64, |rows, group| {
-            rows.checked_add(group.num_rows).filter(|_| group.num_rows > 0 && group.columns.len() == columns)
-        });
-        footer.num_rows = rows.ok_or_else(|| corrupt("a row group does not fit the file's schema"))?;
-        Ok(Self { source, footer: footer.into(), root: root.into() })
+    pub fn open(storage: &dyn Storage, path: &str) -> Result<Self> {
+        Self::of_source(storage.open(path)?, storage, path)
     }
 
-    pub(super) fn writer(&self) -> &str {
-        self.footer.created_by.as_deref().unwrap_or_default()
+    /// For a file that is open already. `storage` is asked for keys only if it is encrypted.
+    pub fn of_source(source: Arc<dyn Source>, storage: &dyn Storage, path: &str) -> Result<Self> {
+        let footer = Footer::read(&source, &|wanted| storage.keys_to_read(path, wanted));
+        Ok(Self { footer: footer.map_err(|error| error.in_file(path))?.into(), source })
     }
 
     pub fn num_rows(&self) -> u64 {
-        self.footer.num_rows as u64
+        self.footer.rows
     }
 
     /// The rows of each row group.
     pub fn row_groups(&self) -> impl Iterator<Item = Range<u64>> {
-        self.footer
-            .row_groups
-            .iter()
-            .scan(0, |next, group| Some(std::mem::replace(next, *next + group.num_rows as u64)..*next))
+        let groups = self.footer.groups();
+        groups.scan(0, |next, group| Some(std::mem::replace(next, *next + group.num_rows() as u64)..*next))
     }
 
     pub fn group_bytes(&self, group: usize) -> u64 {
-        let sizes =
-            self.footer.row_groups[group].columns.iter().map(|chunk| chunk.metadata.compressed_size as u64);
-        sizes.fold(0, u64::saturating_add)
+        total_bytes(self.footer.group(group).columns(), ColumnChunkMetaData::compressed_size)
     }
 
     pub fn unpacked_group_bytes(&self, group: usize) -> u64 {
-        let chunks = self.footer.row_groups[group].columns.iter();
-        chunks.map(|chunk| chunk.metadata.uncompressed_size as u64).fold(0, u64::saturating_add)
-    }
-
-    /// Indexes are optional, so one that cannot be read is as good as absent.
-    pub(super) fn load_index<T: Thrift>(&self, offset: Option<i64>, length: Option<i32>) -> Option<T> {
-        let bytes = self.source.read_range(offset? as u64, length?.min(MAX_INDEX_BYTES) as u64).ok()?;
-        T::read(&mut Cursor::new(&bytes)).ok()
+        total_bytes(self.footer.group(group).columns(), ColumnChunkMetaData::uncompressed_size)
     }
 
     /// The rows of the row groups whose middle is among these bytes. Adjacent bytes give adjacent rows.
     pub fn rows_in(&self, bytes: &Range<u64>) -> Range<u64> {
         let rows_before = |offset: u64| {
-            let before = self.footer.row_groups.iter().take_while(|group| self.middle(group) < offset);
-            before.map(|group| group.num_rows as u64).sum()
+            let before = self.footer.groups().take_while(|group| self.middle(group) < offset);
+            before.map(|group| group.num_rows() as u64).sum()
         };
         rows_before(bytes.start)..rows_before(bytes.end)
     }
 
-    fn middle(&self, group: &RowGroup) -> u64 {
-        let start = group.columns.first().map_or(0, |chunk| chunk.metadata.start());
-        let halves = group.columns.iter().map(|chunk| chunk.metadata.compressed_size as u64 / 2);
-        halves.fold(start, u64::saturating_add).min(self.source.size() - 1)
+    fn middle(&self, group: &RowGroupMetaData) -> u64 {
+        // A chunk's size is hidden with its key, and all tasks must agree whichever keys each one got.
+        let middle = if self.footer.has_encrypted_column {
+            group.file_offset().unwrap_or_default() as u64
+        } else {
+            let start = group.columns().first().map_or(0, |chunk| chunk_bytes(chunk).start);
+            start.saturating_add(total_bytes(group.columns(), |chunk| chunk.compressed_size() / 2))
+        };
+        middle.min(self.source.size() - 1)
     }
 
     pub fn has_column(&self, names: &[&str]) -> bool {
-        names.iter().try_fold(&*self.root, |node, name| node.child(name)).is_some()
+        names.iter().try_fold(&self.footer.root, |node, name| node.child(name)).is_some()
+    }
+
+    /// Whether the file encrypts any of what it has of these fields.
+    pub fn encrypts(&self, fields: &[Field], by_id: bool) -> bool {
+        let matching = Matching { by_id, case_sensitive: false, lenient: true };
+        let is_encrypted = |field| match matching.plan(&self.footer.root, field) {
+            Ok(plan) => plan.leaves.iter().any(|(column, _)| self.footer.is_encrypted(*column)),
+            Err(_) => true,
+        };
+        self.footer.has_encrypted_column && fields.iter().any(is_encrypted)
     }
 
     /// Whether it holds a column, at any depth, that is not among these.
     pub fn has_more_than(&self, fields: &[Field]) -> bool {
-        self.root.has_more_than(&DataType::Struct(fields.to_vec()))
+        self.footer.root.has_more_than(&DataType::Struct(fields.to_vec()))
     }
 
     pub fn read(&self, request: ReadRequest, host: Arc<dyn Host>) -> Result<Reader> {
-        let has_ids = self.root.children.iter().any(|column| column.element.field_id.is_some());
+        let has_ids = self.footer.root.children.iter().any(|column| column.id().is_some());
         if request.by_id && !has_ids && request.fields.iter().any(|field| field.id.is_some()) {
             return Err(corrupt("the table finds its columns by field id, and the file has no field ids"));
         }
@@ -232,4 +222,9 @@ impl ParquetFile {
             zone: self.footer.key_value(ZONE_KEY).map(str::to_owned),
         }
     }
+}
+
+/// Sizes from a damaged footer must not overflow.
+pub(super) fn total_bytes(chunks: &[ColumnChunkMetaData], size: impl Fn(&ColumnChunkMetaData) -> i64) -> u64 {
+    chunks.iter().map(|chunk| size(chunk) as u64).fold(0, u64::saturating_add)
 }

@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use arrow_buffer::Buffer;
 
+use super::ParquetFile;
+use super::decryption::{Cipher, LENGTH_BYTES, Module};
+use super::footer::chunk_bytes;
 use crate::Result;
 use crate::error::{corrupt, unsupported};
-use crate::parquet::metadata::{ColumnChunk, PageHeader, page};
-use crate::parquet::thrift::{Cursor, Thrift};
-use crate::parquet::{Codec, MAX_PAGE_BYTES};
+use crate::parquet::page_header::{DataPage, PageHeader, PageKind};
+use crate::parquet::{Codec, rle};
 use crate::storage::Source;
 
 /// Most headers are this short, so a read of a page brings the next one's header along.
@@ -20,23 +22,28 @@ const MAX_HEADER_BYTES: u64 = 64 << 20;
 pub struct Page {
     pub header: PageHeader,
     body_offset: u64,
+    /// Among the chunk's data pages.
+    number: usize,
 }
 
 impl Page {
-    /// The number of entries and their encoding, if it is a data page.
-    pub fn data(&self) -> Result<Option<(usize, i32)>> {
-        match (self.header.page_type, &self.header.data, &self.header.data_v2) {
-            (page::DATA, Some(header), _) => Ok(Some((header.num_values as usize, header.encoding))),
-            (page::DATA_V2, _, Some(header)) => Ok(Some((header.num_values as usize, header.encoding))),
-            (page::DATA | page::DATA_V2, ..) => Err(corrupt("a page lacks its header")),
-            _ => Ok(None),
-        }
+    pub fn is_dictionary(&self) -> bool {
+        matches!(self.header.kind, PageKind::Dictionary { .. })
+    }
+
+    /// None but a data page has any.
+    pub fn entries(&self) -> usize {
+        if let PageKind::Data(data) = self.header.kind { data.entries } else { 0 }
     }
 }
 
 pub struct Pages {
     source: Arc<dyn Source>,
     codec: Codec,
+    cipher: Option<Cipher>,
+    /// Where the footer says that the dictionary is. An encrypted header opens only as the kind that it is.
+    dictionary_offset: Option<u64>,
+    data_pages: usize,
     /// The headers that were read ahead of their turn, and where the one after them is.
     ahead: VecDeque<Page>,
     next: u64,
@@ -48,14 +55,18 @@ pub struct Pages {
 }
 
 impl Pages {
-    pub fn new(source: Arc<dyn Source>, chunk: &ColumnChunk) -> Result<Self> {
-        if chunk.file_path.as_ref().is_some_and(|path| !path.is_empty()) {
+    pub fn new(file: &ParquetFile, group: usize, column: usize) -> Result<Self> {
+        let chunk = file.footer.group(group).column(column);
+        if chunk.file_path().is_some_and(|path| !path.is_empty()) {
             return Err(unsupported("Parquet columns that are stored in another file"));
         }
-        let (codec, next) = (Codec::numbered(chunk.metadata.codec)?, chunk.metadata.start());
+        let next = chunk_bytes(chunk).start;
         Ok(Self {
-            source,
-            codec,
+            source: file.source.clone(),
+            codec: Codec::of(chunk.compression_codec())?,
+            cipher: file.footer.cipher(group, column)?,
+            dictionary_offset: chunk.dictionary_page_offset().map(|offset| offset as u64),
+            data_pages: 0,
             ahead: VecDeque::new(),
             next,
             window: (0, Buffer::default()),
@@ -88,7 +99,8 @@ impl Pages {
     pub fn peek(&mut self, skipped: usize) -> Result<&Page> {
         while self.ahead.len() <= skipped {
             let page = self.read_header()?;
-            self.next = page.body_offset + page.header.compressed_size as u64;
+            self.next = page.body_offset + page.header.stored_bytes as u64;
+            self.data_pages += usize::from(matches!(page.header.kind, PageKind::Data(_)));
             self.ahead.push_back(page);
         }
         Ok(&self.ahead[skipped])
@@ -98,15 +110,11 @@ impl Pages {
         let mut guess = HEADER_GUESS;
         loop {
             let bytes = self.fetch(self.next, guess, 0)?;
-            let mut input = Cursor::new(&bytes);
-            match PageHeader::read(&mut input) {
+            let mut rest = bytes.as_slice();
+            match self.take_header(&mut rest) {
                 Ok(header) => {
-                    let sizes = [header.compressed_size, header.uncompressed_size];
-                    if sizes.iter().any(|size| *size as usize > MAX_PAGE_BYTES) {
-                        return Err(corrupt("a page claims to be larger than 1 GiB"));
-                    }
-                    let body_offset = self.next + (bytes.len() - input.rest.len()) as u64;
-                    return Ok(Page { header, body_offset });
+                    let body_offset = self.next + (bytes.len() - rest.len()) as u64;
+                    return Ok(Page { header, body_offset, number: self.data_pages });
                 }
                 Err(error) if guess >= MAX_HEADER_BYTES || (bytes.len() as u64) < guess => return Err(error),
                 Err(_) => guess *= 8,
@@ -114,24 +122,30 @@ impl Pages {
         }
     }
 
+    fn take_header(&self, bytes: &mut &[u8]) -> Result<PageHeader> {
+        let Some(cipher) = &self.cipher else { return PageHeader::read(bytes) };
+        let sealed = bytes.split_off(..sealed_length(bytes)).unwrap_or_default();
+        let number = (self.dictionary_offset != Some(self.next)).then_some(self.data_pages);
+        PageHeader::read(&mut cipher.open(Module::PageHeader(number), sealed)?.as_slice())
+    }
+
     pub fn unpack(&mut self, page: &Page) -> Result<Buffer> {
-        let header = &page.header;
-        let size = header.compressed_size as usize;
+        let (header, size) = (&page.header, page.header.stored_bytes);
         let fetched = self.fetch(page.body_offset, size as u64, HEADER_GUESS)?;
-        let packed = fetched.get(..size).ok_or_else(|| corrupt("the file ends inside a page"))?;
-        if header.crc.is_some_and(|crc| crc as u32 != crc32fast::hash(packed)) {
+        let stored = fetched.get(..size).ok_or_else(|| corrupt("the file ends inside a page"))?;
+        if header.crc.is_some_and(|crc| crc != crc32fast::hash(stored)) {
             return Err(corrupt("a page does not match its checksum"));
         }
-        let version_2 = header.data_v2.as_ref();
-        if self.codec == Codec::Uncompressed
-            || version_2.is_some_and(|page| page.is_compressed == Some(false))
-        {
-            return Ok(fetched.slice_with_length(0, size));
+        let packed = match &self.cipher {
+            Some(cipher) => decrypt(cipher, page, stored)?.into(),
+            None => fetched.slice_with_length(0, size),
+        };
+        let is_as_stored = matches!(header.kind, PageKind::Data(DataPage { is_compressed: false, .. }));
+        if self.codec == Codec::Uncompressed || is_as_stored {
+            return Ok(packed);
         }
-        // The levels of a version 2 page come before the part that is compressed.
-        let levels = version_2.map_or(0, |page| page.repetition_length.wrapping_add(page.definition_length));
-        let mut body = reuse(&mut self.unpacked, header.uncompressed_size as usize);
-        match (packed.split_at_checked(levels as usize), body.split_at_mut_checked(levels as usize)) {
+        let (levels, mut body) = (header.outside_bytes(), reuse(&mut self.unpacked, header.unpacked_bytes));
+        match (packed.split_at_checked(levels), body.split_at_mut_checked(levels)) {
             (Some((levels, packed)), Some((copy, values))) => {
                 copy.copy_from_slice(levels);
                 self.codec.decompress(packed, values)?;
@@ -141,6 +155,20 @@ impl Pages {
         self.unpacked = body.into();
         Ok(self.unpacked.clone())
     }
+}
+
+/// Of the encrypted module that `bytes` starts with.
+fn sealed_length(bytes: &[u8]) -> usize {
+    LENGTH_BYTES + rle::bits_at(bytes, 0, 32) as usize
+}
+
+/// Spark leaves the levels of a version 2 page in the clear, and Arrow's writers encrypt them with the rest.
+fn decrypt(cipher: &Cipher, page: &Page, stored: &[u8]) -> Result<Vec<u8>> {
+    let clear = if sealed_length(stored) == stored.len() { 0 } else { page.header.outside_bytes() };
+    let (levels, sealed) = stored.split_at(clear.min(stored.len()));
+    let mut opened = cipher.open(Module::Page((!page.is_dictionary()).then_some(page.number)), sealed)?;
+    opened.splice(..0, levels.iter().copied());
+    Ok(opened)
 }
 
 /// Memory to overwrite: that of `old` if nothing else points into it, which saves clearing it.

@@ -1,12 +1,13 @@
 //! Matches the columns that are asked for with those that a file has.
 
+use parquet::basic::Type;
+
 use super::column::Descriptor;
 use super::convert::Conversion;
 use super::schema::{Annotation, FileNode};
 use super::values::Layout;
 use super::variant;
 use crate::error::corrupt;
-use crate::parquet::metadata::physical;
 use crate::protocol::schema::same_name;
 use crate::protocol::{DataType, Field};
 use crate::{Condition, Result};
@@ -60,12 +61,12 @@ impl Matching {
     fn find<'a>(self, parent: &'a FileNode, field: &Field) -> Result<Option<&'a FileNode>> {
         let mut children = parent.children.iter();
         if self.by_id && field.id.is_some() {
-            return Ok(children.find(|child| child.element.field_id == field.id));
+            return Ok(children.find(|child| child.id() == field.id));
         }
         if self.case_sensitive {
             return Ok(parent.child(&field.name));
         }
-        let mut named = children.filter(|child| same_name(&child.element.name, &field.name));
+        let mut named = children.filter(|child| same_name(child.name(), &field.name));
         match (named.next(), named.next()) {
             (_, Some(_)) => {
                 Err(corrupt(format!("the file has two columns named {} but for case", field.name)))
@@ -154,9 +155,8 @@ impl Planner<'_> {
     }
 
     fn add(&mut self, leaf: &FileNode) -> Result<()> {
-        let layout = leaf.element.physical.and_then(|physical| Layout::of(physical, leaf.element.length));
-        let layout =
-            layout.ok_or_else(|| corrupt(format!("the column {} has an unknown type", self.name)))?;
+        let layout = Layout::of(leaf)
+            .ok_or_else(|| corrupt(format!("the column {} has an unknown type", self.name)))?;
         let descriptor =
             Descriptor { layout, max_definition: leaf.definition, max_repetition: leaf.repetition };
         self.leaves.push((leaf.column, descriptor));
@@ -164,7 +164,11 @@ impl Planner<'_> {
     }
 
     fn mismatch(&self, node: &FileNode, wanted: &DataType) -> crate::Error {
-        let found = node.element.physical.map_or("a group", physical::name);
+        let found = match node.physical() {
+            None => "a group".into(),
+            Some(Type::BYTE_ARRAY) => "BINARY".into(),
+            Some(other) => other.to_string(),
+        };
         let wanted = match wanted {
             DataType::Struct(_) => "a struct".into(),
             DataType::Array(_) => "an array".into(),
@@ -173,7 +177,8 @@ impl Planner<'_> {
         };
         Condition::ColumnTypeMismatch.error(format!(
             "In the column {}, the table expects {wanted} where the file has {found} ({}).",
-            self.name, node.element.name
+            self.name,
+            node.name()
         ))
     }
 }

@@ -4,15 +4,19 @@
 
 use std::ops::Range;
 
+use parquet::basic::{ColumnOrder, Type};
+use parquet::data_type::AsBytes;
+use parquet::file::metadata::ColumnChunkMetaData;
+use parquet::file::page_index::column_index::ColumnIndexMetaData;
+
 use super::ParquetFile;
 use super::column::ColumnReader;
 use super::convert::{Calendar, Conversion};
+use super::footer::is_all_in_dictionary;
 use super::plan::{Plan, Shape};
 use super::schema::Annotation;
 use super::values::{Layout, Values};
-use crate::parquet::metadata::{self, ColumnChunk, ColumnIndex, OffsetIndex, RowGroup, encoding, physical};
-use crate::parquet::thrift::{Cursor, Thrift};
-use crate::parquet::{Rebase, bloom};
+use crate::parquet::Rebase;
 use crate::predicate::{Bounds, Node, Test};
 use crate::protocol::{DataType, Scalar};
 use crate::{Host, arrays};
@@ -22,7 +26,7 @@ const MAX_BLOOM_PROBES: usize = 64;
 
 pub struct Pruner<'a> {
     file: &'a ParquetFile,
-    group: &'a RowGroup,
+    group: usize,
     plans: &'a [Plan],
     /// Refuses ancient values where they would be moved, since moving them does not keep their order.
     calendar: Calendar,
@@ -31,7 +35,8 @@ pub struct Pruner<'a> {
 
 /// A tested column that the file has.
 struct Tested<'a> {
-    chunk: &'a ColumnChunk,
+    position: usize,
+    chunk: &'a ColumnChunkMetaData,
     conversion: &'a Conversion,
     layout: Layout,
     is_ordered: bool,
@@ -50,7 +55,7 @@ fn conversion(shape: &Shape) -> Option<&Conversion> {
 impl<'a> Pruner<'a> {
     pub fn new(
         file: &'a ParquetFile,
-        group: &'a RowGroup,
+        group: usize,
         plans: &'a [Plan],
         calendar: &Calendar,
         host: &'a dyn Host,
@@ -61,23 +66,29 @@ impl<'a> Pruner<'a> {
         Self { file, group, plans, calendar, host }
     }
 
+    fn group_rows(&self) -> i64 {
+        self.file.footer.group(self.group).num_rows()
+    }
+
     /// `None` if the file lacks the column.
     fn tested(&self, index: usize) -> Option<Tested<'a>> {
         let plan = &self.plans[index];
         let (conversion, (column, descriptor)) = (conversion(&plan.shape)?, plan.leaves[0]);
-        let order = self.file.footer.column_orders.as_ref().and_then(|orders| orders.get(column));
+        let order = self.file.footer.metadata.file_metadata().column_order(column);
         // Old writers compared the bytes of a decimal as text, and Arrow's before version 4 as signed.
-        let is_old_arrow = || self.file.writer().starts_with("parquet-cpp version 1.");
+        let is_old_arrow = || self.file.footer.writer().starts_with("parquet-cpp version 1.");
         let is_unsortable = match (conversion.physical, &conversion.target) {
-            (physical::INT96, _) | (physical::BYTE_ARRAY, DataType::Decimal { .. }) => true,
-            (physical::FIXED, DataType::Decimal { .. }) => is_old_arrow(),
+            (Type::INT96, _) | (Type::BYTE_ARRAY, DataType::Decimal { .. }) => true,
+            (Type::FIXED_LEN_BYTE_ARRAY, DataType::Decimal { .. }) => is_old_arrow(),
             _ => false,
         };
         Some(Tested {
-            chunk: &self.group.columns[column],
+            position: column,
+            chunk: self.file.footer.group(self.group).column(column),
             conversion,
             layout: descriptor.layout,
-            is_ordered: !is_unsortable && order.is_some_and(|order| *order != Default::default()),
+            is_ordered: !is_unsortable
+                && matches!(order, ColumnOrder::TYPE_DEFINED_ORDER(_) | ColumnOrder::IEEE_754_TOTAL_ORDER),
             is_nested: !matches!(plan.shape, Shape::Leaf { .. }),
         })
     }
@@ -85,15 +96,14 @@ impl<'a> Pruner<'a> {
     pub fn statistics_may_match(&self, predicate: &Node) -> bool {
         predicate.may_match(&mut |index, test| {
             let Some(column) = self.tested(index) else { return *test == Test::IsNull };
-            let Some(known) = &column.chunk.metadata.statistics else { return true };
+            let Some(known) = column.chunk.statistics() else { return true };
             let is_signed = matches!(column.layout, Layout::Four | Layout::Eight)
                 && column.conversion.annotation != Annotation::Unsigned;
-            let bounds = match known.min.as_deref().zip(known.max.as_deref()).filter(|_| column.is_ordered) {
-                None if is_signed => known.signed_min.as_deref().zip(known.signed_max.as_deref()),
-                bounds => bounds,
-            };
-            let is_all_null = known.null_count == Some(self.group.num_rows);
-            self.bounds(&column, bounds, known.null_count, is_all_null).may_pass(test)
+            // The deprecated fields compare everything as signed.
+            let is_usable = is_signed || column.is_ordered && !known.is_min_max_deprecated();
+            let bounds = known.min_bytes_opt().zip(known.max_bytes_opt()).filter(|_| is_usable);
+            let nulls = known.null_count_opt().map(|count| count as i64);
+            self.bounds(&column, bounds, nulls, nulls == Some(self.group_rows())).may_pass(test)
         })
     }
 
@@ -138,11 +148,7 @@ impl<'a> Pruner<'a> {
     }
 
     fn dictionary_passes(&self, column: &Tested, test: &Test, reader: &mut ColumnReader) -> Option<bool> {
-        let mut pages =
-            column.chunk.metadata.page_encodings.as_ref().filter(|pages| !pages.is_empty())?.iter();
-        if !pages.all(|pages| {
-            pages.page_type == metadata::page::DICTIONARY || encoding::uses_dictionary(pages.encoding)
-        }) {
+        if !is_all_in_dictionary(column.chunk) {
             return None;
         }
         let values =
@@ -152,39 +158,28 @@ impl<'a> Pruner<'a> {
 
     fn bloom_filter_passes(&self, column: &Tested, test: &Test) -> Option<bool> {
         let Test::In(values) = test else { return None };
-        let offset =
-            column.chunk.metadata.bloom_filter_offset.filter(|_| values.len() <= MAX_BLOOM_PROBES)? as u64;
         let is_as_stored = match column.conversion.target {
             DataType::String | DataType::Binary => true,
             DataType::Integer | DataType::Long => column.conversion.annotation != Annotation::Unsigned,
             _ => false,
         };
-        let start = self.file.source.read_range(offset, 32).ok().filter(|_| is_as_stored)?;
-        let mut input = Cursor::new(&start);
-        let header = metadata::BloomFilterHeader::read(&mut input).ok()?;
-        [&header.algorithm, &header.hash, &header.compression]
-            .iter()
-            .try_for_each(|part| part.chosen.as_ref().map(drop))?;
-        let (bits, blocks) =
-            (offset + (start.len() - input.rest.len()) as u64, u64::try_from(header.size / 32).ok()?);
-        for value in values {
-            let hash = match value {
-                Scalar::Bytes(bytes) => bloom::hash(bytes),
-                Scalar::Number(number) => bloom::hash(&number.to_le_bytes()[..column.layout.width()?]),
-            };
-            let block = self.file.source.read_range(bits + bloom::block_offset(hash, blocks), 32).ok()?;
-            if blocks == 0 || bloom::block_has(&block, hash) {
-                return Some(true);
-            }
+        if !is_as_stored || values.len() > MAX_BLOOM_PROBES {
+            return None;
         }
-        Some(false)
+        let filter = self.file.bloom_filter(self.group, column.position)?;
+        Some(values.iter().any(|value| match value {
+            Scalar::Bytes(bytes) => filter.check(&**bytes),
+            Scalar::Number(number) => {
+                column.layout.width().is_none_or(|width| filter.check(&number.to_le_bytes()[..width]))
+            }
+        }))
     }
 
     /// The rows in pages that may match.
     pub fn rows(&self, predicate: &Node) -> Vec<Range<usize>> {
         let indexes: Vec<_> =
             (0..self.plans.len()).map(|index| self.page_bounds(index).unwrap_or_default()).collect();
-        let rows = self.group.num_rows as usize;
+        let rows = self.group_rows() as usize;
         let mut edges: Vec<_> =
             indexes.iter().flatten().map(|(first_row, _)| *first_row).chain([0, rows]).collect();
         edges.sort_unstable();
@@ -208,24 +203,31 @@ impl<'a> Pruner<'a> {
     /// The first row and the bounds of each page.
     fn page_bounds(&self, index: usize) -> Option<Vec<(usize, Bounds<'static>)>> {
         let column = self.tested(index)?;
-        let bounds: ColumnIndex =
-            self.file.load_index(column.chunk.column_index_offset, column.chunk.column_index_length)?;
-        let OffsetIndex { pages } =
-            self.file.load_index(column.chunk.offset_index_offset, column.chunk.offset_index_length)?;
-        let first_rows = pages.iter().map(|page| page.first_row).chain([self.group.num_rows]);
-        if pages.first()?.first_row != 0 || !first_rows.is_sorted() || pages.len() != bounds.null_pages.len()
-        {
-            return None;
-        }
+        let bounds = self.file.column_index(self.group, column.position)?;
+        let pages = self.file.offset_index(self.group, column.position)?.page_locations;
+        let first_rows = pages.iter().map(|page| page.first_row_index).chain([self.group_rows()]);
+        let is_whole = pages.len() as u64 == bounds.num_pages() && pages.first()?.first_row_index == 0;
         let page = |at: usize| {
-            let ends =
-                Some((&**bounds.mins.get(at)?, &**bounds.maxes.get(at)?)).filter(|_| column.is_ordered);
-            let null_count = bounds.null_counts.as_ref().and_then(|counts| counts.get(at)).copied();
+            let ends = page_ends(&bounds, at).filter(|_| column.is_ordered);
+            let null_count = bounds.null_counts().and_then(|counts| counts.get(at)).copied();
             // Writers that gathered no statistics have marked every page as null, with no count.
-            let is_all_null = bounds.null_pages[at] && null_count.is_some_and(|count| count > 0);
-            let ends = ends.filter(|_| !bounds.null_pages[at]);
-            Some((pages[at].first_row as usize, self.bounds(&column, ends, null_count, is_all_null)))
+            let is_all_null = bounds.is_null_page(at) && null_count.is_some_and(|count| count > 0);
+            (pages[at].first_row_index as usize, self.bounds(&column, ends, null_count, is_all_null))
         };
-        (0..pages.len()).map(page).collect()
+        (is_whole && first_rows.is_sorted()).then(|| (0..pages.len()).map(page).collect())
     }
+}
+
+/// The least and greatest value of a page, as the file stores them. `None` for a page of nulls.
+fn page_ends(index: &ColumnIndexMetaData, page: usize) -> Option<(&[u8], &[u8])> {
+    macro_rules! of_any {
+        ($($kind:ident)*) => {
+            match index {
+                $(ColumnIndexMetaData::$kind(index) => {
+                    (index.min_value(page)?.as_bytes(), index.max_value(page)?.as_bytes())
+                })*
+            }
+        };
+    }
+    Some(of_any!(BOOLEAN INT32 INT64 INT96 FLOAT DOUBLE BYTE_ARRAY FIXED_LEN_BYTE_ARRAY))
 }

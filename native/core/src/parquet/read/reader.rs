@@ -12,11 +12,11 @@ use roaring::RoaringTreemap;
 use super::assemble::Assembler;
 use super::column::{ColumnReader, Descriptor, LIST_ENTRY_BYTES, Rows};
 use super::convert::Calendar;
+use super::footer::chunk_bytes;
 use super::pages::Pages;
 use super::plan::{Matching, Plan};
 use super::prune::Pruner;
 use super::{Batch, ParquetFile, ReadMetrics, ReadRequest};
-use crate::parquet::metadata::RowGroup;
 use crate::predicate::Node;
 use crate::{Condition, Host, Result, arrays};
 
@@ -79,8 +79,9 @@ impl Reader {
     pub(super) fn new(file: ParquetFile, request: ReadRequest, host: Arc<dyn Host>) -> Result<Self> {
         let ReadRequest { by_id, lenient, ref settings, ref fields, .. } = request;
         let matching = Matching { by_id, lenient, case_sensitive: settings.case_sensitive };
-        let plans =
-            |fields: &[_]| fields.iter().map(|field| matching.plan(&file.root, field)).collect::<Result<_>>();
+        let plans = |fields: &[_]| {
+            fields.iter().map(|field| matching.plan(&file.footer.root, field)).collect::<Result<_>>()
+        };
         let tested: Vec<_> = request.predicate.columns.iter().map(|leaf| leaf.field()).collect();
         let shared = fields.iter().map(|field| {
             let same = tested
@@ -121,15 +122,13 @@ impl Reader {
         ReadMetrics { bytes_read, ..self.metrics }
     }
 
-    fn readers(&self, plans: &[Plan], group: &RowGroup) -> Result<Vec<Vec<ColumnReader>>> {
+    fn readers(&self, plans: &[Plan], group: usize) -> Result<Vec<Vec<ColumnReader>>> {
         let reader = |&(column, descriptor): &(usize, Descriptor)| {
-            let chunk: &crate::parquet::metadata::ColumnChunk = &group.columns[column];
-            let pages = Pages::new(self.file.source.clone(), chunk)?;
-            let entries = chunk.metadata.num_values as usize;
+            let chunk = self.file.footer.group(group).column(column);
+            let (pages, entries) = (Pages::new(&self.file, group, column)?, chunk.num_values() as usize);
             let in_lists = if descriptor.max_repetition > 0 { entries } else { 0 };
-            let bytes = in_lists
-                .saturating_mul(LIST_ENTRY_BYTES)
-                .saturating_add(chunk.metadata.uncompressed_size as usize);
+            let bytes =
+                in_lists.saturating_mul(LIST_ENTRY_BYTES).saturating_add(chunk.uncompressed_size() as usize);
             let may_overflow = descriptor.row_bytes().is_none() && bytes > self.allowance;
             Ok(ColumnReader::new(pages, descriptor, entries, may_overflow.then_some(self.allowance)))
         };
@@ -142,8 +141,7 @@ impl Reader {
 
     /// Lets a remote store start on the first row group.
     pub fn prefetch(&self) {
-        let Some((index, _)) = self.groups.front() else { return };
-        let group = &self.file.footer.row_groups[*index];
+        let Some(&(group, _)) = self.groups.front() else { return };
         let pruner = Pruner::new(&self.file, group, &self.tested, &self.calendar, &*self.host);
         if pruner.statistics_may_match(&self.request.predicate.root) {
             self.expect(group);
@@ -151,20 +149,20 @@ impl Reader {
         }
     }
 
-    fn expect(&self, group: &RowGroup) {
+    fn expect(&self, group: usize) {
         let columns = |plans: &[Plan]| -> BTreeSet<_> {
             plans.iter().flat_map(|plan| &plan.leaves).map(|leaf| leaf.0).collect()
         };
         let (first, rest) = (columns(&self.tested), columns(&self.output));
-        let bytes = |column: &usize| group.columns[*column].metadata.bytes();
+        let bytes = |column: &usize| chunk_bytes(self.file.footer.group(group).column(*column));
         self.file
             .source
             .expect(&[first.iter().map(bytes).collect(), rest.difference(&first).map(bytes).collect()]);
     }
 
-    fn open_group(&mut self, index: usize, first_row: u64) -> Result<()> {
+    fn open_group(&mut self, group: usize, first_row: u64) -> Result<()> {
         self.metrics = self.metrics();
-        let (group, predicate) = (&self.file.footer.row_groups[index], &self.request.predicate.root);
+        let (rows, predicate) = (self.file.footer.group(group).num_rows(), &self.request.predicate.root);
         self.expect(group);
         let pruner = Pruner::new(&self.file, group, &self.tested, &self.calendar, &*self.host);
         let mut tested = self.readers(&self.tested, group)?;
@@ -174,8 +172,7 @@ impl Reader {
             unread.clear();
         }
         self.metrics.row_groups_skipped += u64::from(unread.is_empty());
-        self.metrics.rows_skipped +=
-            group.num_rows as u64 - unread.iter().map(|rows| rows.len() as u64).sum::<u64>();
+        self.metrics.rows_skipped += rows as u64 - unread.iter().map(|rows| rows.len() as u64).sum::<u64>();
         let [first, end] = [self.request.rows.start, self.request.rows.end]
             .map(|edge| edge.saturating_sub(first_row) as usize);
         unread.iter_mut().for_each(|rows| *rows = rows.start.max(first)..rows.end.min(end));

@@ -1,16 +1,22 @@
-//! A file's own schema, as a tree.
+//! A file's own schema, as a tree whose nodes know their levels and their place among the columns.
+
+use parquet::basic::{ConvertedType, LogicalType, Repetition, TimeUnit, Type};
+use parquet::schema::types::{BasicTypeInfo, Type as SchemaType, TypePtr};
 
 use crate::Result;
 use crate::error::corrupt;
-use crate::parquet::metadata::{LogicalType, SchemaElement, converted, repetition};
 use crate::protocol::DataType;
 
 /// Levels are bytes, and each step down adds at most one.
-const MAX_DEPTH: usize = 250;
+pub const MAX_DEPTH: usize = 250;
+
+pub fn too_deep() -> crate::Error {
+    corrupt(format!("the file's schema nests more than {MAX_DEPTH} deep, or has over 1 GiB of names"))
+}
 
 #[derive(Debug)]
 pub struct FileNode {
-    pub element: SchemaElement,
+    stored: TypePtr,
     pub children: Vec<FileNode>,
     /// The definition level at which this node has a value.
     pub definition: u8,
@@ -35,44 +41,66 @@ pub enum Annotation {
 }
 
 impl FileNode {
-    /// The root, and the number of columns.
-    pub fn tree(elements: Vec<SchemaElement>) -> Result<(Self, usize)> {
-        let mut columns = 0;
-        Ok((Self::take(&mut elements.into_iter(), (0, 0), 0, &mut columns)?, columns))
+    pub fn tree(root: TypePtr) -> Result<Self> {
+        Self::below(root, (0, 0), 0, &mut 0)
     }
 
-    fn take(
-        elements: &mut dyn Iterator<Item = SchemaElement>,
-        above: (u8, u8),
-        depth: usize,
-        columns: &mut usize,
-    ) -> Result<Self> {
-        let element = elements.next().ok_or_else(|| corrupt("the file's schema is cut"))?;
+    fn below(stored: TypePtr, above: (u8, u8), depth: usize, columns: &mut usize) -> Result<Self> {
         if depth > MAX_DEPTH {
-            return Err(corrupt(format!("the file's schema nests more than {MAX_DEPTH} deep")));
+            return Err(too_deep());
         }
-        let kind = element.repetition.filter(|_| depth > 0).unwrap_or(repetition::REQUIRED);
-        let definition = above.0 + u8::from(kind != repetition::REQUIRED);
-        let repetition = above.1 + u8::from(kind == repetition::REPEATED);
-        let column = *columns;
-        let children = (0..element.num_children.unwrap_or(0))
-            .map(|_| Self::take(elements, (definition, repetition), depth + 1, columns))
-            .collect::<Result<_>>()?;
-        let node = Self { element, children, definition, repetition, column };
-        *columns += usize::from(node.is_leaf());
+        let (definition, repetition) = above;
+        let mut node = Self { stored, children: Vec::new(), definition, repetition, column: *columns };
+        node.definition += u8::from(node.stored.is_optional());
+        node.repetition += u8::from(node.is_repeated());
+        match &*node.stored {
+            SchemaType::PrimitiveType { .. } => *columns += 1,
+            SchemaType::GroupType { fields, .. } => {
+                let levels = (node.definition, node.repetition);
+                let child = |field: &TypePtr| Self::below(field.clone(), levels, depth + 1, columns);
+                node.children = fields.iter().map(child).collect::<Result<_>>()?;
+            }
+        }
         Ok(node)
     }
 
+    pub fn info(&self) -> &BasicTypeInfo {
+        self.stored.get_basic_info()
+    }
+
+    pub fn name(&self) -> &str {
+        self.stored.name()
+    }
+
+    pub fn id(&self) -> Option<i32> {
+        self.info().has_id().then(|| self.info().id())
+    }
+
+    /// `None` for a group.
+    pub fn physical(&self) -> Option<Type> {
+        self.is_leaf().then(|| self.stored.get_physical_type())
+    }
+
+    /// Of each value, if the type is a byte array of a fixed length.
+    pub fn width(&self) -> Option<usize> {
+        match *self.stored {
+            SchemaType::PrimitiveType { physical_type: Type::FIXED_LEN_BYTE_ARRAY, type_length, .. } => {
+                type_length.try_into().ok()
+            }
+            _ => None,
+        }
+    }
+
     pub fn is_leaf(&self) -> bool {
-        self.children.is_empty() && self.element.physical.is_some()
+        self.stored.is_primitive()
     }
 
     pub fn is_repeated(&self) -> bool {
-        self.element.repetition == Some(repetition::REPEATED)
+        self.info().has_repetition() && self.info().repetition() == Repetition::REPEATED
     }
 
     pub fn child(&self, name: &str) -> Option<&Self> {
-        self.children.iter().find(|child| child.element.name == name)
+        self.children.iter().find(|child| child.name() == name)
     }
 
     pub fn first_leaf(&self) -> Option<&Self> {
@@ -86,8 +114,8 @@ impl FileNode {
             return Some((self, self));
         }
         let [repeated] = &self.children[..] else { return None };
-        let name = &repeated.element.name;
-        let is_element = name == "array" || *name == format!("{}_tuple", self.element.name);
+        let name = repeated.name();
+        let is_element = name == "array" || name == format!("{}_tuple", self.name());
         match &repeated.children[..] {
             _ if !repeated.is_repeated() => None,
             [element] if !is_element => Some((repeated, element)),
@@ -98,10 +126,9 @@ impl FileNode {
     pub fn has_more_than(&self, data_type: &DataType) -> bool {
         match data_type {
             DataType::Struct(fields) => self.children.iter().any(|child| {
-                let field = fields.iter().find(|field| {
-                    field.name == child.element.name
-                        || field.id.is_some() && field.id == child.element.field_id
-                });
+                let field = fields
+                    .iter()
+                    .find(|field| field.name == child.name() || field.id.is_some() && field.id == child.id());
                 field.is_none_or(|field| child.has_more_than(&field.data_type))
             }),
             DataType::Array(element) => {
@@ -115,41 +142,34 @@ impl FileNode {
         }
     }
 
+    /// The crate derives the older, converted type from the logical one, and holds them to each other.
     pub fn annotation(&self) -> Annotation {
-        let element = &self.element;
-        match (&element.logical, element.converted) {
-            (Some(LogicalType { decimal: Some(found), .. }), _) => {
-                Annotation::Decimal { precision: found.precision, scale: found.scale }
+        use ConvertedType::*;
+        match (self.info().logical_type_ref(), self.info().converted_type()) {
+            (Some(LogicalType::Timestamp(found)), _) => {
+                let per_second = match found.unit {
+                    TimeUnit::MILLIS => 1_000,
+                    TimeUnit::MICROS => 1_000_000,
+                    TimeUnit::NANOS => 1_000_000_000,
+                };
+                Annotation::Timestamp { per_second, is_utc: found.is_adjusted_to_u_t_c }
             }
-            (Some(LogicalType { timestamp: Some(found), .. }), _) => {
-                let units = [(&found.unit.millis, 1_000), (&found.unit.nanos, 1_000_000_000)];
-                let per_second =
-                    units.iter().find(|(unit, _)| unit.is_some()).map_or(1_000_000, |unit| unit.1);
-                Annotation::Timestamp { per_second, is_utc: found.is_utc }
+            (Some(LogicalType::Integer(found)), _) if found.is_signed => {
+                Annotation::Signed { bits: found.bit_width }
             }
-            (Some(LogicalType { integer: Some(found), .. }), _) if found.is_signed => {
-                Annotation::Signed { bits: found.bits }
+            (Some(LogicalType::Unknown), _) => Annotation::AlwaysNull,
+            (_, UTF8) => Annotation::Text,
+            (_, DATE) => Annotation::Date,
+            (_, LIST) => Annotation::List,
+            (_, MAP | MAP_KEY_VALUE) => Annotation::Map,
+            (_, DECIMAL) if self.is_leaf() => {
+                Annotation::Decimal { precision: self.stored.get_precision(), scale: self.stored.get_scale() }
             }
-            (Some(LogicalType { integer: Some(_), .. }), _) => Annotation::Unsigned,
-            (Some(LogicalType { always_null: Some(_), .. }), _) => Annotation::AlwaysNull,
-            (Some(LogicalType { string: Some(_), .. }), _) | (_, Some(converted::UTF8)) => Annotation::Text,
-            (Some(LogicalType { date: Some(_), .. }), _) | (_, Some(converted::DATE)) => Annotation::Date,
-            (Some(LogicalType { list: Some(_), .. }), _) | (_, Some(converted::LIST)) => Annotation::List,
-            (Some(LogicalType { map: Some(_), .. }), _) => Annotation::Map,
-            (_, Some(converted::MAP | converted::MAP_KEY_VALUE)) => Annotation::Map,
-            (_, Some(converted::DECIMAL)) => Annotation::Decimal {
-                precision: element.precision.unwrap_or_default(),
-                scale: element.scale.unwrap_or_default(),
-            },
-            (_, Some(converted::TIMESTAMP_MILLIS)) => {
-                Annotation::Timestamp { per_second: 1_000, is_utc: true }
-            }
-            (_, Some(converted::TIMESTAMP_MICROS)) => {
-                Annotation::Timestamp { per_second: 1_000_000, is_utc: true }
-            }
-            (_, Some(converted::UINT_8..=converted::UINT_64)) => Annotation::Unsigned,
-            (_, Some(converted::INT_8)) => Annotation::Signed { bits: 8 },
-            (_, Some(converted::INT_16)) => Annotation::Signed { bits: 16 },
+            (_, TIMESTAMP_MILLIS) => Annotation::Timestamp { per_second: 1_000, is_utc: true },
+            (_, TIMESTAMP_MICROS) => Annotation::Timestamp { per_second: 1_000_000, is_utc: true },
+            (_, UINT_8 | UINT_16 | UINT_32 | UINT_64) => Annotation::Unsigned,
+            (_, INT_8) => Annotation::Signed { bits: 8 },
+            (_, INT_16) => Annotation::Signed { bits: 16 },
             _ => Annotation::None,
         }
     }

@@ -1,10 +1,12 @@
 //! Turns the delta and split encodings into the plain one.
+//!
+//! The `parquet` crate's decoders allocate whatever count a page claims, which would abort the JVM on a damaged one.
 
 use crate::Result;
 use crate::error::corrupt;
 use crate::parquet::MAX_PAGE_BYTES;
+use crate::parquet::cursor::Cursor;
 use crate::parquet::rle::bits_at;
-use crate::parquet::thrift::Cursor;
 
 fn too_large() -> crate::Error {
     corrupt("a page unpacks to more than 1 GiB")

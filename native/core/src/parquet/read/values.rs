@@ -3,12 +3,13 @@
 use arrow_array::BinaryViewArray;
 use arrow_array::builder::make_view;
 use arrow_buffer::{Buffer, NullBuffer};
+use parquet::basic::{Encoding, Type};
 
+use super::schema::FileNode;
 use super::transcode;
 use crate::Result;
 use crate::error::{corrupt, unsupported};
-use crate::parquet::metadata::{encoding, physical};
-use crate::parquet::rle;
+use crate::parquet::{rle, uses_dictionary};
 
 /// How a column's values are laid out in the plain encoding.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,15 +22,15 @@ pub enum Layout {
 }
 
 impl Layout {
-    pub fn of(physical: i32, length: Option<i32>) -> Option<Self> {
-        Some(match physical {
-            physical::BOOLEAN => Self::Bit,
-            physical::INT32 | physical::FLOAT => Self::Four,
-            physical::INT64 | physical::DOUBLE => Self::Eight,
-            physical::INT96 => Self::Fixed(12),
-            physical::BYTE_ARRAY => Self::Sized,
-            physical::FIXED => Self::Fixed(length?.try_into().ok()?),
-            _ => return None,
+    /// `None` for a group.
+    pub fn of(leaf: &FileNode) -> Option<Self> {
+        Some(match leaf.physical()? {
+            Type::BOOLEAN => Self::Bit,
+            Type::INT32 | Type::FLOAT => Self::Four,
+            Type::INT64 | Type::DOUBLE => Self::Eight,
+            Type::INT96 => Self::Fixed(12),
+            Type::BYTE_ARRAY => Self::Sized,
+            Type::FIXED_LEN_BYTE_ARRAY => Self::Fixed(leaf.width()?),
         })
     }
 
@@ -89,7 +90,7 @@ impl Values {
             return Err(cut());
         }
         let mut values = Self::with_capacity(layout, 0);
-        Decoder::new(layout, encoding::PLAIN, bytes, count)?.read(count, None, &mut values)?;
+        Decoder::new(layout, Encoding::PLAIN, bytes, count)?.read(count, None, &mut values)?;
         Ok(values)
     }
 
@@ -119,33 +120,33 @@ fn cut() -> crate::Error {
 
 impl Decoder {
     /// Rare encodings are turned into the plain one, and booleans into a byte each.
-    pub fn new(layout: Layout, kind: i32, bytes: Buffer, count: usize) -> Result<Self> {
+    pub fn new(layout: Layout, kind: Encoding, bytes: Buffer, count: usize) -> Result<Self> {
         let plain = match (kind, layout) {
             _ if count == 0 => bytes,
-            _ if encoding::uses_dictionary(kind) => {
+            _ if uses_dictionary(kind) => {
                 let width = *bytes.first().ok_or_else(cut)?;
                 return Ok(Self::Indices(rle::Decoder::new(bytes.slice(1), width.into())?, Vec::new()));
             }
-            (encoding::PLAIN, Layout::Bit) => {
+            (Encoding::PLAIN, Layout::Bit) => {
                 let packed = bytes.get(..count.div_ceil(8)).ok_or_else(cut)?;
                 (0..count).map(|bit| packed[bit / 8] >> (bit % 8) & 1).collect()
             }
-            (encoding::PLAIN, _) => bytes,
-            (encoding::RLE, Layout::Bit) if bytes.len() >= 4 => {
+            (Encoding::PLAIN, _) => bytes,
+            (Encoding::RLE, Layout::Bit) if bytes.len() >= 4 => {
                 rle::Decoder::new(bytes.slice(4), 1)?.read_bytes(count)?.into()
             }
-            (encoding::DELTA_BINARY_PACKED, Layout::Four) => transcode::deltas(&bytes, count, 4)?.into(),
-            (encoding::DELTA_BINARY_PACKED, Layout::Eight) => transcode::deltas(&bytes, count, 8)?.into(),
+            (Encoding::DELTA_BINARY_PACKED, Layout::Four) => transcode::deltas(&bytes, count, 4)?.into(),
+            (Encoding::DELTA_BINARY_PACKED, Layout::Eight) => transcode::deltas(&bytes, count, 8)?.into(),
             (
-                encoding::DELTA_LENGTH_BYTE_ARRAY | encoding::DELTA_BYTE_ARRAY,
+                Encoding::DELTA_LENGTH_BYTE_ARRAY | Encoding::DELTA_BYTE_ARRAY,
                 Layout::Sized | Layout::Fixed(_),
             ) => {
-                transcode::strings(&bytes, count, kind == encoding::DELTA_BYTE_ARRAY, layout.width())?.into()
+                transcode::strings(&bytes, count, kind == Encoding::DELTA_BYTE_ARRAY, layout.width())?.into()
             }
-            (encoding::BYTE_STREAM_SPLIT, Layout::Four | Layout::Eight | Layout::Fixed(1..)) => {
+            (Encoding::BYTE_STREAM_SPLIT, Layout::Four | Layout::Eight | Layout::Fixed(1..)) => {
                 transcode::join_streams(&bytes, layout.width().unwrap_or(1)).into()
             }
-            _ => return Err(unsupported(format!("the Parquet encoding number {kind} on this column"))),
+            _ => return Err(unsupported(format!("the Parquet encoding {kind} on this column"))),
         };
         Ok(Self::Plain { layout, bytes: plain, offset: 0 })
     }

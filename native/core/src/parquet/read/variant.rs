@@ -1,26 +1,26 @@
 //! Puts a variant back together from the typed columns that a file shredded it into.
+//!
+//! The `parquet-variant` crate encodes the values. What was not shredded is copied as bytes and never walked, so no
+//! depth of nesting in the data can exhaust the stack.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_array::builder::BinaryViewBuilder;
 use arrow_array::cast::AsArray;
+use arrow_array::temporal_conversions::{date32_to_datetime, timestamp_us_to_datetime};
 use arrow_array::types::{Float32Type, Float64Type};
 use arrow_array::{Array, ArrayRef};
+use parquet::basic::Type;
+use parquet_variant::{ListBuilder, MetadataBuilder, ObjectBuilder, ParentState, ValueBuilder};
+use parquet_variant::{Variant, VariantMetadata, WritableMetadataBuilder};
 
 use super::schema::{Annotation, FileNode};
 use crate::error::{corrupt, unsupported};
-use crate::parquet::metadata::physical;
-use crate::parquet::thrift::Cursor;
+use crate::parquet::parsing;
 use crate::protocol::{DataType, Field, Scalar};
 use crate::{Result, arrays};
 
-const NULL: u8 = 0;
-const OBJECT: u8 = 2;
-const ARRAY: u8 = 3;
-/// In the header of an object and of an array: counts, ids and offsets all take four bytes.
-const WIDE_OBJECT: u8 = OBJECT | 0b1_11_11 << 2;
-const WIDE_ARRAY: u8 = ARRAY | 0b1_11 << 2;
+const NULL: &[u8] = &[0];
 
 /// A struct of `value`, `typed_value` and `metadata`. What the file lacks is read as null.
 pub fn stored_type(group: &FileNode) -> Result<DataType> {
@@ -33,12 +33,12 @@ pub fn stored_type(group: &FileNode) -> Result<DataType> {
 }
 
 fn typed_value(node: &FileNode) -> Result<DataType> {
-    Ok(match (node.element.physical, node.annotation()) {
+    Ok(match (node.physical(), node.annotation()) {
         (None, Annotation::List) => {
             DataType::Array(stored_type(node.list_parts(false).ok_or_else(invalid)?.1)?.into())
         }
         (None, _) => {
-            let field = |child: &FileNode| Ok(Field::new(&child.element.name, stored_type(child)?));
+            let field = |child: &FileNode| Ok(Field::new(child.name(), stored_type(child)?));
             DataType::Struct(node.children.iter().map(field).collect::<Result<_>>()?)
         }
         (_, Annotation::Decimal { precision, scale }) => {
@@ -48,12 +48,12 @@ fn typed_value(node: &FileNode) -> Result<DataType> {
         (_, Annotation::Timestamp { per_second: 1_000_000, is_utc: true }) => DataType::Timestamp,
         (_, Annotation::Timestamp { per_second: 1_000_000, is_utc: false }) => DataType::TimestampNtz,
         (_, Annotation::Text) => DataType::String,
-        (Some(physical::BOOLEAN), _) => DataType::Boolean,
-        (Some(physical::FLOAT), _) => DataType::Float,
-        (Some(physical::DOUBLE), _) => DataType::Double,
-        (Some(physical::BYTE_ARRAY), _) => DataType::Binary,
-        (Some(physical::INT32 | physical::INT64), Annotation::Signed { .. }) => DataType::Long,
-        (Some(physical::INT32 | physical::INT64), _) if node.element.logical.is_none() => DataType::Long,
+        (Some(Type::BOOLEAN), _) => DataType::Boolean,
+        (Some(Type::FLOAT), _) => DataType::Float,
+        (Some(Type::DOUBLE), _) => DataType::Double,
+        (Some(Type::BYTE_ARRAY), _) => DataType::Binary,
+        (Some(Type::INT32 | Type::INT64), Annotation::Signed { .. }) => DataType::Long,
+        (Some(Type::INT32 | Type::INT64), _) if node.info().logical_type_ref().is_none() => DataType::Long,
         _ => return Err(unsupported("variants shredded into times, nanoseconds or UUIDs")),
     })
 }
@@ -64,145 +64,143 @@ fn invalid() -> crate::Error {
 
 pub fn rebuild(stored: &ArrayRef, data_type: &DataType) -> Result<ArrayRef> {
     let parts = stored.as_struct().columns();
-    let (values, typed, metadata) = (&parts[0], &parts[1], parts[2].as_binary_view());
-    let is_whole = |row| stored.is_null(row) || values.is_valid(row) && typed.is_null(row);
+    let is_whole = |row| stored.is_null(row) || parts[0].is_valid(row) && parts[1].is_null(row);
     let values = if (0..stored.len()).all(is_whole) {
-        values.clone()
+        parts[0].clone()
     } else {
-        let (mut rebuilt, mut names) = (BinaryViewBuilder::new(), Names::default());
-        for row in 0..stored.len() {
-            if stored.is_null(row) {
-                rebuilt.append_null();
-                continue;
-            }
-            if names.metadata != metadata.value(row) {
-                names = Names::parse(metadata.value(row))?;
-            }
-            rebuilt.try_append_value(value(stored, data_type, row, &names)?.unwrap_or(vec![NULL]))?;
-        }
-        Arc::new(rebuilt.finish())
+        parsing(|| values(stored, data_type))?
     };
     Ok(Arc::new(arrays::structure(vec![values, parts[2].clone()], stored.nulls().cloned(), stored.len())?))
 }
 
-/// The keys that a variant's objects use.
-#[derive(Default)]
-struct Names<'a> {
-    metadata: &'a [u8],
-    by_id: Vec<&'a [u8]>,
-    ids: HashMap<&'a [u8], usize>,
+fn values(stored: &ArrayRef, data_type: &DataType) -> Result<ArrayRef> {
+    let metadata = stored.as_struct().column(2).as_binary_view();
+    let (mut rebuilt, mut last) = (BinaryViewBuilder::new(), None::<Names>);
+    for row in 0..stored.len() {
+        if stored.is_null(row) {
+            rebuilt.append_null();
+            continue;
+        }
+        let names = match &mut last {
+            Some(names) if names.bytes == metadata.value(row) => names,
+            other => other.insert(Names::parse(metadata.value(row))?),
+        };
+        rebuilt.try_append_value(names.value(stored, data_type, row)?.as_deref().unwrap_or(NULL))?;
+        // The row keeps its metadata, so that must have had every key, and each once.
+        if names.ids.num_field_names() != names.metadata.len() {
+            return Err(invalid());
+        }
+    }
+    Ok(Arc::new(rebuilt.finish()))
 }
 
-fn numbers(input: &mut Cursor, count: usize, width: u8) -> Result<Vec<usize>> {
-    let bytes = input.take(count * usize::from(width))?.chunks(width.into());
-    Ok(bytes.map(|number| number.iter().rfold(0, |sum, byte| sum << 8 | usize::from(*byte))).collect())
+/// The keys that a variant's objects use.
+struct Names<'a> {
+    bytes: &'a [u8],
+    metadata: VariantMetadata<'a>,
+    /// Finds a key by hash. The crate's read-only kind searches through all of them.
+    ids: WritableMetadataBuilder,
 }
 
 impl<'a> Names<'a> {
-    fn parse(metadata: &'a [u8]) -> Result<Self> {
-        let mut input = Cursor::new(metadata);
-        let width = (input.byte()? >> 6) + 1;
-        let count = numbers(&mut input, 1, width)?[0];
-        let offsets = numbers(&mut input, count + 1, width)?;
-        let by_id: Option<Vec<_>> = offsets.windows(2).map(|pair| input.rest.get(pair[0]..pair[1])).collect();
-        let by_id = by_id.ok_or_else(invalid)?;
-        Ok(Self { metadata, ids: by_id.iter().copied().zip(0..).collect(), by_id })
+    fn parse(bytes: &'a [u8]) -> Result<Self> {
+        let metadata = VariantMetadata::try_new(bytes)?;
+        Ok(Self { bytes, ids: metadata.iter().collect(), metadata })
     }
-}
 
-/// `None` is a field that its object does not have.
-fn value(stored: &dyn Array, data_type: &DataType, row: usize, names: &Names) -> Result<Option<Vec<u8>>> {
-    let (DataType::Struct(fields), true) = (data_type, stored.is_valid(row)) else { return Ok(None) };
-    let (untyped, typed) = (stored.as_struct().column(0).as_binary_view(), stored.as_struct().column(1));
-    let untyped = untyped.is_valid(row).then(|| untyped.value(row));
-    if typed.is_null(row) {
-        return Ok(untyped.map(<[u8]>::to_vec));
-    }
-    Ok(Some(match &fields[1].data_type {
-        DataType::Array(element) => {
-            let lists = typed.as_list::<i32>();
-            let items = (lists.offsets()[row]..lists.offsets()[row + 1])
-                .map(|at| Ok(value(lists.values(), element, at as usize, names)?.unwrap_or(vec![NULL])));
-            container(WIDE_ARRAY, &[], &items.collect::<Result<Vec<_>>>()?)
+    /// `None` is a field that its object does not have.
+    fn value(&mut self, stored: &dyn Array, data_type: &DataType, row: usize) -> Result<Option<Vec<u8>>> {
+        let (DataType::Struct(fields), true) = (data_type, stored.is_valid(row)) else { return Ok(None) };
+        let (untyped, typed) = (stored.as_struct().column(0).as_binary_view(), stored.as_struct().column(1));
+        let untyped = untyped.is_valid(row).then(|| untyped.value(row));
+        if typed.is_null(row) {
+            return Ok(untyped.map(<[u8]>::to_vec));
         }
-        DataType::Struct(shredded) => {
-            let mut entries = untyped.map_or(Ok(Vec::new()), |object| object_entries(object, names))?;
-            for (field, column) in shredded.iter().zip(typed.as_struct().columns()) {
-                if let Some(bytes) = value(column, &field.data_type, row, names)? {
-                    entries.push((*names.ids.get(field.name.as_bytes()).ok_or_else(invalid)?, bytes));
+        let (mut out, metadata) = (ValueBuilder::new(), self.metadata.clone());
+        match &fields[1].data_type {
+            DataType::Array(element) => {
+                let lists = typed.as_list::<i32>();
+                let items = (lists.offsets()[row]..lists.offsets()[row + 1])
+                    .map(|at| self.value(lists.values(), element, at as usize))
+                    .collect::<Result<Vec<_>>>()?;
+                let mut list = ListBuilder::new(ParentState::variant(&mut out, &mut self.ids), false);
+                for item in &items {
+                    let item = item.as_deref().unwrap_or(NULL);
+                    list.append_value_bytes(Variant::new_with_metadata(metadata.clone(), item));
                 }
+                list.finish();
             }
-            entries.sort_by_key(|(id, _)| names.by_id[*id]);
-            let (ids, items): (Vec<_>, Vec<_>) = entries.into_iter().unzip();
-            container(WIDE_OBJECT, &ids, &items)
+            DataType::Struct(shredded) => {
+                let parts = shredded.iter().zip(typed.as_struct().columns());
+                let parts = parts.map(|(field, column)| self.value(column, &field.data_type, row));
+                let parts = parts.collect::<Result<Vec<_>>>()?;
+                let mut object = ObjectBuilder::new(ParentState::variant(&mut out, &mut self.ids), false);
+                if let Some(rest) = untyped.map(|rest| Variant::new_with_metadata(metadata.clone(), rest)) {
+                    let rest = rest.as_object().ok_or_else(invalid)?;
+                    // Fields that shared their bytes could multiply them without bound.
+                    if rest.iter().map(|(_, value)| long_bytes(&value)).sum::<usize>() > rest.value.len() {
+                        return Err(invalid());
+                    }
+                    for (name, value) in rest.iter() {
+                        object.try_insert_bytes(name, value)?;
+                    }
+                }
+                for (field, bytes) in shredded.iter().zip(&parts) {
+                    let Some(bytes) = bytes else { continue };
+                    object
+                        .try_insert_bytes(&field.name, Variant::new_with_metadata(metadata.clone(), bytes))?;
+                }
+                object.finish();
+            }
+            other => {
+                let scalar = arrays::scalar_at(typed, row).ok_or_else(invalid)?;
+                let value = primitive(&scalar, typed, other, row).ok_or_else(invalid)?;
+                ValueBuilder::try_append_variant(ParentState::variant(&mut out, &mut self.ids), value)?;
+            }
         }
-        other => primitive(typed, other, row),
-    }))
+        Ok(Some(out.into_inner()))
+    }
 }
 
-fn object_entries(object: &[u8], names: &Names) -> Result<Vec<(usize, Vec<u8>)>> {
-    let mut input = Cursor::new(object);
-    let header = input.byte()?;
-    if header & 3 != OBJECT {
-        return Err(invalid());
+/// The size of a value whose type does not bound it.
+fn long_bytes(value: &Variant) -> usize {
+    match value {
+        Variant::Object(object) => object.value.len(),
+        Variant::List(list) => list.value.len(),
+        Variant::String(text) => text.len(),
+        Variant::Binary(bytes) => bytes.len(),
+        _ => 0,
     }
-    let count = numbers(&mut input, 1, if header >> 6 & 1 == 1 { 4 } else { 1 })?[0];
-    let ids = numbers(&mut input, count, (header >> 4 & 3) + 1)?;
-    let offsets = numbers(&mut input, count + 1, (header >> 2 & 3) + 1)?;
-    // Values may be stored in any order, so each ends where the next in storage starts.
-    let mut boundaries = offsets.clone();
-    boundaries.sort_unstable();
-    if !boundaries.is_sorted_by(|a, b| a < b) {
-        return Err(invalid());
-    }
-    let entry = |(id, start): (usize, usize)| {
-        let end = *boundaries.get(boundaries.partition_point(|offset| *offset <= start))?;
-        names.by_id.get(id).and(input.rest.get(start..end)).map(|bytes| (id, bytes.to_vec()))
+}
+
+fn primitive<'v>(
+    scalar: &'v Scalar,
+    column: &dyn Array,
+    data_type: &DataType,
+    row: usize,
+) -> Option<Variant<'static, 'v>> {
+    let number = match scalar {
+        Scalar::Bytes(text) if *data_type == DataType::String => {
+            return Some(str::from_utf8(text).ok()?.into());
+        }
+        Scalar::Bytes(bytes) => return Some(Variant::Binary(bytes)),
+        Scalar::Number(number) => *number,
     };
-    ids.into_iter().zip(offsets).map(entry).collect::<Option<_>>().ok_or_else(invalid)
-}
-
-fn container(header: u8, ids: &[usize], items: &[Vec<u8>]) -> Vec<u8> {
-    let ends = items.iter().scan(0, |end, item| {
-        *end += item.len();
-        Some(*end)
-    });
-    let numbers: Vec<_> =
-        [items.len()].into_iter().chain(ids.iter().copied()).chain([0]).chain(ends).collect();
-    let (header, width) =
-        if numbers.iter().all(|number| *number < 256) { (header & 3, 1) } else { (header, 4) };
-    let numbers = numbers.iter().flat_map(|number| number.to_le_bytes().into_iter().take(width));
-    [header].into_iter().chain(numbers).chain(items.iter().flatten().copied()).collect()
-}
-
-fn primitive(column: &dyn Array, data_type: &DataType, row: usize) -> Vec<u8> {
-    let tagged = |tag: u8, parts: &[&[u8]]| [&[tag << 2], &parts.concat()[..]].concat();
-    let number = match arrays::scalar_at(column, row) {
-        Some(Scalar::Bytes(text)) if *data_type == DataType::String && text.len() < 64 => {
-            return [&[(text.len() as u8) << 2 | 1], &text[..]].concat();
-        }
-        Some(Scalar::Bytes(bytes)) => {
-            let tag = if *data_type == DataType::String { 16 } else { 15 };
-            return tagged(tag, &[&(bytes.len() as u32).to_le_bytes(), &bytes]);
-        }
-        Some(Scalar::Number(number)) => number,
-        None => return vec![NULL],
-    };
-    let bytes = number.to_le_bytes();
-    match data_type {
-        DataType::Boolean => tagged(2 - bytes[0], &[]),
-        DataType::Double => tagged(7, &[&column.as_primitive::<Float64Type>().value(row).to_le_bytes()]),
-        DataType::Float => tagged(14, &[&column.as_primitive::<Float32Type>().value(row).to_le_bytes()]),
-        DataType::Decimal { precision, scale } => {
-            let size = u8::from(*precision > 9) + u8::from(*precision > 18);
-            tagged(8 + size, &[&[*scale], &bytes[..4 << size]])
-        }
-        DataType::Date => tagged(11, &[&bytes[..4]]),
-        DataType::Timestamp => tagged(12, &[&bytes[..8]]),
-        DataType::TimestampNtz => tagged(13, &[&bytes[..8]]),
-        _ => {
-            let size = (0..3).find(|size| matches!(number >> ((8 << size) - 1), 0 | -1)).unwrap_or(3);
-            tagged(3 + size, &[&bytes[..1 << size]])
-        }
-    }
+    Some(match *data_type {
+        DataType::Boolean => (number != 0).into(),
+        // The scalar has lost the sign of a zero.
+        DataType::Double => column.as_primitive::<Float64Type>().value(row).into(),
+        DataType::Float => column.as_primitive::<Float32Type>().value(row).into(),
+        DataType::Decimal { precision: ..=9, scale } => (number as i32, scale).try_into().ok()?,
+        DataType::Decimal { precision: ..=18, scale } => (number as i64, scale).try_into().ok()?,
+        DataType::Decimal { scale, .. } => (number, scale).try_into().ok()?,
+        DataType::Date => date32_to_datetime(number as i32)?.date().into(),
+        DataType::Timestamp => Variant::TimestampMicros(timestamp_us_to_datetime(number as i64)?.and_utc()),
+        DataType::TimestampNtz => Variant::TimestampNtzMicros(timestamp_us_to_datetime(number as i64)?),
+        // Spark gives an integer the fewest bytes that hold it.
+        _ => (i8::try_from(number).map(Variant::from))
+            .or(i16::try_from(number).map(Variant::from))
+            .or(i32::try_from(number).map(Variant::from))
+            .unwrap_or((number as i64).into()),
+    })
 }

@@ -1,29 +1,30 @@
 //! Gathers the pages of one column, a chunk at a time.
 
+use std::sync::Arc;
+
+use parquet::basic::{Encoding, PageType};
+use parquet::bloom_filter::Sbbf;
+use parquet::column::writer::ColumnCloseResult;
+use parquet::file::metadata::{
+    ColumnChunkMetaData, ColumnIndexBuilder, OffsetIndexBuilder, PageEncodingStats,
+};
+
 use super::WriteSettings;
-use super::bounds::{is_whole, stored_bounds};
+use super::bounds::{chunk_statistics, stored_bounds};
+use super::chunk::{Chunk, Pieces};
 use super::levels::LeafRows;
 use super::schema::ColumnSpec;
 use super::values::{Extremes, ValueEncoder, allocated, enclose};
 use crate::error::unsupported;
 use crate::parquet::calendar::is_ancient;
-use crate::parquet::metadata::{SizeStatistics, *};
-use crate::parquet::thrift::Thrift;
-use crate::parquet::{MAX_PAGE_BYTES, MAX_PAGE_ENTRIES, Rebase, bloom, rle};
-use crate::protocol::{DataType, Scalar};
+use crate::parquet::page_header::header_for;
+use crate::parquet::source::CrateSource;
+use crate::parquet::{MAX_PAGE_BYTES, MAX_PAGE_ENTRIES, Rebase, rle};
+use crate::protocol::DataType;
 use crate::{Condition, Result};
 
 /// What the indexes keep of a page, but for long bounds.
 pub const INDEX_BYTES_PER_PAGE: usize = 160;
-
-/// A finished chunk. Its offsets count from its own start.
-pub struct Chunk {
-    pub pieces: Vec<Vec<u8>>,
-    pub metadata: ChunkMetadata,
-    pub column_index: Option<ColumnIndex>,
-    pub offset_index: OffsetIndex,
-    pub bloom_filter: Option<Vec<u8>>,
-}
 
 #[derive(Default)]
 struct Pending {
@@ -47,9 +48,15 @@ struct Pages {
     /// How many are plain, and how many use the dictionary.
     counts: [i32; 2],
     extremes: Extremes,
-    index: ColumnIndex,
-    lacks_bounds: bool,
-    locations: Vec<PageLocation>,
+    summaries: Vec<PageSummary>,
+}
+
+/// What the indexes say of a page.
+struct PageSummary {
+    rows: usize,
+    values: usize,
+    nulls: usize,
+    bounds: Option<(Vec<u8>, Vec<u8>)>,
 }
 
 pub struct ColumnWriter {
@@ -88,7 +95,7 @@ impl ColumnWriter {
             }
             self.encoder.stop_dictionary();
         }
-        let (page, full) = (&mut self.pending, self.spec.max_definition);
+        let (page, full) = (&mut self.pending, self.spec.max_definition());
         if !leaf.definitions.is_empty() || !page.definitions.is_empty() {
             page.definitions.resize(page.entries, full);
             page.definitions.extend(leaf.definitions);
@@ -110,33 +117,26 @@ impl ColumnWriter {
         if page.entries > MAX_PAGE_ENTRIES {
             return Err(unsupported(format!(
                 "a row with more than {MAX_PAGE_ENTRIES} elements in {}",
-                self.spec.path[0]
+                self.spec.path()[0]
             )));
         }
         // A page without values is plain, and Spark's reader of lists fails if a dictionary page follows that.
-        if page.values == 0 && self.spec.max_repetition > 0 {
+        if page.values == 0 && self.spec.max_repetition() > 0 {
             self.encoder.stop_dictionary();
         }
         let mut body = Vec::new();
-        put_levels(&mut body, &page.repetitions, self.spec.max_repetition, page.entries);
-        put_levels(&mut body, &page.definitions, self.spec.max_definition, page.entries);
+        put_levels(&mut body, &page.repetitions, self.spec.max_repetition(), page.entries);
+        put_levels(&mut body, &page.definitions, self.spec.max_definition(), page.entries);
         let (is_indices, extremes) = self.encoder.take_page(&mut body);
         check_calendar(&extremes, &self.spec.data_type, settings.rebase_of(&self.spec.data_type))?;
-        let data = Some(DataPageHeader {
-            num_values: page.entries as i32,
-            encoding: if is_indices { encoding::RLE_DICTIONARY } else { encoding::PLAIN },
-            definition_encoding: encoding::RLE,
-            repetition_encoding: encoding::RLE,
-        });
-        let (pages, header) =
-            (&mut self.pages, PageHeader { page_type: page::DATA, data, ..Default::default() });
-        let (piece, uncompressed_size) = pack_page(header, body, settings)?;
-        let (offset, size) = (pages.size as i64, piece.len() as i32);
-        pages.locations.push(PageLocation { offset, size, first_row: pages.rows as i64 });
+        let encoding = if is_indices { Encoding::RLE_DICTIONARY } else { Encoding::PLAIN };
+        let (piece, uncompressed_size) =
+            pack_page(PageType::DATA_PAGE, page.entries, encoding, body, settings)?;
+        let pages = &mut self.pages;
         pages.uncompressed_size += uncompressed_size;
         pages.size += piece.len();
         pages.pieces.push(piece);
-        pages.definition_counts.resize(self.spec.max_definition.into(), 0);
+        pages.definition_counts.resize(self.spec.max_definition().into(), 0);
         for (level, count) in (0..).zip(&mut pages.definition_counts).filter(|_| page.values < page.entries) {
             *count += page.definitions.iter().filter(|found| **found == level).count() as i64;
         }
@@ -145,13 +145,8 @@ impl ColumnWriter {
         pages.entries += page.entries;
         pages.nulls += page.entries - page.values;
 
-        let bounds = stored_bounds(&extremes, &self.spec);
-        pages.lacks_bounds |= bounds.is_none() && page.values > 0;
-        let (min, max) = bounds.unwrap_or_default();
-        pages.index.null_pages.push(page.values == 0);
-        pages.index.mins.push(min);
-        pages.index.maxes.push(max);
-        pages.index.null_counts.get_or_insert_default().push((page.entries - page.values) as i64);
+        let (bounds, nulls) = (stored_bounds(&extremes, &self.spec), page.entries - page.values);
+        pages.summaries.push(PageSummary { rows: page.rows, values: page.values, nulls, bounds });
         extremes.into_iter().for_each(|(min, max)| enclose(&mut pages.extremes, min, max));
         Ok(())
     }
@@ -161,72 +156,78 @@ impl ColumnWriter {
             self.finish_page(settings)?;
         }
         let (mut pages, mut dictionary) = (std::mem::take(&mut self.pages), Vec::new());
-        let mut page_encodings = Vec::new();
         if let Some((body, count)) = self.encoder.take_dictionary() {
-            let values = Some(DictionaryPageHeader { num_values: count as i32, encoding: encoding::PLAIN });
-            let header = PageHeader { page_type: page::DICTIONARY, dictionary: values, ..Default::default() };
             let uncompressed_size;
-            (dictionary, uncompressed_size) = pack_page(header, body, settings)?;
+            (dictionary, uncompressed_size) =
+                pack_page(PageType::DICTIONARY_PAGE, count, Encoding::PLAIN, body, settings)?;
             pages.uncompressed_size += uncompressed_size;
-            page_encodings.push(PageEncoding {
-                page_type: page::DICTIONARY,
-                encoding: encoding::PLAIN,
-                count: 1,
-            });
         }
-        let data_pages = [encoding::PLAIN, encoding::RLE_DICTIONARY].into_iter().zip(pages.counts);
-        let data_pages = data_pages.filter(|(_, count)| *count > 0);
-        page_encodings.extend(data_pages.map(|(encoding, count)| PageEncoding {
-            page_type: page::DATA,
-            encoding,
-            count,
-        }));
-        pages.locations.iter_mut().for_each(|page| page.offset += dictionary.len() as i64);
-
-        let (min, max) = stored_bounds(&pages.extremes, &self.spec).unzip();
-        let (is_min_exact, is_max_exact) = pages
-            .extremes
-            .as_ref()
-            .filter(|_| min.is_some())
-            .map(|(min, max)| (is_whole(min), is_whole(max)))
-            .unzip();
-        let null_count = Some(pages.nulls as i64);
-        let is_number = pages.extremes.as_ref().is_none_or(|(_, max)| *max != Scalar::NAN);
-        let nan_count = (self.spec.data_type.is_floating() && is_number).then_some(0);
-        let statistics =
-            Statistics { min, max, null_count, is_min_exact, is_max_exact, nan_count, ..Default::default() };
-        pages.definition_counts.push((pages.entries - pages.nulls) as i64);
-        let has_statistics = self.spec.settings.has_statistics;
-        let mut encodings = vec![encoding::PLAIN, encoding::RLE];
-        encodings.extend((!dictionary.is_empty()).then_some(encoding::RLE_DICTIONARY));
-        let metadata = ChunkMetadata {
-            physical: self.spec.physical,
-            encodings,
-            path: self.spec.path.clone(),
-            codec: settings.codec as i32,
-            num_values: pages.entries as i64,
-            uncompressed_size: pages.uncompressed_size as i64,
-            compressed_size: (dictionary.len() + pages.size) as i64,
-            data_page_offset: dictionary.len() as i64,
-            dictionary_page_offset: (!dictionary.is_empty()).then_some(0),
-            statistics: has_statistics.then_some(statistics),
-            sizes: has_statistics
-                .then_some(SizeStatistics { definition_counts: Some(pages.definition_counts) }),
-            page_encodings: Some(page_encodings),
-            bloom_filter_offset: None,
-        };
-        pages.extremes.into_iter().for_each(|(min, max)| enclose(&mut self.extremes, min, max));
-        Ok(Chunk {
-            pieces: [dictionary].into_iter().chain(pages.pieces).collect(),
-            metadata,
-            column_index: Some(pages.index).filter(|_| has_statistics && !pages.lacks_bounds),
-            offset_index: OffsetIndex { pages: pages.locations },
+        let (mut bounds, mut offsets) =
+            (ColumnIndexBuilder::new(self.spec.physical()), OffsetIndexBuilder::new());
+        let mut offset = dictionary.len();
+        for (page, piece) in std::mem::take(&mut pages.summaries).into_iter().zip(&pages.pieces) {
+            offsets.append_row_count(page.rows as i64);
+            offsets.append_offset_and_size(offset as i64, piece.len() as i32);
+            offset += piece.len();
+            if page.bounds.is_none() && page.values > 0 || !self.spec.settings.has_statistics {
+                bounds.to_invalid();
+            }
+            // A page with NaN has no bounds.
+            let ((min, max), nans) =
+                (page.bounds.unwrap_or_default(), self.spec.data_type.is_floating().then_some(0));
+            bounds.append(page.values == 0, min, max, page.nulls as i64, nans);
+        }
+        let description = ColumnCloseResult {
+            bytes_written: offset as u64,
+            rows_written: pages.rows as u64,
+            metadata: self.describe(&pages, dictionary.len(), settings)?,
             // A dictionary that has every value is the better filter.
             bloom_filter: self.take_bloom_filter().filter(|_| pages.counts[0] > 0),
-        })
+            column_index: bounds.valid().then(|| bounds.build()).transpose()?,
+            offset_index: Some(offsets.build()),
+        };
+        pages.extremes.into_iter().for_each(|(min, max)| enclose(&mut self.extremes, min, max));
+        let source = Arc::new(Pieces::new([dictionary].into_iter().chain(pages.pieces)));
+        Ok(Chunk { bytes: CrateSource::unbuffered(source), description })
     }
 
-    fn take_bloom_filter(&mut self) -> Option<Vec<u8>> {
+    /// Offsets count from the chunk's own start.
+    fn describe(
+        &self,
+        pages: &Pages,
+        dictionary_bytes: usize,
+        settings: &WriteSettings,
+    ) -> Result<ColumnChunkMetaData> {
+        let has_dictionary = dictionary_bytes > 0;
+        let counts = [
+            (PageType::DICTIONARY_PAGE, Encoding::PLAIN, i32::from(has_dictionary)),
+            (PageType::DATA_PAGE, Encoding::PLAIN, pages.counts[0]),
+            (PageType::DATA_PAGE, Encoding::RLE_DICTIONARY, pages.counts[1]),
+        ];
+        let counts =
+            counts.map(|(page_type, encoding, count)| PageEncodingStats { page_type, encoding, count });
+        let mut encodings = vec![Encoding::PLAIN, Encoding::RLE];
+        encodings.extend(has_dictionary.then_some(Encoding::RLE_DICTIONARY));
+        let mut metadata = ColumnChunkMetaData::builder(self.spec.descriptor.clone())
+            .set_encodings(encodings)
+            .set_page_encoding_stats(counts.into_iter().filter(|pages| pages.count > 0).collect())
+            .set_compression_codec(settings.codec.stored())
+            .set_num_values(pages.entries as i64)
+            .set_total_uncompressed_size(pages.uncompressed_size as i64)
+            .set_total_compressed_size((dictionary_bytes + pages.size) as i64)
+            .set_dictionary_page_offset(has_dictionary.then_some(0))
+            .set_data_page_offset(dictionary_bytes as i64);
+        if self.spec.settings.has_statistics {
+            let definitions =
+                [&pages.definition_counts[..], &[(pages.entries - pages.nulls) as i64]].concat();
+            metadata = metadata
+                .set_statistics(chunk_statistics(&pages.extremes, pages.nulls, &self.spec))
+                .set_definition_level_histogram(Some(definitions.into()));
+        }
+        Ok(metadata.build()?)
+    }
+
+    fn take_bloom_filter(&mut self) -> Option<Sbbf> {
         let (settings, mut hashes) =
             (self.spec.settings.bloom_filter?, std::mem::take(self.encoder.hashes.as_mut()?));
         let distinct = settings.distinct_values.unwrap_or_else(|| {
@@ -234,7 +235,12 @@ impl ColumnWriter {
             hashes.dedup();
             hashes.len() as u64
         });
-        Some(bloom::build(&hashes, distinct, settings.false_share, settings.max_bytes))
+        // The format's formula. The crate's use of it knows no limit, and it rounds up to a power of two.
+        let bytes = distinct as f64 / -(1.0 - settings.false_share.powf(1.0 / 8.0)).ln();
+        let mut filter =
+            Sbbf::new_with_num_of_bytes((bytes as usize).min(1 << settings.max_bytes.max(1).ilog2()));
+        hashes.into_iter().for_each(|hash| filter.insert_hash(hash));
+        Some(filter)
     }
 }
 
@@ -251,14 +257,18 @@ fn put_levels(body: &mut Vec<u8>, levels: &[u8], max: u8, count: usize) {
 }
 
 /// Also returns the size that the page would have without compression.
-fn pack_page(header: PageHeader, body: Vec<u8>, settings: &WriteSettings) -> Result<(Vec<u8>, usize)> {
-    let (packed, mut page) = (settings.codec.compress(&body, settings.zstd_level)?, Vec::new());
+fn pack_page(
+    page_type: PageType,
+    entries: usize,
+    encoding: Encoding,
+    body: Vec<u8>,
+    settings: &WriteSettings,
+) -> Result<(Vec<u8>, usize)> {
+    let packed = settings.codec.compress(&body, settings.zstd_level)?;
     if body.len().max(packed.len()) > MAX_PAGE_BYTES {
         return Err(unsupported("values that take more than 1 GiB in one page"));
     }
-    let crc = Some(crc32fast::hash(&packed) as i32);
-    PageHeader { uncompressed_size: body.len() as i32, compressed_size: packed.len() as i32, crc, ..header }
-        .write(&mut page);
+    let mut page = header_for(page_type, entries, encoding, body.len(), &packed)?;
     let size = page.len() + body.len();
     drop(body);
     page.reserve_exact(packed.len());

@@ -1,35 +1,47 @@
 //! The Parquet schema that Spark would write for a table's columns.
 
+use std::sync::Arc;
+
+use parquet::basic::{ConvertedType, LogicalType, Repetition, TimeUnit, Type};
+use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor, Type as SchemaType, TypePtr};
+
 use super::settings::{ColumnSettings, TimestampForm, WriteSettings};
-use crate::parquet::metadata::*;
+use crate::Result;
 use crate::protocol::{DataType, Field};
 
 /// Where the values of one column go.
 pub struct ColumnSpec {
-    pub path: Vec<String>,
-    pub physical: i32,
+    pub descriptor: ColumnDescPtr,
     pub data_type: DataType,
     /// Of a column of the type `Timestamp`.
     pub timestamps: Option<TimestampForm>,
     pub settings: ColumnSettings,
-    pub max_definition: u8,
-    pub max_repetition: u8,
+    pub is_encrypted: bool,
     /// The child positions down to the column, unless it is inside a list, map or variant.
     pub positions: Option<Vec<usize>>,
 }
 
-pub struct FileSchema<'a> {
-    settings: &'a WriteSettings,
-    pub elements: Vec<SchemaElement>,
-    pub columns: Vec<ColumnSpec>,
+impl ColumnSpec {
+    pub fn path(&self) -> &[String] {
+        self.descriptor.path().parts()
+    }
+
+    pub fn physical(&self) -> Type {
+        self.descriptor.physical_type()
+    }
+
+    pub fn max_definition(&self) -> u8 {
+        self.descriptor.max_def_level() as u8
+    }
+
+    pub fn max_repetition(&self) -> u8 {
+        self.descriptor.max_rep_level() as u8
+    }
 }
 
-#[derive(Clone, Default)]
-struct Nesting {
-    path: Vec<String>,
-    definition: u8,
-    repetition: u8,
-    positions: Option<Vec<usize>>,
+pub struct FileSchema {
+    pub root: TypePtr,
+    pub columns: Vec<ColumnSpec>,
 }
 
 /// The fewest bytes that hold every decimal of this precision.
@@ -41,140 +53,115 @@ pub fn is_stored(field: &Field) -> bool {
     field.data_type != DataType::Void
 }
 
-impl<'a> FileSchema<'a> {
-    pub fn new(fields: &[Field], settings: &'a WriteSettings) -> Self {
-        let mut schema = Self { settings, elements: Vec::new(), columns: Vec::new() };
-        let root = SchemaElement { name: "spark_schema".into(), ..Default::default() };
-        schema.add_struct(root, fields, &Nesting { positions: Some(Vec::new()), ..Default::default() });
-        schema
-    }
-
-    fn add_struct(&mut self, element: SchemaElement, fields: &[Field], nesting: &Nesting) {
-        let num_children = Some(fields.iter().filter(|field| is_stored(field)).count() as i32);
-        self.elements.push(SchemaElement { num_children, ..element });
-        for (position, field) in fields.iter().enumerate().filter(|(_, field)| is_stored(field)) {
-            let positions = nesting.positions.as_ref().map(|above| [above, &[position][..]].concat());
-            self.add(field, repetition::OPTIONAL, &Nesting { positions, ..nesting.clone() });
-        }
-    }
-
-    fn add(&mut self, field: &Field, kind: i32, above: &Nesting) {
-        let mut nesting = above.clone();
-        nesting.path.push(field.name.clone());
-        nesting.definition += u8::from(kind != repetition::REQUIRED);
-        let timestamps = (field.data_type == DataType::Timestamp).then_some(self.settings.timestamps);
-        let (converted, logical) = annotations(&field.data_type, self.settings.timestamps);
-        let is_legacy = self.settings.is_legacy_layout;
-        let mut element = SchemaElement {
-            name: field.name.clone(),
-            repetition: Some(kind),
-            field_id: field.id,
-            converted,
-            logical: Some(logical).filter(|logical| *logical != LogicalType::default()),
-            ..Default::default()
+impl FileSchema {
+    pub fn new(fields: &[Field], settings: &WriteSettings) -> Result<Self> {
+        let mut builder = Builder { settings, leaves: Vec::new() };
+        let children = builder.children(fields, Some(&[]))?;
+        let root = Arc::new(SchemaType::group_type_builder("spark_schema").with_fields(children).build()?);
+        let column = |(descriptor, (data_type, positions)): (&ColumnDescPtr, (DataType, _))| ColumnSpec {
+            descriptor: descriptor.clone(),
+            timestamps: (data_type == DataType::Timestamp).then_some(settings.timestamps),
+            settings: settings.of_column(descriptor.path().parts()),
+            is_encrypted: false,
+            data_type,
+            positions,
         };
-        let physical = match &field.data_type {
-            DataType::Struct(fields) => return self.add_struct(element, fields, &nesting),
-            DataType::Variant => {
-                self.elements.push(SchemaElement { num_children: Some(2), ..element });
-                let nesting = Nesting { positions: None, ..nesting };
-                return DataType::variant_fields()
-                    .iter()
-                    .for_each(|part| self.add(part, repetition::REQUIRED, &nesting));
-            }
-            DataType::Array(item) => {
-                let (repeated, name) = if is_legacy { ("bag", "array") } else { ("list", "element") };
-                return self.add_list(element, repeated, &[(name, item, repetition::OPTIONAL)], nesting);
-            }
-            DataType::Map(key, value) => {
-                let pair = [("key", &**key, repetition::REQUIRED), ("value", value, repetition::OPTIONAL)];
-                return self.add_list(element, "key_value", &pair, nesting);
-            }
-            DataType::Boolean | DataType::Void => physical::BOOLEAN,
-            DataType::Byte | DataType::Short | DataType::Integer | DataType::Date => physical::INT32,
-            _ if timestamps == Some(TimestampForm::Int96) => physical::INT96,
-            DataType::Long | DataType::Timestamp | DataType::TimestampNtz => physical::INT64,
-            DataType::Float => physical::FLOAT,
-            DataType::Double => physical::DOUBLE,
-            DataType::String | DataType::Binary => physical::BYTE_ARRAY,
-            DataType::Decimal { precision, scale } => {
-                (element.precision, element.scale) = (Some((*precision).into()), Some((*scale).into()));
-                element.length = (*precision > 18 || is_legacy).then(|| decimal_width(*precision) as i32);
-                match precision {
-                    _ if is_legacy => physical::FIXED,
-                    ..=9 => physical::INT32,
-                    10..=18 => physical::INT64,
-                    _ => physical::FIXED,
-                }
-            }
-        };
-        self.elements.push(SchemaElement { physical: Some(physical), ..element });
-        self.columns.push(ColumnSpec {
-            settings: self.settings.of_column(&nesting.path),
-            timestamps,
-            path: nesting.path,
-            physical,
-            data_type: field.data_type.clone(),
-            max_definition: nesting.definition,
-            max_repetition: nesting.repetition,
-            positions: nesting.positions,
-        });
-    }
-
-    fn add_list(
-        &mut self,
-        outer: SchemaElement,
-        name: &str,
-        parts: &[(&str, &DataType, i32)],
-        mut nesting: Nesting,
-    ) {
-        self.elements.push(SchemaElement { num_children: Some(1), ..outer });
-        self.elements.push(SchemaElement {
-            name: name.into(),
-            repetition: Some(repetition::REPEATED),
-            num_children: Some(parts.len() as i32),
-            converted: (self.settings.is_legacy_layout && parts.len() == 2)
-                .then_some(converted::MAP_KEY_VALUE),
-            ..Default::default()
-        });
-        nesting.path.push(name.into());
-        (nesting.definition, nesting.repetition, nesting.positions) =
-            (nesting.definition + 1, nesting.repetition + 1, None);
-        for (name, data_type, kind) in parts {
-            self.add(&Field::new(*name, (*data_type).clone()), *kind, &nesting);
-        }
+        let columns =
+            SchemaDescriptor::new(root.clone()).columns().iter().zip(builder.leaves).map(column).collect();
+        Ok(Self { root, columns })
     }
 }
 
-fn annotations(data_type: &DataType, timestamps: TimestampForm) -> (Option<i32>, LogicalType) {
-    let (none, set) = (LogicalType::default(), Some(Empty {}));
-    let integer =
-        |bits| LogicalType { integer: Some(IntegerType { bits, is_signed: true }), ..Default::default() };
-    let micros = |is_utc| {
-        let unit = TimeUnit { micros: Some(Empty {}), ..Default::default() };
-        LogicalType { timestamp: Some(TimestampType { is_utc, unit }), ..Default::default() }
-    };
-    match data_type {
-        DataType::Byte => (Some(converted::INT_8), integer(8)),
-        DataType::Short => (Some(converted::INT_16), integer(16)),
-        DataType::String => (Some(converted::UTF8), LogicalType { string: set, ..none }),
-        DataType::Date => (Some(converted::DATE), LogicalType { date: set, ..none }),
-        DataType::Timestamp => match timestamps {
-            TimestampForm::Micros => (Some(converted::TIMESTAMP_MICROS), micros(true)),
-            TimestampForm::Millis => {
-                let unit = TimeUnit { millis: set, ..Default::default() };
-                let timestamp = Some(TimestampType { is_utc: true, unit });
-                (Some(converted::TIMESTAMP_MILLIS), LogicalType { timestamp, ..none })
+struct Builder<'a> {
+    settings: &'a WriteSettings,
+    /// The type and the positions of each leaf so far.
+    leaves: Vec<(DataType, Option<Vec<usize>>)>,
+}
+
+impl Builder<'_> {
+    fn children(&mut self, fields: &[Field], above: Option<&[usize]>) -> Result<Vec<TypePtr>> {
+        let child = |(position, field)| {
+            self.node(field, Repetition::OPTIONAL, above.map(|above| [above, &[position]].concat()))
+        };
+        fields.iter().enumerate().filter(|(_, field)| is_stored(field)).map(child).collect()
+    }
+
+    fn node(
+        &mut self,
+        field: &Field,
+        repetition: Repetition,
+        positions: Option<Vec<usize>>,
+    ) -> Result<TypePtr> {
+        let is_legacy = self.settings.is_legacy_layout;
+        let mut part = |name: &str, data_type: &DataType, repetition| {
+            self.node(&Field::new(name, data_type.clone()), repetition, None)
+        };
+        let repeated = |name, converted, parts| {
+            let group = SchemaType::group_type_builder(name).with_repetition(Repetition::REPEATED);
+            group.with_converted_type(converted).with_fields(parts).build().map(|group| vec![Arc::new(group)])
+        };
+        let (logical, children) = match &field.data_type {
+            DataType::Struct(fields) => (None, self.children(fields, positions.as_deref())?),
+            DataType::Variant => {
+                let parts = DataType::variant_fields();
+                let parts = parts.iter().map(|it| part(&it.name, &it.data_type, Repetition::REQUIRED));
+                (None, parts.collect::<Result<_>>()?)
             }
-            TimestampForm::Int96 => (None, none),
-        },
-        DataType::TimestampNtz => (Some(converted::TIMESTAMP_MICROS), micros(false)),
-        DataType::Decimal { precision, scale } => {
-            let decimal = Some(DecimalType { precision: (*precision).into(), scale: (*scale).into() });
-            (Some(converted::DECIMAL), LogicalType { decimal, ..none })
-        }
-        DataType::Array(_) => (Some(converted::LIST), LogicalType { list: set, ..none }),
-        DataType::Map(..) => (Some(converted::MAP), LogicalType { map: set, ..none }),
-        _ => (None, none),
+            DataType::Array(item) => {
+                let (list, name) = if is_legacy { ("bag", "array") } else { ("list", "element") };
+                let item = part(name, item, Repetition::OPTIONAL)?;
+                (Some(LogicalType::List), repeated(list, ConvertedType::NONE, vec![item])?)
+            }
+            DataType::Map(key, value) => {
+                let pair = vec![
+                    part("key", key, Repetition::REQUIRED)?,
+                    part("value", value, Repetition::OPTIONAL)?,
+                ];
+                let converted = if is_legacy { ConvertedType::MAP_KEY_VALUE } else { ConvertedType::NONE };
+                (Some(LogicalType::Map), repeated("key_value", converted, pair)?)
+            }
+            _ => {
+                self.leaves.push((field.data_type.clone(), positions));
+                return self.leaf(field, repetition);
+            }
+        };
+        let group = SchemaType::group_type_builder(&field.name).with_repetition(repetition).with_id(field.id);
+        Ok(Arc::new(group.with_logical_type(logical).with_fields(children).build()?))
+    }
+
+    fn leaf(&self, field: &Field, repetition: Repetition) -> Result<TypePtr> {
+        let typed = |physical, logical| {
+            SchemaType::primitive_type_builder(&field.name, physical).with_logical_type(logical)
+        };
+        let time = |is_utc, unit| typed(Type::INT64, Some(LogicalType::timestamp(is_utc, unit)));
+        let leaf = match field.data_type {
+            DataType::Byte => typed(Type::INT32, Some(LogicalType::integer(8, true))),
+            DataType::Short => typed(Type::INT32, Some(LogicalType::integer(16, true))),
+            DataType::Integer => typed(Type::INT32, None),
+            DataType::Date => typed(Type::INT32, Some(LogicalType::Date)),
+            DataType::Long => typed(Type::INT64, None),
+            DataType::Timestamp => match self.settings.timestamps {
+                TimestampForm::Micros => time(true, TimeUnit::MICROS),
+                TimestampForm::Millis => time(true, TimeUnit::MILLIS),
+                TimestampForm::Int96 => typed(Type::INT96, None),
+            },
+            DataType::TimestampNtz => time(false, TimeUnit::MICROS),
+            DataType::Float => typed(Type::FLOAT, None),
+            DataType::Double => typed(Type::DOUBLE, None),
+            DataType::String => typed(Type::BYTE_ARRAY, Some(LogicalType::String)),
+            DataType::Binary => typed(Type::BYTE_ARRAY, None),
+            DataType::Decimal { precision, scale } => {
+                let logical = Some(LogicalType::decimal(scale.into(), precision.into()));
+                let decimal = match precision {
+                    ..=9 if !self.settings.is_legacy_layout => typed(Type::INT32, logical),
+                    ..=18 if !self.settings.is_legacy_layout => typed(Type::INT64, logical),
+                    _ => typed(Type::FIXED_LEN_BYTE_ARRAY, logical)
+                        .with_length(decimal_width(precision) as i32),
+                };
+                decimal.with_precision(precision.into()).with_scale(scale.into())
+            }
+            _ => typed(Type::BOOLEAN, None),
+        };
+        Ok(Arc::new(leaf.with_repetition(repetition).with_id(field.id).build()?))
     }
 }

@@ -30,6 +30,8 @@ pub struct WriteSettings {
     pub every_column: ColumnSettings,
     /// By the column's path in the file, with dots.
     pub by_column: BTreeMap<String, ColumnSettings>,
+    /// Parquet's settings that ask for encryption, for the job's key service. Empty if none does.
+    pub encryption: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -77,6 +79,7 @@ impl Default for WriteSettings {
             page_bytes: 1 << 20,
             every_column: ColumnSettings { has_dictionary: true, has_statistics: true, bloom_filter: None },
             by_column: BTreeMap::new(),
+            encryption: BTreeMap::new(),
         }
     }
 }

@@ -2,18 +2,22 @@
 
 use std::ops::Range;
 
-use super::Output;
+use parquet::basic::{ColumnOrder, Type};
+use parquet::column::writer::ColumnCloseResult;
+use parquet::file::metadata::ColumnChunkMetaData;
+
+use super::chunk::Chunk;
 use super::schema::{ColumnSpec, FileSchema};
 use super::settings::TimestampForm;
 use super::values::Extremes;
 use crate::Result;
-use crate::parquet::metadata::{SizeStatistics, encoding, page, *};
-use crate::parquet::read::{Annotation, FileNode};
-use crate::parquet::thrift::{Cursor, Thrift};
-use crate::parquet::{ParquetFile, ReadSettings, Rebase, WriteSettings};
+use crate::error::corrupt;
+use crate::parquet::read::{Annotation, FileNode, chunk_bytes, is_all_in_dictionary, total_bytes};
+use crate::parquet::source::CrateSource;
+use crate::parquet::{ParquetFile, ReadSettings, Rebase, WriteSettings, uses_dictionary};
 use crate::protocol::{DataType, Field, Scalar};
 
-const COPIED_BYTES: u64 = 1 << 20;
+const COPIED_BYTES: u64 = 256 << 10;
 
 /// The writers whose statistics are believed. Others' are known to have been wrong, for decimals and nulls.
 const JAVA_WRITER: &str = "parquet-mr version ";
@@ -25,13 +29,6 @@ pub struct CopiedColumn {
     group: usize,
     first_leaf: usize,
     leaves: Vec<ColumnSpec>,
-}
-
-pub(super) struct PlacedChunk {
-    pub metadata: ChunkMetadata,
-    pub column_index: Option<ColumnIndex>,
-    pub offset_index: Option<OffsetIndex>,
-    pub bloom_filter: Option<Vec<u8>>,
 }
 
 impl CopiedColumn {
@@ -49,15 +46,15 @@ impl CopiedColumn {
             return None;
         }
         let copied = Self::of_any_codec(file, group, field, by_id, read, write)?;
-        let is_as_asked = |(chunk, leaf): (&ColumnChunk, &ColumnSpec)| {
-            let (chunk, asked) = (&chunk.metadata, leaf.settings);
-            chunk.codec == write.codec as i32
+        let is_as_asked = |(chunk, leaf): (&ColumnChunkMetaData, &ColumnSpec)| {
+            let asked = leaf.settings;
+            chunk.compression_codec() == write.codec.stored()
+                && write.encryption.is_empty()
                 && asked.has_statistics
-                && (asked.has_dictionary
-                    || !chunk.encodings.iter().any(|kind| encoding::uses_dictionary(*kind)))
+                && (asked.has_dictionary || !chunk.encodings().any(uses_dictionary))
                 && (asked.bloom_filter.is_none()
-                    || chunk.bloom_filter_offset.is_some()
-                    || is_all_indices(chunk))
+                    || chunk.bloom_filter_offset().is_some()
+                    || is_all_in_dictionary(chunk))
         };
         copied.chunks().iter().zip(&copied.leaves).all(is_as_asked).then_some(copied)
     }
@@ -71,9 +68,9 @@ impl CopiedColumn {
         read: &ReadSettings,
         write: &WriteSettings,
     ) -> Option<Self> {
-        let FileSchema { elements, columns: leaves, .. } =
-            FileSchema::new(std::slice::from_ref(field), write);
-        let (ours, theirs) = (FileNode::tree(elements).ok()?.0, file.root.child(&field.name)?);
+        let FileSchema { root, columns: leaves } =
+            FileSchema::new(std::slice::from_ref(field), write).ok()?;
+        let (ours, theirs) = (FileNode::tree(root).ok()?, file.footer.root.child(&field.name)?);
         if !is_same_shape(ours.children.first()?, theirs, by_id)
             || has_calendar(field) && file.calendar(read).datetime != Rebase::Corrected
         {
@@ -81,37 +78,38 @@ impl CopiedColumn {
         }
         let copied = Self { file: file.clone(), group, first_leaf: theirs.column, leaves };
         // Readers work around the faults of writers that are too old to state an order, but not of ours.
-        let orders = file.footer.column_orders.as_ref()?.get(copied.columns())?;
-        let is_here = |chunk: &ColumnChunk| chunk.file_path.is_none();
-        (orders.iter().all(|order| order.by_type.is_some()) && copied.chunks().iter().all(is_here))
-            .then_some(copied)
+        let orders = file.footer.metadata.file_metadata().column_orders()?.get(copied.columns())?;
+        let is_by_type = |order: &ColumnOrder| matches!(order, ColumnOrder::TYPE_DEFINED_ORDER(_));
+        let is_here =
+            |chunk: &ColumnChunkMetaData| chunk.file_path().is_none() && chunk.crypto_metadata().is_none();
+        (orders.iter().all(is_by_type) && copied.chunks().iter().all(is_here)).then_some(copied)
     }
 
     fn columns(&self) -> Range<usize> {
         self.first_leaf..self.first_leaf + self.leaves.len()
     }
 
-    pub(super) fn chunks(&self) -> &[ColumnChunk] {
-        &self.file.footer.row_groups[self.group].columns[self.columns()]
+    fn chunks(&self) -> &[ColumnChunkMetaData] {
+        &self.file.footer.group(self.group).columns()[self.columns()]
     }
 
     pub fn unpacked_bytes(&self) -> u64 {
-        self.chunks().iter().map(|chunk| chunk.metadata.uncompressed_size as u64).fold(0, u64::saturating_add)
+        total_bytes(self.chunks(), ColumnChunkMetaData::uncompressed_size)
     }
 
     /// The entries of a leaf at each definition level, if its statistics are to be believed.
     ///
     /// A file of ours may hold chunks from any writer. Those that have these counts are the ones that it vouches for.
     fn definition_counts(&self, leaf: usize) -> Option<Vec<i64>> {
-        let (chunk, writer) = (&self.chunks()[leaf].metadata, self.file.writer());
-        let levels = usize::from(self.leaves[leaf].max_definition) + 1;
-        let stated = chunk.sizes.as_ref().and_then(|sizes| sizes.definition_counts.clone());
+        let (chunk, writer) = (&self.chunks()[leaf], self.file.footer.writer());
+        let levels = usize::from(self.leaves[leaf].max_definition()) + 1;
+        let stated = chunk.definition_level_histogram().map(|counts| counts.values().to_vec());
         match stated.filter(|counts| counts.len() == levels) {
             Some(counts) if writer.starts_with(JAVA_WRITER) || writer.starts_with(OWN_WRITER) => Some(counts),
             // Below a struct, a null count may or may not include the null parents.
             None if writer.starts_with(JAVA_WRITER) && levels == 2 => {
-                let nulls = chunk.statistics.as_ref()?.null_count?;
-                Some(vec![nulls, chunk.num_values.checked_sub(nulls)?])
+                let nulls = chunk.statistics()?.null_count_opt()? as i64;
+                Some(vec![nulls, chunk.num_values().checked_sub(nulls)?])
             }
             _ => None,
         }
@@ -123,88 +121,69 @@ impl CopiedColumn {
             .leaves
             .iter()
             .position(|leaf| leaf.positions.as_ref().is_some_and(|at| at[1..] == *below))?;
-        let (chunk, spec) = (&self.chunks()[leaf].metadata, &self.leaves[leaf]);
-        let nulls = chunk.num_values.checked_sub(*self.definition_counts(leaf)?.last()?)?;
-        if nulls == chunk.num_values {
+        let (chunk, spec) = (&self.chunks()[leaf], &self.leaves[leaf]);
+        let nulls = chunk.num_values().checked_sub(*self.definition_counts(leaf)?.last()?)?;
+        if nulls == chunk.num_values() {
             return Some((None, nulls));
         }
         // The format leaves NaN out of bounds, and the log must have it in.
-        let known = chunk
-            .statistics
-            .as_ref()
-            .filter(|known| !spec.data_type.is_floating() || known.nan_count == Some(0))?;
-        let bound = |bytes: &[u8], is_exact| {
-            // Nobody takes a cut text for a value, and it is still a bound.
-            scalar(bytes, chunk.physical)
-                .filter(|_| is_exact != Some(false) || chunk.physical == physical::BYTE_ARRAY)
-        };
-        let extremes = bound(known.min.as_ref()?, known.is_min_exact)
-            .zip(bound(known.max.as_ref()?, known.is_max_exact))?;
-        Some((Some(extremes), nulls))
+        let known = chunk.statistics().filter(|known| {
+            !known.is_min_max_deprecated()
+                && (!spec.data_type.is_floating() || known.nan_count_opt() == Some(0))
+        })?;
+        // These writers cut only text. Nobody takes a cut text for a value, and it is still a bound.
+        let bound = |bytes: Option<&[u8]>| scalar(bytes?, chunk.column_type());
+        Some((Some(bound(known.min_bytes_opt()).zip(bound(known.max_bytes_opt()))?), nulls))
     }
 
     /// The columns are those of one row group.
     pub(super) fn expect(columns: &[Option<&Self>]) {
         let chunks = columns.iter().flatten().flat_map(|column| column.chunks());
         if let Some(column) = columns.iter().flatten().next() {
-            column.file.source.expect(&[chunks.map(|chunk| chunk.metadata.bytes()).collect()]);
+            column.file.source.expect(&[chunks.map(chunk_bytes).collect()]);
         }
     }
 
-    pub(super) fn copy(&self, leaf: usize, output: &mut Output) -> Result<PlacedChunk> {
-        let chunk = &self.chunks()[leaf];
-        let (start, mut metadata) = (chunk.metadata.start(), chunk.metadata.clone());
-        let shift = output.offset - start as i64;
-        self.copy_bytes(start, metadata.compressed_size as u64, output)?;
-        metadata.data_page_offset = metadata.data_page_offset.saturating_add(shift);
-        metadata.dictionary_page_offset =
-            metadata.dictionary_page_offset.filter(|at| *at > 0).map(|at| at.saturating_add(shift));
-        metadata.bloom_filter_offset = None;
-        metadata.sizes =
-            self.definition_counts(leaf).map(|counts| SizeStatistics { definition_counts: Some(counts) });
-        let mut offset_index: Option<OffsetIndex> =
-            self.file.load_index(chunk.offset_index_offset, chunk.offset_index_length);
-        offset_index
-            .iter_mut()
-            .flat_map(|index| &mut index.pages)
-            .for_each(|page| page.offset = page.offset.saturating_add(shift));
-        let column_index = self.file.load_index(chunk.column_index_offset, chunk.column_index_length);
-        Ok(PlacedChunk {
-            metadata,
-            column_index: column_index.filter(|_| offset_index.is_some()),
+    /// One of its leaves, described as the column `target` of a new file.
+    pub(super) fn chunk(&self, leaf: usize, target: &ColumnSpec) -> Result<Chunk> {
+        let (file, old, column) = (&self.file, &self.chunks()[leaf], self.first_leaf + leaf);
+        let bytes = chunk_bytes(old);
+        let is_inside = |offset: i64| bytes.contains(&(offset as u64));
+        if bytes.end > file.source.size() || !is_inside(old.data_page_offset()) {
+            return Err(corrupt("a column lies outside its place in the file"));
+        }
+        let mut metadata = ColumnChunkMetaData::builder(target.descriptor.clone())
+            .set_encodings_mask(*old.encodings_mask())
+            .set_compression_codec(old.compression_codec())
+            .set_num_values(old.num_values())
+            .set_total_compressed_size(old.compressed_size())
+            .set_total_uncompressed_size(old.uncompressed_size().clamp(0, i64::MAX >> 24))
+            .set_dictionary_page_offset(old.dictionary_page_offset().filter(|at| *at == bytes.start as i64))
+            .set_data_page_offset(old.data_page_offset())
+            .set_definition_level_histogram(self.definition_counts(leaf).map(Into::into));
+        if let Some(statistics) = old.statistics() {
+            metadata = metadata.set_statistics(statistics.clone());
+        }
+        if let Some(counts) = old.page_encoding_stats() {
+            metadata = metadata.set_page_encoding_stats(counts.clone());
+        }
+        let offset_index = file.offset_index(self.group, column);
+        let offset_index =
+            offset_index.filter(|index| index.page_locations.iter().all(|page| is_inside(page.offset)));
+        let description = ColumnCloseResult {
+            bytes_written: bytes.end - bytes.start,
+            rows_written: file.footer.group(self.group).num_rows() as u64,
+            metadata: metadata.build()?,
+            bloom_filter: file.bloom_filter(self.group, column),
+            column_index: offset_index.as_ref().and_then(|_| file.column_index(self.group, column)),
             offset_index,
-            bloom_filter: None,
-        })
-    }
-
-    /// Returns where the chunk's bloom filter went, if it has one.
-    pub(super) fn copy_bloom_filter(&self, leaf: usize, output: &mut Output) -> Result<Option<i64>> {
-        let chunk = &self.chunks()[leaf];
-        let place = || {
-            let offset = u64::try_from(chunk.metadata.bloom_filter_offset?).ok()?;
-            let start = self.file.source.read_range(offset, 32).ok()?;
-            let mut input = Cursor::new(&start);
-            let bits = u64::try_from(BloomFilterHeader::read(&mut input).ok()?.size).ok()?;
-            Some((offset, (start.len() - input.rest.len()) as u64 + bits))
         };
-        let (Some((offset, length)), placed) = (place(), output.offset) else { return Ok(None) };
-        self.copy_bytes(offset, length, output).map(|()| Some(placed))
-    }
-
-    fn copy_bytes(&self, start: u64, length: u64, output: &mut Output) -> Result<()> {
-        (0..length).step_by(COPIED_BYTES as usize).try_for_each(|done| {
-            output.write(&self.file.source.read_range(start + done, COPIED_BYTES.min(length - done))?)
+        let buffer_bytes = COPIED_BYTES.min(description.bytes_written) as usize;
+        Ok(Chunk {
+            bytes: CrateSource { source: file.source.clone(), buffer_bytes, end: bytes.end },
+            description,
         })
     }
-}
-
-fn is_all_indices(chunk: &ChunkMetadata) -> bool {
-    chunk.page_encodings.as_ref().is_some_and(|pages| {
-        !pages.is_empty()
-            && pages
-                .iter()
-                .all(|pages| pages.page_type == page::DICTIONARY || encoding::uses_dictionary(pages.encoding))
-    })
 }
 
 fn has_calendar(field: &Field) -> bool {
@@ -213,26 +192,25 @@ fn has_calendar(field: &Field) -> bool {
 
 fn is_same_shape(ours: &FileNode, theirs: &FileNode, by_id: bool) -> bool {
     let shape = |node: &FileNode| {
-        let SchemaElement { physical, length, repetition, field_id, .. } = node.element;
         let annotation = Some(node.annotation())
             .filter(|found| !matches!(found, Annotation::None | Annotation::Signed { bits: 32 | 64 }));
-        let length = length.filter(|_| physical == Some(physical::FIXED));
-        (physical, length, repetition, annotation, field_id.filter(|_| by_id), node.children.len())
+        let (levels, id) = ((node.definition, node.repetition), node.id().filter(|_| by_id));
+        (node.physical(), node.width(), levels, annotation, id, node.children.len())
     };
-    ours.element.name == theirs.element.name
+    ours.name() == theirs.name()
         && shape(ours) == shape(theirs)
         && ours.children.iter().zip(&theirs.children).all(|(ours, theirs)| is_same_shape(ours, theirs, by_id))
 }
 
-fn scalar(bytes: &[u8], stored: i32) -> Option<Scalar<'static>> {
+fn scalar(bytes: &[u8], stored: Type) -> Option<Scalar<'static>> {
     let real = |value: f64| (!value.is_nan()).then(|| Scalar::float(value));
     match stored {
-        physical::BOOLEAN => Some(Scalar::Number((*bytes.first()?).into())),
-        physical::INT32 => Some(Scalar::Number(i32::from_le_bytes(bytes.try_into().ok()?).into())),
-        physical::INT64 => Some(Scalar::Number(i64::from_le_bytes(bytes.try_into().ok()?).into())),
-        physical::FLOAT => real(f32::from_le_bytes(bytes.try_into().ok()?).into()),
-        physical::DOUBLE => real(f64::from_le_bytes(bytes.try_into().ok()?)),
-        physical::FIXED => {
+        Type::BOOLEAN => Some(Scalar::Number((*bytes.first()?).into())),
+        Type::INT32 => Some(Scalar::Number(i32::from_le_bytes(bytes.try_into().ok()?).into())),
+        Type::INT64 => Some(Scalar::Number(i64::from_le_bytes(bytes.try_into().ok()?).into())),
+        Type::FLOAT => real(f32::from_le_bytes(bytes.try_into().ok()?).into()),
+        Type::DOUBLE => real(f64::from_le_bytes(bytes.try_into().ok()?)),
+        Type::FIXED_LEN_BYTE_ARRAY => {
             let sign = i128::from(*bytes.first().filter(|_| bytes.len() <= 16)? as i8 >> 7);
             Some(Scalar::Number(bytes.iter().fold(sign, |number, byte| number << 8 | i128::from(*byte))))
         }

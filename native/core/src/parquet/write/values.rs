@@ -7,13 +7,13 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{Array, BinaryViewArray};
 use arrow_buffer::{ArrowNativeType, BooleanBufferBuilder, ScalarBuffer, ToByteSlice};
+use parquet::basic::Type;
 
 use super::dictionary::{Numbering, mix};
 use super::schema::{ColumnSpec, decimal_width};
 use super::settings::TimestampForm;
 use crate::parquet::calendar::JULIAN_DAY_OF_1970;
-use crate::parquet::metadata::physical;
-use crate::parquet::{bloom, rle};
+use crate::parquet::rle;
 use crate::protocol::scalar::float_rank;
 use crate::protocol::statistics::MAX_STRING_PREFIX_LENGTH;
 use crate::protocol::text::DAY_MICROS;
@@ -76,7 +76,7 @@ impl Dictionary {
 
 pub struct ValueEncoder {
     data_type: DataType,
-    physical: i32,
+    physical: Type,
     is_in_millis: bool,
     /// Of the chunk's values so far, if it is to have a bloom filter.
     pub hashes: Option<Vec<u64>>,
@@ -92,14 +92,14 @@ pub struct ValueEncoder {
 impl ValueEncoder {
     pub fn new(column: &ColumnSpec) -> Self {
         Self {
-            uses_dictionary: column.physical != physical::BOOLEAN && column.settings.has_dictionary,
+            uses_dictionary: column.physical() != Type::BOOLEAN && column.settings.has_dictionary,
             data_type: column.data_type.clone(),
-            physical: column.physical,
+            physical: column.physical(),
             is_in_millis: column.timestamps == Some(TimestampForm::Millis),
             hashes: column
                 .settings
                 .bloom_filter
-                .filter(|_| column.physical != physical::BOOLEAN)
+                .filter(|_| column.physical() != Type::BOOLEAN)
                 .map(|_| Vec::new()),
             dictionary: Dictionary::default(),
             has_dictionary_pages: false,
@@ -160,12 +160,14 @@ impl ValueEncoder {
                 enclose(&mut self.extremes, min, max);
             }
             DataType::String | DataType::Binary => self.push_bytes(values.as_binary_view()),
-            DataType::Decimal { precision, .. } if self.physical == physical::FIXED => match precision {
-                ..=9 => self.push_decimals(values.as_primitive::<Int32Type>().values(), precision),
-                10..=18 => self.push_decimals(values.as_primitive::<Int64Type>().values(), precision),
-                _ => self.push_decimals(values.as_primitive::<Decimal128Type>().values(), precision),
-            },
-            DataType::Timestamp if self.physical == physical::INT96 => {
+            DataType::Decimal { precision, .. } if self.physical == Type::FIXED_LEN_BYTE_ARRAY => {
+                match precision {
+                    ..=9 => self.push_decimals(values.as_primitive::<Int32Type>().values(), precision),
+                    10..=18 => self.push_decimals(values.as_primitive::<Int64Type>().values(), precision),
+                    _ => self.push_decimals(values.as_primitive::<Decimal128Type>().values(), precision),
+                }
+            }
+            DataType::Timestamp if self.physical == Type::INT96 => {
                 self.push_numbers(values.as_primitive::<Int64Type>().values(), |micros| micros, put_int96);
             }
             DataType::Timestamp if self.is_in_millis => {
@@ -229,7 +231,7 @@ impl ValueEncoder {
             hashes.extend(numbers.iter().map(|number| {
                 plain.clear();
                 put(*number, &mut plain);
-                bloom::hash(&plain)
+                bloom_hash(&plain)
             }));
         }
         if !self.uses_dictionary {
@@ -252,7 +254,7 @@ impl ValueEncoder {
             out.extend_from_slice(&(bytes.len() as u32).to_le_bytes());
             out.extend_from_slice(bytes);
         };
-        self.hashes.iter_mut().for_each(|hashes| hashes.extend(values.bytes_iter().map(bloom::hash)));
+        self.hashes.iter_mut().for_each(|hashes| hashes.extend(values.bytes_iter().map(bloom_hash)));
         if !self.uses_dictionary {
             values.bytes_iter().for_each(|bytes| put(bytes, &mut self.plain));
             return enclose_bytes(&mut self.extremes, values.bytes_iter());
@@ -318,6 +320,11 @@ impl ValueEncoder {
 /// What a vector holds in memory, used or not.
 pub fn allocated<T>(values: &Vec<T>) -> usize {
     values.capacity() * size_of::<T>()
+}
+
+/// The hash of Parquet's bloom filters. `value` is in the plain encoding, without a length.
+fn bloom_hash(value: &[u8]) -> u64 {
+    xxhash_rust::xxh64::xxh64(value, 0)
 }
 
 fn put_int96(micros: i64, out: &mut Vec<u8>) {

@@ -1,12 +1,15 @@
 package io.ferrolake.tests
 
-import java.io.File
+import java.io.{ByteArrayInputStream, File}
+import java.net.URI
+import java.nio.file.Files
 
 import scala.jdk.CollectionConverters._
 import scala.util.Using
 
 import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.Path
+import org.apache.parquet.format.Util
 import org.apache.parquet.hadoop.ParquetFileReader
 import org.apache.parquet.hadoop.util.HadoopInputFile
 import org.apache.parquet.io.api.Binary
@@ -84,23 +87,13 @@ class ParquetSettingsSuite extends SparkSuite {
     assertEquals(load(path).where("id = 7").count(), 1L)
   }
 
-  test("every statement that writes rows refuses encryption before it writes") {
-    val path = saved(spark.range(0, 9, 1, 2).toDF())
-    val (table, files) = (s"delta.`$path`", new File(path).list().toSet)
-    val statements = Seq(s"INSERT INTO $table VALUES (1)", s"UPDATE $table SET id = 1",
-      s"DELETE FROM $table WHERE id = 1", s"OPTIMIZE $table",
-      s"MERGE INTO $table t USING (FROM range(20)) s ON t.id = s.id WHEN NOT MATCHED THEN INSERT *")
-    def assertRefused(write: => Any) =
-      assert(intercept[UnsupportedOperationException](write).getMessage.contains("encryption"))
-    for (key <- Seq("parquet.encryption.footer.key", "spark.hadoop.parquet.encryption.column.keys");
-      statement <- statements)
-      withSettings(key -> "secret")(assertRefused(spark.sql(statement)))
-    assertRefused(
-      rows.write.format("delta").option("Parquet.Encryption.Uniform.Key", "secret").save(s"$path/inner"))
-    assertRefused(spark.sql(s"INSERT INTO $table WITH ('parquet.encryption.footer.key' = 'k') VALUES (1)"))
-    spark.sparkContext.hadoopConfiguration.set("parquet.crypto.factory.class", "com.example.Keys")
-    try statements.foreach(statement => assertRefused(spark.sql(statement)))
-    finally spark.sparkContext.hadoopConfiguration.unset("parquet.crypto.factory.class")
-    assertEquals(new File(path).list().toSet, files)
+  test("Parquet's reader takes the bounds of floats, and finds a checksum on each page") {
+    inFile(saved(spark.range(1, 100, 1, 1).selectExpr("double(id) real"))) { file =>
+      val chunk = chunks(file)("real")
+      assertEquals(chunk.getStatistics.maxAsString, "99.0")
+      assertEquals(file.readColumnIndex(chunk).getMaxValues.size, 1)
+      val input = Files.readAllBytes(new File(new URI(file.getFile)).toPath).drop(chunk.getStartingPos.toInt)
+      assert(Util.readPageHeader(new ByteArrayInputStream(input)).isSetCrc)
+    }
   }
 }

@@ -1,6 +1,7 @@
 package io.ferrolake.tests
 
 import java.io.File
+import java.nio.charset.StandardCharsets.ISO_8859_1
 import java.nio.file.Files
 
 import scala.jdk.CollectionConverters._
@@ -31,6 +32,30 @@ class PlainParquetSuite extends SparkSuite {
       val path = withSettings("spark.sql.columnVector.offheap.enabled" -> offHeap)(saved(rows))
       assert(load(path).collect().sameElements(rows.collect()))
     }
+
+  test("variants that Spark's writer shredded come back whole") {
+    val texts = Seq("null", "7", "[1, 300, null, \"x\"]", "{}",
+      """{"a": 70000, "z": [{"deep": [1]}], "b": "text"}""",
+      """{"a": "no number", "b": null, "c": {"d": 1.5, "e": true, "é": 5000000000}}""",
+      s"""{"b": "${"long" * 40}", "c": {"d": 12345678.25}, "l": [1, "two", null, 5000000000]}""",
+      (1 to 300).map(key => s""""k$key": $key""").mkString("""{"a": 1, """, ", ", "}"))
+    val typed =
+      "to_variant_object(named_struct('day', DATE'1500-01-01', 'time', TIMESTAMP'2020-01-01 01:02:03.456', " +
+        "'local', TIMESTAMP_NTZ'1960-01-01 00:00:00', 'real', -0.0D, 'small', 1.5F, 'bytes', X'00FF'))"
+    val values = texts.map(text => s"parse_json('$text')") :+ typed :+ "NULL"
+    val (rows, path) = (spark.sql(s"SELECT explode(array(${values.mkString(", ")})) v"), newPath())
+    val layout =
+      "a BIGINT, b STRING, c STRUCT<d: DECIMAL(12, 2), e: BOOLEAN>, l ARRAY<INT>, day DATE, time TIMESTAMP, " +
+        "local TIMESTAMP_NTZ, real DOUBLE, small FLOAT, bytes BINARY"
+    withSettings("spark.sql.variant.writeShredding.enabled" -> "true",
+      "spark.sql.variant.forceShreddingSchemaForTest" -> layout)(rows.write.parquet(path))
+    val file = new File(path).listFiles.find(_.getName.endsWith(".parquet")).get
+    assert(Files.readString(file.toPath, ISO_8859_1).contains("typed_value"))
+    val shown = Seq("to_json(v)", "schema_of_variant(v)", "try_variant_get(v, '$.k250', 'int')")
+    val wanted = spark.read.parquet(path).selectExpr(shown: _*).collect().toSeq
+    spark.sql(s"CONVERT TO DELTA parquet.`$path`")
+    assertEquals(load(path).selectExpr(shown: _*).collect().toSeq, wanted)
+  }
 
   test("Spark reads lists whose values begin only in a later page") {
     val rows = spark.range(0, 40, 1, 1).selectExpr("IF(id < 30, array(null, null), array(1, 1, 1)) AS list")

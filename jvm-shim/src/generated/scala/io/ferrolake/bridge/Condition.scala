@@ -545,6 +545,8 @@ object Condition {
   val DataFileUnreadable: Condition = Condition("FAILED_READ_FILE.NO_HINT", ErrorKind.Spark)
   /** A data file stores a column in a type that the table's cannot be read from. */
   val ColumnTypeMismatch: Condition = Condition("FAILED_READ_FILE.PARQUET_COLUMN_DATA_TYPE_MISMATCH", ErrorKind.Spark)
+  /** The job lacks the keys for an encrypted file, or would copy its values into a file in the clear. */
+  val Encryption: Condition = Condition("FERROLAKE_ENCRYPTION", ErrorKind.Spark)
   /** A file has very old dates and does not name its calendar. Set the rebase mode for reading. */
   val ReadAncientDatetime: Condition = Condition("INCONSISTENT_BEHAVIOR_CROSS_VERSION.READ_ANCIENT_DATETIME", ErrorKind.Spark)
   /** A row has very old dates. Set the rebase mode for writing. */

@@ -27,10 +27,10 @@ object TransactionReads {
     })
 
   /** Every row of the table: never a cache's, and with no file ignored. */
-  def allRows(transaction: Transaction): DataSourceV2Relation = {
+  def allRows(transaction: Transaction, more: (String, String)*): DataSourceV2Relation = {
     val base = LakeTable(transaction.root)(transaction.spark, None, loaded = transaction.base)
     val table = ScannedTable(base, None, Some(transaction))
-    val options = Map("ignoreMissingFiles" -> "false", "ignoreCorruptFiles" -> "false")
+    val options = Map("ignoreMissingFiles" -> "false", "ignoreCorruptFiles" -> "false") ++ more
     DataSourceV2Relation.create(table, None, None, new CaseInsensitiveStringMap(options.asJava))
   }
 }

@@ -152,6 +152,25 @@ object ColumnPlace {
   }
 }
 
+sealed trait ColumnProtection extends Message
+object ColumnProtection {
+  case object Plain extends ColumnProtection {
+    override def content: Any = Fields("plain" -> Fields())
+  }
+  case object FooterKey extends ColumnProtection {
+    override def content: Any = Fields("footerKey" -> Fields())
+  }
+  final case class OwnKey(
+      key: NewKey) extends ColumnProtection {
+    override def content: Any = Fields("ownKey" -> Fields("key" -> key))
+  }
+  def read(in: Reply): ColumnProtection = in.tag match {
+    case "plain" => Plain
+    case "footerKey" => FooterKey
+    case "ownKey" => OwnKey(NewKey.read(in("ownKey")("key")))
+  }
+}
+
 final case class ColumnSettings(
     hasDictionary: Boolean,
     hasStatistics: Boolean,
@@ -392,6 +411,16 @@ object FileAction {
   case object DeleteEmptyFolder extends FileAction {
     override def content: Any = "deleteEmptyFolder"
   }
+  /** Gives `NewKeys`, or null if the file is to be in the clear. */
+  final case class KeysToWrite(
+      file: NewFile) extends FileAction {
+    override def content: Any = Fields("keysToWrite" -> Fields("file" -> file))
+  }
+  /** Gives `FoundKeys`, or null if there is no key service. */
+  final case class KeysToRead(
+      wanted: WantedKeys) extends FileAction {
+    override def content: Any = Fields("keysToRead" -> Fields("wanted" -> wanted))
+  }
   def read(in: Reply): FileAction = in.tag match {
     case "delete" => Delete
     case "configure" => Configure
@@ -405,6 +434,8 @@ object FileAction {
     case "close" => Close(in("close")("stream").long)
     case "conditionalServer" => ConditionalServer
     case "deleteEmptyFolder" => DeleteEmptyFolder
+    case "keysToWrite" => KeysToWrite(NewFile.read(in("keysToWrite")("file")))
+    case "keysToRead" => KeysToRead(WantedKeys.read(in("keysToRead")("wanted")))
   }
 }
 
@@ -503,6 +534,33 @@ object Found {
   def read(in: Reply): Found = Found(in("path").string, in("size").long, in("modifiedMillis").long, in("folders").seq(_.string))
 }
 
+sealed trait FoundKey extends Message
+object FoundKey {
+  final case class Granted(
+      bytes: Seq[Int]) extends FoundKey {
+    override def content: Any = Fields("granted" -> Fields("bytes" -> bytes))
+  }
+  final case class Withheld(
+      reason: String) extends FoundKey {
+    override def content: Any = Fields("withheld" -> Fields("reason" -> reason))
+  }
+  def read(in: Reply): FoundKey = in.tag match {
+    case "granted" => Granted(in("granted")("bytes").seq(_.int))
+    case "withheld" => Withheld(in("withheld")("reason").string)
+  }
+}
+
+final case class FoundKeys(
+    footer: Seq[Int],
+    aadPrefix: Option[Seq[Int]] = None,
+    /** One for each that was wanted. A reader may be allowed some columns and not others. */
+    columns: Seq[FoundKey]) extends Message {
+  override def content: Any = Fields("footer" -> footer, "aadPrefix" -> aadPrefix, "columns" -> columns)
+}
+object FoundKeys {
+  def read(in: Reply): FoundKeys = FoundKeys(in("footer").seq(_.int), in("aadPrefix").option(_.seq(_.int)), in("columns").seq(FoundKey.read))
+}
+
 sealed trait Goal extends Message
 object Goal {
   final case class Optimize(
@@ -597,6 +655,41 @@ final case class NeededCast(
 }
 object NeededCast {
   def read(in: Reply): NeededCast = NeededCast(in("column").string, in("from").string, in("to").string)
+}
+
+final case class NewFile(
+    /** Parquet's settings that say what to encrypt under which master key. */
+    settings: Map[String, String],
+    /** The path of each leaf column. */
+    columns: Seq[Seq[String]]) extends Message {
+  override def content: Any = Fields("settings" -> settings, "columns" -> columns)
+}
+object NewFile {
+  def read(in: Reply): NewFile = NewFile(in("settings").map(_.string), in("columns").seq(_.seq(_.string)))
+}
+
+final case class NewKey(
+    bytes: Seq[Int],
+    /** What the file stores for readers to get the key by. */
+    metadata: Option[Seq[Int]] = None) extends Message {
+  override def content: Any = Fields("bytes" -> bytes, "metadata" -> metadata)
+}
+object NewKey {
+  def read(in: Reply): NewKey = NewKey(in("bytes").seq(_.int), in("metadata").option(_.seq(_.int)))
+}
+
+final case class NewKeys(
+    footer: NewKey,
+    isFooterEncrypted: Boolean,
+    /** Ties the file to its place, so that it cannot be swapped for another. */
+    aadPrefix: Seq[Int],
+    storesAadPrefix: Boolean,
+    /** One for each column that was asked about. */
+    columns: Seq[ColumnProtection]) extends Message {
+  override def content: Any = Fields("footer" -> footer, "isFooterEncrypted" -> isFooterEncrypted, "aadPrefix" -> aadPrefix, "storesAadPrefix" -> storesAadPrefix, "columns" -> columns)
+}
+object NewKeys {
+  def read(in: Reply): NewKeys = NewKeys(NewKey.read(in("footer")), in("isFooterEncrypted").boolean, in("aadPrefix").seq(_.int), in("storesAadPrefix").boolean, in("columns").seq(ColumnProtection.read))
 }
 
 /** All is consumed up to and including the file `index` of `version`. Below zero, none of its files is. */
@@ -704,11 +797,13 @@ final case class ReadSettings(
     caseSensitive: Boolean,
     /** For files that do not name their calendar. */
     datetimeRebase: Rebase,
-    int96Rebase: Rebase) extends Message {
-  override def content: Any = Fields("batchRows" -> batchRows, "batchBytes" -> batchBytes, "caseSensitive" -> caseSensitive, "datetimeRebase" -> datetimeRebase, "int96Rebase" -> int96Rebase)
+    int96Rebase: Rebase,
+    /** The rows go back into the table, in files that are not encrypted. A scan then refuses those that are. */
+    isCopiedInClear: Boolean) extends Message {
+  override def content: Any = Fields("batchRows" -> batchRows, "batchBytes" -> batchBytes, "caseSensitive" -> caseSensitive, "datetimeRebase" -> datetimeRebase, "int96Rebase" -> int96Rebase, "isCopiedInClear" -> isCopiedInClear)
 }
 object ReadSettings {
-  def read(in: Reply): ReadSettings = ReadSettings(in("batchRows").long, in("batchBytes").long, in("caseSensitive").boolean, Rebase.read(in("datetimeRebase")), Rebase.read(in("int96Rebase")))
+  def read(in: Reply): ReadSettings = ReadSettings(in("batchRows").long, in("batchBytes").long, in("caseSensitive").boolean, Rebase.read(in("datetimeRebase")), Rebase.read(in("int96Rebase")), in("isCopiedInClear").boolean)
 }
 
 /** What an ancient value means, as Spark's `RebaseMode` settings say it. */
@@ -1048,6 +1143,25 @@ object VacuumSpec {
   def read(in: Reply): VacuumSpec = VacuumSpec(in("retainedMillis").option(_.long), in("checksRetention").boolean, in("ignoresShortRetention").boolean)
 }
 
+final case class WantedColumnKey(
+    path: Seq[String],
+    metadata: Seq[Int]) extends Message {
+  override def content: Any = Fields("path" -> path, "metadata" -> metadata)
+}
+object WantedColumnKey {
+  def read(in: Reply): WantedColumnKey = WantedColumnKey(in("path").seq(_.string), in("metadata").seq(_.int))
+}
+
+/** The key metadata of a file that is to be read. */
+final case class WantedKeys(
+    footer: Seq[Int],
+    columns: Seq[WantedColumnKey]) extends Message {
+  override def content: Any = Fields("footer" -> footer, "columns" -> columns)
+}
+object WantedKeys {
+  def read(in: Reply): WantedKeys = WantedKeys(in("footer").seq(_.int), in("columns").seq(WantedColumnKey.read))
+}
+
 final case class Watermark(
     column: Long,
     last: Long) extends Message {
@@ -1101,11 +1215,13 @@ final case class WriteSettings(
     pageBytes: Long,
     everyColumn: ColumnSettings,
     /** By the column's path in the file, with dots. */
-    byColumn: Map[String, ColumnSettings]) extends Message {
-  override def content: Any = Fields("codec" -> codec, "zstdLevel" -> zstdLevel, "sparkVersion" -> sparkVersion, "datetimeRebase" -> datetimeRebase, "int96Rebase" -> int96Rebase, "zone" -> zone, "timestamps" -> timestamps, "isLegacyLayout" -> isLegacyLayout, "rowGroupRows" -> rowGroupRows, "rowGroupBytes" -> rowGroupBytes, "pageRows" -> pageRows, "pageBytes" -> pageBytes, "everyColumn" -> everyColumn, "byColumn" -> byColumn)
+    byColumn: Map[String, ColumnSettings],
+    /** Parquet's settings that ask for encryption, for the job's key service. Empty if none does. */
+    encryption: Map[String, String]) extends Message {
+  override def content: Any = Fields("codec" -> codec, "zstdLevel" -> zstdLevel, "sparkVersion" -> sparkVersion, "datetimeRebase" -> datetimeRebase, "int96Rebase" -> int96Rebase, "zone" -> zone, "timestamps" -> timestamps, "isLegacyLayout" -> isLegacyLayout, "rowGroupRows" -> rowGroupRows, "rowGroupBytes" -> rowGroupBytes, "pageRows" -> pageRows, "pageBytes" -> pageBytes, "everyColumn" -> everyColumn, "byColumn" -> byColumn, "encryption" -> encryption)
 }
 object WriteSettings {
-  def read(in: Reply): WriteSettings = WriteSettings(in("codec").string, in("zstdLevel").int, in("sparkVersion").string, Rebase.read(in("datetimeRebase")), Rebase.read(in("int96Rebase")), in("zone").string, TimestampForm.read(in("timestamps")), in("isLegacyLayout").boolean, in("rowGroupRows").long, in("rowGroupBytes").long, in("pageRows").long, in("pageBytes").long, ColumnSettings.read(in("everyColumn")), in("byColumn").map(ColumnSettings.read))
+  def read(in: Reply): WriteSettings = WriteSettings(in("codec").string, in("zstdLevel").int, in("sparkVersion").string, Rebase.read(in("datetimeRebase")), Rebase.read(in("int96Rebase")), in("zone").string, TimestampForm.read(in("timestamps")), in("isLegacyLayout").boolean, in("rowGroupRows").long, in("rowGroupBytes").long, in("pageRows").long, in("pageBytes").long, ColumnSettings.read(in("everyColumn")), in("byColumn").map(ColumnSettings.read), in("encryption").map(_.string))
 }
 
 final case class WriteSpec(

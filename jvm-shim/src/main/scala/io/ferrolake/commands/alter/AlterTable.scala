@@ -5,6 +5,7 @@ import io.ferrolake.bridge.wire.RedefinitionKind
 import io.ferrolake.commands.{Change, Redefine}
 import io.ferrolake.read.{LakeTable, TransactionReads}
 import io.ferrolake.table.{Definition, Redefinition, Transaction}
+import io.ferrolake.table.settings.{Options, ParquetSettings}
 import io.ferrolake.write.Jobs
 import org.apache.spark.sql.connector.catalog.{TableCatalog, TableChange}
 import org.apache.spark.sql.connector.catalog.TableChange.{ClusterBy, ColumnChange, RemoveProperty, SetProperty}
@@ -91,7 +92,10 @@ private[commands] object AlterTable {
     if (transaction.table.isOn(Definition.RowTracking))
       throw Errors.unsupported("Removing column mapping from a table with row tracking")
     transaction.settings.refuseUnsupported("definitions")
-    val rows = TransactionReads.allRows(transaction)
+    val files =
+      new ParquetSettings(transaction.spark, transaction.options, transaction.table.properties).ofRows
+    val rows =
+      TransactionReads.allRows(transaction, Options.CopiedInClear -> files.encryption.isEmpty.toString)
     transaction.define(change.copy(kind = RedefinitionKind.Overwrite,
       partitionBy = Some(transaction.table.partitionSchema.names.toSeq)))
     transaction.rearrange()

@@ -1,7 +1,7 @@
 package io.ferrolake.commands.create
 
 import io.ferrolake.bridge.{Condition, Errors}
-import io.ferrolake.compat.{SparkSession, TableRequest}
+import io.ferrolake.compat.TableRequest
 import io.ferrolake.read.LakeTable
 import io.ferrolake.table.DeclaredColumns
 import io.ferrolake.table.settings.{Options, ParquetSettings}
@@ -18,11 +18,12 @@ object TableSpec {
     TableCatalog.PROP_IS_MANAGED_LOCATION, TableCatalog.PROP_LOCATION, TableCatalog.PROP_OWNER,
     TableCatalog.PROP_PROVIDER, "path")
 
-  def of(spark: SparkSession, request: TableRequest): TableSpec = {
+  def of(request: TableRequest): TableSpec = {
     val supplied = request.properties
     // The table does not keep its OPTIONS, so no later write would know.
-    if (supplied.keys.exists(_.regionMatches(true, 0, s"${TableCatalog.OPTION_PREFIX}parquet.", 0, 15)))
-      new ParquetSettings(spark, new Options(supplied), Map.empty).refuseEncryption()
+    if (ParquetSettings.asksForEncryption(key => new Options(supplied).get(TableCatalog.OPTION_PREFIX + key)))
+      throw Condition.Encryption(
+        "A table does not keep its OPTIONS. Name its encryption keys in TBLPROPERTIES.")
     if (request.hasConstraints) throw Errors.unsupported("A constraint in CREATE TABLE")
     if (request.hasCollation) throw Errors.unsupported("A default collation")
     val layout =

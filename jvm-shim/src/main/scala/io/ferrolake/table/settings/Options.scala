@@ -1,5 +1,7 @@
 package io.ferrolake.table.settings
 
+import java.util.Locale
+
 import scala.jdk.CollectionConverters._
 
 import io.ferrolake.bridge.Condition
@@ -26,8 +28,12 @@ final class Options(entries: Map[String, String]) {
   def tableProperties: Map[String, String] =
     values.originalMap.filter(_._1.regionMatches(true, 0, "delta.", 0, 6))
 
-  /** Those for Hadoop's file systems. */
-  def hadoop: Map[String, String] = values.originalMap.filter(option => Options.isForHadoop(option._1))
+  /** Those for Hadoop's file systems, and for the key service of encrypted files. */
+  def hadoop: Map[String, String] = values.originalMap.collect {
+    case (key, value) if Options.isForHadoop(key) => key -> value
+    case (key, value) if Options.isForKeys(key.toLowerCase(Locale.ROOT)) =>
+      key.toLowerCase(Locale.ROOT) -> value
+  }
 
   /** Options may hold credentials, and plans print their parts. */
   override def toString: String = "options"
@@ -36,7 +42,13 @@ final class Options(entries: Map[String, String]) {
 object Options {
   val empty: Options = new Options(Map.empty)
 
+  /** Not for users: a statement sets it on a scan whose rows it puts back into the table, unencrypted. */
+  val CopiedInClear: String = "ferrolake.copiedInClear"
+
   def isForHadoop(key: String): Boolean = key.startsWith("fs.") || key.startsWith("dfs.")
+
+  private def isForKeys(key: String) =
+    key.startsWith("parquet.encryption.") || key.startsWith("parquet.crypto.")
 
   def apply(options: CaseInsensitiveStringMap): Options =
     new Options(options.asCaseSensitiveMap.asScala.toMap)

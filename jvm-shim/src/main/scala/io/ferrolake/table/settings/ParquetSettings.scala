@@ -28,7 +28,6 @@ final class ParquetSettings(spark: SparkSession, options: Options, properties: M
 
   /** For a table's new rows. */
   def ofRows: WriteSettings = {
-    refuseEncryption()
     def rebase(mode: Any) = Rebase.read(Reply.named(mode))
     // Spark's own default is INT96, which Parquet has deprecated and keeps no bounds for.
     val timestamps =
@@ -42,26 +41,30 @@ final class ParquetSettings(spark: SparkSession, options: Options, properties: M
       isLegacyLayout = conf.writeLegacyParquetFormat, rowGroupRows = size("block.row.count.limit").get,
       rowGroupBytes = size("block.size").get, pageRows = size("page.row.count.limit").get,
       pageBytes = size("page.size").get, everyColumn = ofColumn(None),
-      byColumn = values.keys.flatMap(_._2).map(column => column -> ofColumn(Some(column))).toMap)
+      byColumn = values.keys.flatMap(_._2).map(column => column -> ofColumn(Some(column))).toMap, encryption)
   }
 
   def ofCheckpoints(partSize: Option[Long]): CheckpointSettings =
     CheckpointSettings(codec, spark.version, rowGroupRows = size("block.row.count.limit").get,
       pageRows = size("page.row.count.limit").get, conf.sessionLocalTimeZone, partSize)
 
-  /** A cluster may name Parquet's own factory for all jobs: it encrypts only for those that name a key. */
-  def refuseEncryption(): Unit = {
-    val asked = Seq("encryption.column.keys", "encryption.footer.key", "encryption.uniform.key",
-      "crypto.factory.class").map("parquet." + _).filter { key =>
-      (values.get((key, None)) ++ Option(conf.getConfString(s"spark.hadoop.$key", null)))
-        .exists(value => value.nonEmpty && value != ParquetSettings.KeyDrivenFactory)
-    }
-    asked.headOption.foreach(key => throw Errors.unsupported(s"Parquet encryption, which $key asks for,"))
+  /** What to encrypt, and how. The key service's own settings may be secret, and travel in the store. */
+  private def encryption: Map[String, String] = {
+    // Spark hands these to Hadoop only when it starts.
+    def setTooLate(key: String) = Option(conf.getConfString(s"spark.hadoop.$key", null)).filterNot(
+      spark.sparkContext.getConf.getOption(s"spark.hadoop.$key").contains)
+    if (ParquetSettings.asksForEncryption(setTooLate))
+      throw Errors.unsupported(
+        "Encryption by a spark.hadoop.parquet setting that was made after Spark started")
+    val isAsked = ParquetSettings.asksForEncryption(key => values.get((key, None)))
+    if (isAsked && values.get((ParquetSettings.Factory, None)).forall(_.isEmpty))
+      throw Condition.Encryption(s"Encryption keys are named, but ${ParquetSettings.Factory} is not set.")
+    values.collect { case ((key, None), value) if isAsked && ParquetSettings.Choices(key) => key -> value }
   }
 
   private def codec: String = {
     val name = new ParquetOptions(options.all, conf).compressionCodecClassName.toLowerCase(Locale.ROOT)
-    if (name == "lzo" || name == "brotli") throw Errors.unsupported(s"The compression codec $name")
+    if (name == "lzo") throw Errors.unsupported(s"The compression codec $name")
     name
   }
 
@@ -91,6 +94,16 @@ final class ParquetSettings(spark: SparkSession, options: Options, properties: M
   }
 }
 
-private object ParquetSettings {
+object ParquetSettings {
   private val KeyDrivenFactory = "org.apache.parquet.crypto.keytools.PropertiesDrivenCryptoFactory"
+  private val Factory = "parquet.crypto.factory.class"
+  private val Triggers =
+    Set("column.keys", "footer.key", "uniform.key").map("parquet.encryption." + _) + Factory
+  private val Choices = Triggers ++ Set("algorithm", "complete.columns", "data.key.length.bits",
+    "double.wrapping", "kek.length.bits", "key.material.store.internally", "kms.client.class",
+    "plaintext.footer").map("parquet.encryption." + _)
+
+  /** A cluster may name Parquet's own factory for all jobs: it encrypts only for those that name a key. */
+  def asksForEncryption(setting: String => Option[String]): Boolean =
+    Triggers.flatMap(setting).exists(value => value.nonEmpty && value != KeyDrivenFactory)
 }

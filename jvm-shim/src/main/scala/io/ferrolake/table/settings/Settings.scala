@@ -102,7 +102,8 @@ final class Settings(spark: SparkSession) {
     val parquet = new ParquetOptions(options.all - "compression", conf)
     ReadSettings(conf.parquetVectorizedReaderBatchSize.toLong, memory.scanBatchBytes,
       conf.caseSensitiveAnalysis, datetimeRebase = Rebase.read(Reply.named(parquet.datetimeRebaseModeInRead)),
-      int96Rebase = Rebase.read(Reply.named(parquet.int96RebaseModeInRead)))
+      int96Rebase = Rebase.read(Reply.named(parquet.int96RebaseModeInRead)),
+      isCopiedInClear = options.flag(Options.CopiedInClear).contains(true))
   }
 
   def checkpoint: CheckpointSettings = new ParquetSettings(spark, Options.empty, Map.empty)

@@ -51,6 +51,8 @@ private[storage] final class HadoopFiles(store: Store) {
       case FileAction.DeleteEmptyFolder =>
         try unlessMissing(system(path).listStatus(path)).exists(_.isEmpty) && system(path).delete(path, false)
         catch { case _: PathIsNotEmptyDirectoryException => false }
+      case FileAction.KeysToWrite(file) => KeyService.toWrite(store, path, file)
+      case FileAction.KeysToRead(wanted) => KeyService.toRead(store, path, wanted)
     }
   }
 

@@ -129,7 +129,7 @@ class DeltaCatalog extends StagingCatalog {
   private def stage(identifier: Identifier, request: TableRequest, verb: String): StagedTable =
     if (isOwn(request.properties)) {
       Interception.requireInstalled(spark)
-      new StagedLakeTable(spark, identifier, TableSpec.of(spark, request), verb)
+      new StagedLakeTable(spark, identifier, TableSpec.of(request), verb)
     } else {
       val replaces =
         verb == CreateTable.Replace || verb == CreateTable.CreateOrReplace && tableExists(identifier)
