@@ -31,6 +31,11 @@ _SETTINGS = QUICK_SETTINGS | {
     "spark.broadcast.compress": "false",
     "spark.shuffle.compress": "false",
     "spark.python.sql.dataFrameDebugging.enabled": "false",
+    # They encrypt nothing until a program names a key.
+    "spark.hadoop.parquet.encryption.kms.client.class": "DummyKms",
+    "spark.hadoop.parquet.crypto.factory.class": (
+        "org.apache.parquet.crypto.keytools.PropertiesDrivenCryptoFactory"
+    ),
 }
 # delta-spark runs Spark jobs over its log for most steps. These make them fewer and smaller.
 _PEER_SETTINGS = {

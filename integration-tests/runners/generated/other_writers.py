@@ -15,6 +15,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from differential.variables import CaseFolder
+from generated.data_files import open_data_file
 from generated.log import Log
 
 
@@ -92,14 +93,14 @@ class ProgramFolder(CaseFolder):
 
 
 def _write_as_arrow(rng: Random, source: Path, target: Path) -> None:
-    footer = parquet.read_metadata(source)
+    footer = open_data_file(source).metadata
     is_legacy = any(b"legacy" in key for key in footer.metadata or {})
     # Arrow would give these other types, or another meaning.
     if is_legacy or any(word in str(footer.schema) for word in ("int96", "Variant")):
         shutil.copy(source, target)
         return
     parquet.write_table(
-        parquet.ParquetFile(source).read().replace_schema_metadata(),
+        open_data_file(source).read().replace_schema_metadata(),
         target,
         row_group_size=rng.choice([3, 20, 9999]),
         data_page_version=rng.choice(["1.0", "2.0"]),

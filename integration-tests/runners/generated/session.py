@@ -25,9 +25,10 @@ _SETTINGS = {
     # The bounds that Spark keeps of a cached batch leave out NaN, so it would skip rows that pass a filter.
     "spark.sql.inMemoryColumnarStorage.partitionPruning": "false",
 }
-# These change no result. delta-spark would slow its jobs over the log with them, or fail to give row ids.
+# These change no result. delta-spark would slow its jobs over the log with them, fail to give row ids,
+# or encrypt its checkpoints.
 _NOT_FOR_THE_PEER = re.compile(
-    r"SET spark\.(sql\.(files\.maxPartitionBytes|adaptive|codegen)|.*stats\.collect)"
+    r"SET spark\.(sql\.(files\.maxPartitionBytes|adaptive|codegen)|.*stats\.collect)|SET parquet\.encryption"
 )
 
 

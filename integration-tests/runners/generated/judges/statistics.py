@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy
 import pyarrow
-import pyarrow.parquet as parquet
 from pyarrow import types
 
+from generated.data_files import open_data_file
 from generated.log import Action
 
 
@@ -20,7 +20,7 @@ def false_claims(file: Action, path: Path) -> Iterator[str]:
     if not file.get("stats"):
         return
     claimed = json.loads(file["stats"], parse_float=Decimal)
-    opened = parquet.ParquetFile(path, coerce_int96_timestamp_unit="us")
+    opened = open_data_file(path, coerce_int96_timestamp_unit="us")
     try:
         rows = opened.read()
     except (pyarrow.ArrowException, OSError) as error:

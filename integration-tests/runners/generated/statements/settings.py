@@ -14,6 +14,7 @@ _OF_THE_ENGINE = {
     "parquet.page.row.count.limit": ["3", "10"],
     "parquet.enable.dictionary": ["false", "true"],
     "parquet.bloom.filter.enabled": ["true"],
+    "parquet.encryption.uniform.key": ["master"],
     "spark.sql.files.maxPartitionBytes": ["2000", "128m"],
     "spark.sql.files.maxRecordsPerFile": ["60", "0"],
     "spark.sql.parquet.columnarReaderBatchSize": ["1", "7"],
