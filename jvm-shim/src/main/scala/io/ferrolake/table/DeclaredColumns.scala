@@ -2,12 +2,14 @@ package io.ferrolake.table
 
 import io.ferrolake.bridge.Json
 import io.ferrolake.bridge.Json.Node
-import org.apache.spark.sql.catalyst.util.{CharVarcharUtils, removeInternalMetadata}
+import org.apache.spark.sql.catalyst.util.{CharVarcharUtils, quoteIfNeeded, removeInternalMetadata}
 import org.apache.spark.sql.ferrolake.Schemas
 import org.apache.spark.sql.types._
 
 /** The edge between Spark's schemas and the log's. The two differ only in the metadata of their fields. */
 object DeclaredColumns {
+  private val TypeNote = "__CHAR_VARCHAR_TYPE_STRING"
+
   def parse(json: String): StructType = DataType.fromJson(json).asInstanceOf[StructType]
 
   def generated(field: StructField, sql: String): StructField =
@@ -27,14 +29,32 @@ object DeclaredColumns {
     withoutMetadata(schema)(_ == "delta.identity.highWaterMark")
 
   /** Columns as a user declared them, in the log's form. A default never applies to rows that exist. */
-  def toStore(declared: StructType): StructType =
-    CharVarcharUtils.replaceCharVarcharWithStringInSchema(withoutMetadata(declared)(_ == "EXISTS_DEFAULT"))
+  def toStore(declared: StructType): StructType = {
+    val stored =
+      CharVarcharUtils.replaceCharVarcharWithStringInSchema(withoutMetadata(declared)(_ == "EXISTS_DEFAULT"))
+    StructType(stored.zip(declared).map {
+      case (field, asked) if CharVarcharUtils.hasCharVarchar(asked.dataType) =>
+        marked(field)(_.putString(TypeNote, parsable(asked.dataType)))
+      case (field, _) => field
+    })
+  }
+
+  /** Spark's own note does not quote names, and every query fails on a note that it cannot parse. */
+  private def parsable(dataType: DataType): String = dataType match {
+    case struct: StructType =>
+      struct
+        .map(field => s"${quoteIfNeeded(field.name)}:${parsable(field.dataType)}")
+        .mkString("struct<", ",", ">")
+    case array: ArrayType => s"array<${parsable(array.elementType)}>"
+    case map: MapType => s"map<${parsable(map.keyType)},${parsable(map.valueType)}>"
+    case other => other.catalogString
+  }
 
   /** The reverse: with CHAR and VARCHAR as types. */
   def fromStore(stored: StructType): StructType = {
     val columns =
       stored.map(column => column.copy(dataType = typeWithLengths(column).getOrElse(column.dataType)))
-    withoutMetadata(StructType(columns))(_ == "__CHAR_VARCHAR_TYPE_STRING")
+    withoutMetadata(StructType(columns))(_ == TypeNote)
   }
 
   /** None if there is no CHAR or VARCHAR in it. Spark's note of the declared type gives only the lengths, as it lacks
