@@ -102,7 +102,7 @@ fn measure(
 ) -> Result<ColumnStatistics<'static>> {
     let (top, below) = (column.positions[0], &column.positions[1..]);
     // The log is not encrypted.
-    if source.file.encrypts(&[column.leaf.field()], false) {
+    if !source.file.encrypted_columns(&[column.leaf.field()], false)?.is_empty() {
         return Ok(ColumnStatistics { min: None, max: None, null_count: None });
     }
     let (mut extremes, mut nulls): (Extremes, _) = (None, 0);

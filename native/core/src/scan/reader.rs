@@ -103,20 +103,24 @@ impl Scan {
             settings: self.settings.clone(),
             ..ReadRequest::new(columns.stored.clone())
         };
-        if self.settings.is_copied_in_clear && source.file.encrypts(&self.table.physical, request.by_id) {
-            return Err(Condition::Encryption
-                .error(
-                    "The statement would copy encrypted values into files in the clear. Name the keys in \
-                 parquet.encryption.footer.key and parquet.encryption.column.keys, or in \
-                 parquet.encryption.uniform.key, for the session or as properties of the table.",
-                )
-                .in_file(&source.path));
-        }
+        self.check_stays_encrypted(source, request.by_id)
+            .map_err(|error| in_data_file(error, &source.path))?;
         let reader = source
             .file
             .read(request, self.environment.host.clone())
             .map_err(|error| in_data_file(error, &source.path))?;
         Ok(UnitReader { reader, columns, path: source.path.clone() })
+    }
+
+    fn check_stays_encrypted(&self, source: &OpenUnit, by_id: bool) -> Result<()> {
+        let Some(kept) = &self.settings.copy_encrypts_only else { return Ok(()) };
+        let encrypted = source.file.encrypted_columns(&self.table.physical, by_id)?;
+        let Some(exposed) = encrypted.iter().find(|path| !kept.contains(path)) else { return Ok(()) };
+        Err(Condition::Encryption.error(format!(
+            "The statement would copy encrypted values of the column {exposed} into files in the clear. Name its key \
+             in parquet.encryption.column.keys, or set parquet.encryption.uniform.key, for the session or as a \
+             property of the table."
+        )))
     }
 
     /// One row of each partition column.

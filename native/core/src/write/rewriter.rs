@@ -67,14 +67,9 @@ impl RewriteSpec {
         let table = &self.write.table;
         let tracked = [ROW_ID, ROW_VERSION].map(|name| Field::new(name, DataType::Long));
         let fields = [&table.schema, &tracked[..table.tracking_fields().len()]].concat();
-        let is_copied_in_clear = self.write.settings.encryption.is_empty();
-        Scan::new(
-            environment,
-            table.clone(),
-            &fields,
-            &self.zone,
-            ReadSettings { is_copied_in_clear, ..self.read.clone() },
-        )
+        let copy_encrypts_only = self.write.settings.encrypts_only.clone();
+        let settings = ReadSettings { copy_encrypts_only, ..self.read.clone() };
+        Scan::new(environment, table.clone(), &fields, &self.zone, settings)
     }
 
     pub(super) fn may_splice(&self) -> bool {

@@ -48,8 +48,9 @@ pub struct ReadSettings {
     /// For files that do not name their calendar.
     pub datetime_rebase: Rebase,
     pub int96_rebase: Rebase,
-    /// The rows go back into the table, in files that are not encrypted. A scan then refuses those that are.
-    pub is_copied_in_clear: bool,
+    /// Set if the rows go back into the table, in files that encrypt only the columns of these paths. A scan then
+    /// refuses a file that encrypts any other.
+    pub copy_encrypts_only: Option<Vec<String>>,
 }
 
 impl Default for ReadSettings {
@@ -61,7 +62,7 @@ impl Default for ReadSettings {
             case_sensitive: false,
             datetime_rebase: rebase,
             int96_rebase: rebase,
-            is_copied_in_clear: false,
+            copy_encrypts_only: None,
         }
     }
 }
@@ -184,14 +185,17 @@ impl ParquetFile {
         names.iter().try_fold(&self.footer.root, |node, name| node.child(name)).is_some()
     }
 
-    /// Whether the file encrypts any of what it has of these fields.
-    pub fn encrypts(&self, fields: &[Field], by_id: bool) -> bool {
-        let matching = Matching { by_id, case_sensitive: false, lenient: true };
-        let is_encrypted = |field| match matching.plan(&self.footer.root, field) {
-            Ok(plan) => plan.leaves.iter().any(|(column, _)| self.footer.is_encrypted(*column)),
-            Err(_) => true,
-        };
-        self.footer.has_encrypted_column && fields.iter().any(is_encrypted)
+    /// The paths, with dots, of the columns of these fields that the file encrypts.
+    pub fn encrypted_columns(&self, fields: &[Field], by_id: bool) -> Result<Vec<String>> {
+        let (matching, mut paths) = (Matching { by_id, case_sensitive: false, lenient: true }, Vec::new());
+        let columns = self.footer.metadata.file_metadata().schema_descr().columns();
+        for field in fields.iter().filter(|_| self.footer.has_encrypted_column) {
+            let leaves =
+                matching.plan(&self.footer.root, field)?.leaves.into_iter().map(|(column, _)| column);
+            let encrypted = leaves.filter(|column| self.footer.is_encrypted(*column));
+            paths.extend(encrypted.map(|column| columns[column].path().string()));
+        }
+        Ok(paths)
     }
 
     /// Whether it holds a column, at any depth, that is not among these.

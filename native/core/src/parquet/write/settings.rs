@@ -32,6 +32,8 @@ pub struct WriteSettings {
     pub by_column: BTreeMap<String, ColumnSettings>,
     /// Parquet's settings that ask for encryption, for the job's key service. Empty if none does.
     pub encryption: BTreeMap<String, String>,
+    /// The paths of the columns that those encrypt, unless that is all of them.
+    pub encrypts_only: Option<Vec<String>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -80,6 +82,7 @@ impl Default for WriteSettings {
             every_column: ColumnSettings { has_dictionary: true, has_statistics: true, bloom_filter: None },
             by_column: BTreeMap::new(),
             encryption: BTreeMap::new(),
+            encrypts_only: Some(Vec::new()),
         }
     }
 }

@@ -133,6 +133,29 @@ class EncryptionSuite extends SparkSuite {
     assertEquals(leaks(path), Set.empty[File])
   }
 
+  test("nor does a statement that names keys for other columns") {
+    val path = saved(rows, service ++ small ++ keys: _*)
+    withSettings(service ++ small ++ encryption("footer.key" -> "f", "column.keys" -> "a:id,nested.pin"): _*)(
+      assertFails("of the column card")(spark.sql(s"DELETE FROM delta.`$path` WHERE id = 1")))
+    assertEquals(leaks(path), Set.empty[File])
+  }
+
+  test("a table's keys outrank the session's of the other kind, and options that are blank") {
+    val uniform = encryption("uniform.key" -> "u")
+    for ((own, other) <- Seq(keys -> uniform,
+        uniform -> encryption("footer.key" -> "f", "column.keys" -> "a:id"))) {
+      val (path, properties) =
+        (newPath(), own.map { case (key, value) => s"'$key' = '$value'" }.mkString(", "))
+      withSettings(service ++ small ++ other: _*) {
+        spark.sql(
+          s"CREATE TABLE delta.`$path` (${rows.schema.toNullable.toDDL}) USING delta TBLPROPERTIES ($properties)")
+        rows.write.format("delta").options(own.map(_._1 -> "").toMap).mode("append").save(path)
+        assertSame(load(path), rows)
+      }
+      assertEquals(leaks(path), Set.empty[File])
+    }
+  }
+
   test("a changed byte in an encrypted page or a signed footer is an error") {
     for (place <- Seq[Int => Int](_ => 200, _ - 60))
       withSettings(service ++ encryption("uniform.key" -> "u", "plaintext.footer" -> "true"): _*) {

@@ -798,12 +798,12 @@ final case class ReadSettings(
     /** For files that do not name their calendar. */
     datetimeRebase: Rebase,
     int96Rebase: Rebase,
-    /** The rows go back into the table, in files that are not encrypted. A scan then refuses those that are. */
-    isCopiedInClear: Boolean) extends Message {
-  override def content: Any = Fields("batchRows" -> batchRows, "batchBytes" -> batchBytes, "caseSensitive" -> caseSensitive, "datetimeRebase" -> datetimeRebase, "int96Rebase" -> int96Rebase, "isCopiedInClear" -> isCopiedInClear)
+    /** Set if the rows go back into the table, in files that encrypt only the columns of these paths. A scan then refuses a file that encrypts any other. */
+    copyEncryptsOnly: Option[Seq[String]] = None) extends Message {
+  override def content: Any = Fields("batchRows" -> batchRows, "batchBytes" -> batchBytes, "caseSensitive" -> caseSensitive, "datetimeRebase" -> datetimeRebase, "int96Rebase" -> int96Rebase, "copyEncryptsOnly" -> copyEncryptsOnly)
 }
 object ReadSettings {
-  def read(in: Reply): ReadSettings = ReadSettings(in("batchRows").long, in("batchBytes").long, in("caseSensitive").boolean, Rebase.read(in("datetimeRebase")), Rebase.read(in("int96Rebase")), in("isCopiedInClear").boolean)
+  def read(in: Reply): ReadSettings = ReadSettings(in("batchRows").long, in("batchBytes").long, in("caseSensitive").boolean, Rebase.read(in("datetimeRebase")), Rebase.read(in("int96Rebase")), in("copyEncryptsOnly").option(_.seq(_.string)))
 }
 
 /** What an ancient value means, as Spark's `RebaseMode` settings say it. */
@@ -1217,11 +1217,13 @@ final case class WriteSettings(
     /** By the column's path in the file, with dots. */
     byColumn: Map[String, ColumnSettings],
     /** Parquet's settings that ask for encryption, for the job's key service. Empty if none does. */
-    encryption: Map[String, String]) extends Message {
-  override def content: Any = Fields("codec" -> codec, "zstdLevel" -> zstdLevel, "sparkVersion" -> sparkVersion, "datetimeRebase" -> datetimeRebase, "int96Rebase" -> int96Rebase, "zone" -> zone, "timestamps" -> timestamps, "isLegacyLayout" -> isLegacyLayout, "rowGroupRows" -> rowGroupRows, "rowGroupBytes" -> rowGroupBytes, "pageRows" -> pageRows, "pageBytes" -> pageBytes, "everyColumn" -> everyColumn, "byColumn" -> byColumn, "encryption" -> encryption)
+    encryption: Map[String, String],
+    /** The paths of the columns that those encrypt, unless that is all of them. */
+    encryptsOnly: Option[Seq[String]] = None) extends Message {
+  override def content: Any = Fields("codec" -> codec, "zstdLevel" -> zstdLevel, "sparkVersion" -> sparkVersion, "datetimeRebase" -> datetimeRebase, "int96Rebase" -> int96Rebase, "zone" -> zone, "timestamps" -> timestamps, "isLegacyLayout" -> isLegacyLayout, "rowGroupRows" -> rowGroupRows, "rowGroupBytes" -> rowGroupBytes, "pageRows" -> pageRows, "pageBytes" -> pageBytes, "everyColumn" -> everyColumn, "byColumn" -> byColumn, "encryption" -> encryption, "encryptsOnly" -> encryptsOnly)
 }
 object WriteSettings {
-  def read(in: Reply): WriteSettings = WriteSettings(in("codec").string, in("zstdLevel").int, in("sparkVersion").string, Rebase.read(in("datetimeRebase")), Rebase.read(in("int96Rebase")), in("zone").string, TimestampForm.read(in("timestamps")), in("isLegacyLayout").boolean, in("rowGroupRows").long, in("rowGroupBytes").long, in("pageRows").long, in("pageBytes").long, ColumnSettings.read(in("everyColumn")), in("byColumn").map(ColumnSettings.read), in("encryption").map(_.string))
+  def read(in: Reply): WriteSettings = WriteSettings(in("codec").string, in("zstdLevel").int, in("sparkVersion").string, Rebase.read(in("datetimeRebase")), Rebase.read(in("int96Rebase")), in("zone").string, TimestampForm.read(in("timestamps")), in("isLegacyLayout").boolean, in("rowGroupRows").long, in("rowGroupBytes").long, in("pageRows").long, in("pageBytes").long, ColumnSettings.read(in("everyColumn")), in("byColumn").map(ColumnSettings.read), in("encryption").map(_.string), in("encryptsOnly").option(_.seq(_.string)))
 }
 
 final case class WriteSpec(

@@ -92,10 +92,11 @@ private[commands] object AlterTable {
     if (transaction.table.isOn(Definition.RowTracking))
       throw Errors.unsupported("Removing column mapping from a table with row tracking")
     transaction.settings.refuseUnsupported("definitions")
+    // The columns get other names, so only a key for all of them is sure to cover the same ones.
     val files =
       new ParquetSettings(transaction.spark, transaction.options, transaction.table.properties).ofRows
     val rows =
-      TransactionReads.allRows(transaction, Options.CopiedInClear -> files.encryption.isEmpty.toString)
+      TransactionReads.allRows(transaction, Options.CopiedInClear -> files.encryptsOnly.nonEmpty.toString)
     transaction.define(change.copy(kind = RedefinitionKind.Overwrite,
       partitionBy = Some(transaction.table.partitionSchema.names.toSeq)))
     transaction.rearrange()

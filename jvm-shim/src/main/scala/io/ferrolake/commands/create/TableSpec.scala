@@ -4,7 +4,7 @@ import io.ferrolake.bridge.{Condition, Errors}
 import io.ferrolake.compat.TableRequest
 import io.ferrolake.read.LakeTable
 import io.ferrolake.table.DeclaredColumns
-import io.ferrolake.table.settings.{Options, ParquetSettings}
+import io.ferrolake.table.settings.{Encryption, Options}
 import org.apache.spark.sql.connector.catalog.TableCatalog
 import org.apache.spark.sql.types.StructType
 
@@ -21,7 +21,7 @@ object TableSpec {
   def of(request: TableRequest): TableSpec = {
     val supplied = request.properties
     // The table does not keep its OPTIONS, so no later write would know.
-    if (ParquetSettings.asksForEncryption(key => new Options(supplied).get(TableCatalog.OPTION_PREFIX + key)))
+    if (Encryption.isAskedBy(supplied, TableCatalog.OPTION_PREFIX))
       throw Condition.Encryption(
         "A table does not keep its OPTIONS. Name its encryption keys in TBLPROPERTIES.")
     if (request.hasConstraints) throw Errors.unsupported("A constraint in CREATE TABLE")

@@ -14,17 +14,18 @@ import org.apache.spark.sql.internal.SQLConf
 final class ParquetSettings(spark: SparkSession, options: Options, properties: Map[String, String]) {
   private val conf = spark.sessionState.conf
 
-  /** By key, and by the column that follows a `#`. */
-  private val values: Map[(String, Option[String]), String] = {
+  /** From the weakest source to the strongest. Each is by key, and by the column that follows a `#`. */
+  private val layers: Seq[Map[(String, Option[String]), String]] = {
     val hadoop = spark.sparkContext.hadoopConfiguration.getPropsWithPrefix("parquet.").asScala.map {
       case (key, value) => s"parquet.$key" -> value
     }
-    Seq(hadoop, conf.getAllConfs, properties, options.all).flatten.collect {
+    Seq(hadoop.toMap, conf.getAllConfs, properties, options.all).map(_.collect {
       case (key, value) if value != null && key.regionMatches(true, 0, "parquet.", 0, 8) =>
         val (name, column) = key.span(_ != '#')
         (name.toLowerCase(Locale.ROOT), Option.when(column.nonEmpty)(column.tail)) -> value.trim
-    }.toMap
+    })
   }
+  private val values = layers.reduce(_ ++ _)
 
   /** For a table's new rows. */
   def ofRows: WriteSettings = {
@@ -41,25 +42,23 @@ final class ParquetSettings(spark: SparkSession, options: Options, properties: M
       isLegacyLayout = conf.writeLegacyParquetFormat, rowGroupRows = size("block.row.count.limit").get,
       rowGroupBytes = size("block.size").get, pageRows = size("page.row.count.limit").get,
       pageBytes = size("page.size").get, everyColumn = ofColumn(None),
-      byColumn = values.keys.flatMap(_._2).map(column => column -> ofColumn(Some(column))).toMap, encryption)
+      byColumn = values.keys.flatMap(_._2).map(column => column -> ofColumn(Some(column))).toMap,
+      encryption.settings, encryption.onlyColumns)
   }
 
   def ofCheckpoints(partSize: Option[Long]): CheckpointSettings =
     CheckpointSettings(codec, spark.version, rowGroupRows = size("block.row.count.limit").get,
       pageRows = size("page.row.count.limit").get, conf.sessionLocalTimeZone, partSize)
 
-  /** What to encrypt, and how. The key service's own settings may be secret, and travel in the store. */
-  private def encryption: Map[String, String] = {
+  private lazy val encryption: Encryption = {
     // Spark hands these to Hadoop only when it starts.
-    def setTooLate(key: String) = Option(conf.getConfString(s"spark.hadoop.$key", null)).filterNot(
-      spark.sparkContext.getConf.getOption(s"spark.hadoop.$key").contains)
-    if (ParquetSettings.asksForEncryption(setTooLate))
+    val setTooLate = conf.getAllConfs.filter { case (key, value) =>
+      key.startsWith("spark.hadoop.parquet.") && !spark.sparkContext.getConf.getOption(key).contains(value)
+    }
+    if (Encryption.isAskedBy(setTooLate, "spark.hadoop."))
       throw Errors.unsupported(
         "Encryption by a spark.hadoop.parquet setting that was made after Spark started")
-    val isAsked = ParquetSettings.asksForEncryption(key => values.get((key, None)))
-    if (isAsked && values.get((ParquetSettings.Factory, None)).forall(_.isEmpty))
-      throw Condition.Encryption(s"Encryption keys are named, but ${ParquetSettings.Factory} is not set.")
-    values.collect { case ((key, None), value) if isAsked && ParquetSettings.Choices(key) => key -> value }
+    new Encryption(layers.reverse.map(_.collect { case ((key, None), value) => key -> value }))
   }
 
   private def codec: String = {
@@ -92,18 +91,4 @@ final class ParquetSettings(spark: SparkSession, options: Options, properties: M
         .getOrElse(throw Condition.IllegalOption(s"Invalid value '$text' for ${setting.key}."))
     }
   }
-}
-
-object ParquetSettings {
-  private val KeyDrivenFactory = "org.apache.parquet.crypto.keytools.PropertiesDrivenCryptoFactory"
-  private val Factory = "parquet.crypto.factory.class"
-  private val Triggers =
-    Set("column.keys", "footer.key", "uniform.key").map("parquet.encryption." + _) + Factory
-  private val Choices = Triggers ++ Set("algorithm", "complete.columns", "data.key.length.bits",
-    "double.wrapping", "kek.length.bits", "key.material.store.internally", "kms.client.class",
-    "plaintext.footer").map("parquet.encryption." + _)
-
-  /** A cluster may name Parquet's own factory for all jobs: it encrypts only for those that name a key. */
-  def asksForEncryption(setting: String => Option[String]): Boolean =
-    Triggers.flatMap(setting).exists(value => value.nonEmpty && value != KeyDrivenFactory)
 }

@@ -103,7 +103,7 @@ final class Settings(spark: SparkSession) {
     ReadSettings(conf.parquetVectorizedReaderBatchSize.toLong, memory.scanBatchBytes,
       conf.caseSensitiveAnalysis, datetimeRebase = Rebase.read(Reply.named(parquet.datetimeRebaseModeInRead)),
       int96Rebase = Rebase.read(Reply.named(parquet.int96RebaseModeInRead)),
-      isCopiedInClear = options.flag(Options.CopiedInClear).contains(true))
+      copyEncryptsOnly = Option.when(options.flag(Options.CopiedInClear).contains(true))(Nil))
   }
 
   def checkpoint: CheckpointSettings = new ParquetSettings(spark, Options.empty, Map.empty)

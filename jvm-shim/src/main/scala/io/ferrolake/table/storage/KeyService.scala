@@ -56,7 +56,12 @@ private[storage] object KeyService {
           Option(service.getKey(metadata.map(_.toByte).toArray))))
       .fold(throw Condition.Encryption(s"The crypto factory has no key for $path."))(numbers)
     // First, because only its metadata says where the key service is.
-    val footer = find(keys.getFooterKey, wanted.footer)
+    val footer =
+      try find(keys.getFooterKey, wanted.footer)
+      catch {
+        case NonFatal(cause) =>
+          throw Condition.Encryption(s"The footer of $path is encrypted, and its key cannot be had: $cause")
+      }
     val columns = wanted.columns.map { column =>
       try FoundKey.Granted(find(keys.getColumnKey(ColumnPath.get(column.path: _*)), column.metadata))
       catch { case NonFatal(refusal) => FoundKey.Withheld(refusal.toString) }
