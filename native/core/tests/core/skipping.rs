@@ -134,8 +134,7 @@ fn append(rng: &mut Rng, table: &Table, schema: &Value, first_id: i64) {
 
 /// Widens `a`, whose files and statistics keep the old type.
 fn widen(table: &Table, version: i64, from: &str, to: &str) {
-    let definition = json!(table.latest().unwrap().definition);
-    let mut metadata = definition["metadata"].clone();
+    let mut metadata = json!(table.latest().unwrap().definition.metadata);
     let mut schema: Value = serde_json::from_str(metadata["schemaString"].as_str().unwrap()).unwrap();
     schema["fields"][1]["type"] = to.into();
     schema["fields"][1]["metadata"] = json!({"delta.typeChanges": [{"fromType": from, "toType": to}]});
