@@ -22,6 +22,21 @@ class MergeSourceSuite extends SparkSuite {
       assert(source.except(load(path)).isEmpty)
     }
 
+  test("the rows that many tasks insert make one file in each partition, unless a setting says otherwise") {
+    def files(layout: String, settings: (String, String)*) = withSettings(settings: _*) {
+      val path = newPath()
+      spark.sql(s"CREATE TABLE delta.`$path` (key BIGINT, p BIGINT) USING delta $layout")
+      assertEquals(upsert(path, spark.range(0, 400, 1, 4).selectExpr("id AS key", "id % 5 AS p")).getLong(0),
+        400L)
+      assertEquals(load(path).where("p = key % 5").distinct().count(), 400L)
+      load(path).inputFiles.length
+    }
+    val (partitioned, delta) = ("PARTITIONED BY (p)", "spark.databricks.delta.")
+    assertEquals(Seq(files(partitioned),
+      files(partitioned, s"${delta}merge.repartitionBeforeWrite.enabled" -> "false"), files(""),
+      files("", s"${delta}optimizeWrite.enabled" -> "true")), Seq(5, 20, 4, 1))
+  }
+
   test("keys that are too many to list still find their rows") {
     val path = saved(spark.range(0, 3000000, 1000, 1).toDF("key"))
     assertEquals(upsert(path, spark.range(0, 3000000, 5, 1).toDF("key")), Row(600000L, 3000L, 0L, 597000L))

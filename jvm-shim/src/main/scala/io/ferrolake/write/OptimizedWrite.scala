@@ -7,10 +7,14 @@ import org.apache.spark.sql.ferrolake.Sessions
 import org.apache.spark.sql.internal.SQLConf
 
 /** Shuffles new rows so that each partition gets few files, of an even size. */
-private[write] object OptimizedWrite {
+object OptimizedWrite {
 
-  /** The shuffled rows and the session to run them in, if the write asks for that. */
-  def apply(transaction: Transaction, rows: LogicalPlan): Option[(SparkSession, LogicalPlan)] = {
+  /** The shuffled rows and the session to run them in, if the write asks for that.
+    *
+    * @param rows has the table's columns, in order, after `leading` others
+    */
+  def apply(transaction: Transaction, rows: LogicalPlan, leading: Int = 0)
+      : Option[(SparkSession, LogicalPlan)] = {
     val (table, settings) = (transaction.table, transaction.settings)
     Option.when(transaction.options
         .flag("optimizeWrite")
@@ -21,9 +25,16 @@ private[write] object OptimizedWrite {
       session.conf.set(SQLConf.ADAPTIVE_EXECUTION_ENABLED.key, true)
       session.conf.set(SQLConf.COALESCE_PARTITIONS_ENABLED.key, true)
       session.conf.set(SQLConf.COALESCE_PARTITIONS_PARALLELISM_FIRST.key, false)
-      val keys = table.partitionSchema.names.toSeq.map(name => rows.output(table.schema.fieldIndex(name)))
-      (session,
-        RebalancePartitions(keys, rows, optAdvisoryPartitionSize = Some(settings.optimizedWriteBytes)))
+      (session, byPartition(transaction, rows, leading, Some(settings.optimizedWriteBytes)))
     }
+  }
+
+  /** Without `bytes`, the session says how much a task gets. */
+  def byPartition(transaction: Transaction, rows: LogicalPlan, leading: Int, bytes: Option[Long])
+      : LogicalPlan = {
+    val table = transaction.table
+    val keys =
+      table.partitionSchema.names.toSeq.map(name => rows.output(leading + table.schema.fieldIndex(name)))
+    RebalancePartitions(keys, rows, optAdvisoryPartitionSize = bytes)
   }
 }

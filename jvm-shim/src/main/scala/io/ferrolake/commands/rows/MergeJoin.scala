@@ -39,10 +39,10 @@ private[commands] final class MergeJoin(transaction: Transaction, target: Target
   def run(watch: Stopwatch): Unit = {
     val hasFiles = tasks.nonEmpty
     watch.filesFound()
-    if (!hasFiles) insert(source.plan)
+    if (!hasFiles) insert(source.plan, areScattered = source.tasks > 1)
     else if (source.bytes <= transaction.settings.mergeBroadcastBytes) joinInPlace()
     else if (clauses.matched.isEmpty && clauses.bySource.isEmpty)
-      insert(Join(source.plan, candidates, LeftAnti, Some(clauses.on), JoinHint.NONE))
+      insert(Join(source.plan, candidates, LeftAnti, Some(clauses.on), JoinHint.NONE), areScattered = true)
     else joinByShuffle()
   }
 
@@ -50,8 +50,10 @@ private[commands] final class MergeJoin(transaction: Transaction, target: Target
     new RowChanges(transaction, target,
       clauses.all.map(_.effect).map(effect => if (isUsed(effect)) effect else Effect.Unused), writesVectors)
 
-  private def insert(unmatched: LogicalPlan): Unit =
-    if (inserts) newRows(newRows.ofNew(Filter(isClause(insertChoice), unmatched), insertChoice), Nil)
+  private def insert(unmatched: LogicalPlan, areScattered: Boolean): Unit =
+    if (inserts)
+      newRows(newRows.ofNew(Filter(isClause(insertChoice), unmatched), insertChoice), Nil,
+        areScattered = areScattered)
 
   /** Each task joins its rows with the whole source, and says which source rows found a match. */
   private def joinInPlace(): Unit = {
@@ -61,7 +63,7 @@ private[commands] final class MergeJoin(transaction: Transaction, target: Target
     val changes = oldRows.of(kept(joined, choice, keepsMatches = inserts || !allowsRepeats), choice,
       Option.when(inserts)(source.number))
     val matched = oldRows(changes, tasks, allowsRepeats, keyColumns)
-    if (matched.getLongCardinality < source.rows) insert(source.without(matched))
+    if (matched.getLongCardinality < source.rows) insert(source.without(matched), areScattered = false)
   }
 
   private def joinByShuffle(): Unit = {

@@ -52,6 +52,7 @@ private[commands] final class MergeSource(transaction: Transaction, source: Logi
     }
 
   def rows: Long = profile.rows
+  def tasks: Int = frozen.getNumPartitions
   def bytes: Long = profile.bytes
 
   /** Differs for each row. Null where an outer join found no source row. */

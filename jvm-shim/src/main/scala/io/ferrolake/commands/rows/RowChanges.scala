@@ -3,10 +3,10 @@ package io.ferrolake.commands.rows
 import io.ferrolake.bridge.{Condition, wire}
 import io.ferrolake.bridge.wire.Units
 import io.ferrolake.commands.Target
-import io.ferrolake.compat.{ErrorCondition, ShuffleToTasks}
+import io.ferrolake.compat.{ErrorCondition, ShuffleToTasks, SparkSession}
 import io.ferrolake.read.TransactionReads
 import io.ferrolake.table.Transaction
-import io.ferrolake.write.{Jobs, Rewrite, Rules, Scope}
+import io.ferrolake.write.{Jobs, OptimizedWrite, Rewrite, Rules, Scope}
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.optimizer.BuildRight
 import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, Project, Sort}
@@ -102,9 +102,25 @@ private[commands] final class RowChanges(transaction: Transaction, target: Targe
     case _ => false
   }
 
-  /** @param insertTasks given if the changes come from a shuffle, and may have inserts among them */
+  /** Brings the new rows of each partition together, so that it does not get a file from every task.
+    *
+    * A task that is retried must send each row where it did before, so not if a value is random.
+    */
+  private def gathered(inserts: LogicalPlan): Option[(SparkSession, LogicalPlan)] = {
+    val leading = inserts.output.size - valueColumns.size
+    val isRepeatable = values.flatMap(_.values).forall(_.deterministic)
+    OptimizedWrite(transaction, inserts, leading)
+      .orElse(Option.when(target.table.partitionSchema.nonEmpty && transaction.settings.shufflesMergedRows)(
+          (transaction.spark, OptimizedWrite.byPartition(transaction, inserts, leading, None))))
+      .filter(_ => isRepeatable)
+  }
+
+  /** @param insertTasks given if the changes come from a shuffle, and may have inserts among them
+    * @param areScattered whether the changes are all inserts, from several tasks
+    */
   def apply(changes: LogicalPlan, tasks: Seq[Units], allowsRepeats: Boolean = false,
-      keyColumns: Seq[Int] = Nil, insertTasks: Option[Int] = None): Roaring64NavigableMap = {
+      keyColumns: Seq[Int] = Nil, insertTasks: Option[Int] = None, areScattered: Boolean = false)
+      : Roaring64NavigableMap = {
     val clauses = effects.zip(duties).map[wire.Clause] {
       case (Effect(Effect.Update, assigned), duty) =>
         wire.Clause.Update((assigned.keySet ++ duty.computed).toSeq.sorted.map(_.toLong))
@@ -118,9 +134,14 @@ private[commands] final class RowChanges(transaction: Transaction, target: Targe
       Rewrite(clauses, valueColumns, target.table.hasChangeFeed && needsChangeFiles, writesVectors,
         allowsRepeats, keyColumns)
     val _ +: _ +: chosen +: _ = changes.output: @unchecked
-    def planned(rows: LogicalPlan) = TransactionReads.plan(transaction,
-      rules.enforce(rows, valueColumns.zip(LazyList.from(changes.output.indexOf(chosen) + 1)).toMap,
-        duties.zipWithIndex.map { case (duty, index) => (EqualTo(chosen, Literal(index)), duty) }))
+    def planned(rows: LogicalPlan) = {
+      val checked =
+        rules.enforce(rows, valueColumns.zip(LazyList.from(changes.output.indexOf(chosen) + 1)).toMap,
+          duties.zipWithIndex.map { case (duty, index) => (EqualTo(chosen, Literal(index)), duty) })
+      val (session, arranged) =
+        Option.when(areScattered)(checked).flatMap(gathered).getOrElse((transaction.spark, checked))
+      TransactionReads.plan(transaction, arranged, session)
+    }
     def enforced = Option
       .when(insertTasks.isEmpty)(planned(changes))
       .filter(inPlace => tasks.isEmpty || staysInPlace(inPlace.sparkPlan))

@@ -31,7 +31,13 @@ final class Settings(spark: SparkSession) {
   def overwritesDynamically: Boolean = flag(delta("dynamicPartitionOverwrite.enabled"))
   def readsPathSuffixes: Boolean = flag(delta("timeTravel.resolveOnIdentifier.enabled"))
   def replacesByData: Boolean = flag(delta("replaceWhere.dataColumns.enabled"))
+  def prunesGeneratedPartitions: Boolean = flag(delta("generatedColumn.partitionFilterOptimization.enabled"))
+  def shufflesMergedRows: Boolean = flag(delta("merge.repartitionBeforeWrite.enabled"))
   def pushesDown: Boolean = flag(own("scan.pushdown.enabled"))
+  def hasComet: Boolean =
+    Seq("spark.plugins", "spark.sql.extensions").exists(conf.getConfString(_, "").contains("Comet")) &&
+      Seq("spark.comet.enabled", "spark.comet.exec.enabled").forall(
+        conf.getConfString(_, "true").trim.toBoolean)
   def skipsByStatistics: Boolean = flag(delta("stats.skipping"))
   def allowsAmbiguousPaths: Boolean = flag(delta("legacy.allowAmbiguousPathsInCreateTable"))
   def allowsSchemaLogAnywhere: Boolean = flag(delta("streaming.allowSchemaLocationOutsideCheckpointLocation"))
