@@ -79,6 +79,27 @@ pub fn indexed_columns(table: &Definition) -> Vec<StatisticsColumn> {
     columns
 }
 
+/// The columns whose statistics a new file gets. Unless the table chooses them, they include those from which a
+/// partition is generated: its value depends on the writer's time zone, so it cannot bound them as closely.
+pub fn logged_columns(table: &Definition) -> Vec<StatisticsColumn> {
+    let mut columns = indexed_columns(table);
+    let choices = [properties::STATISTICS_COLUMNS, properties::INDEXED_COLUMN_COUNT];
+    if choices.iter().all(|choice| table.metadata.property(choice).is_none()) {
+        let rules =
+            table.partitioning.iter().filter_map(|at| table.schema[*at].metadata.get(schema::GENERATION));
+        let rules = rules.filter_map(|sql| sql.as_str());
+        let words: Vec<_> =
+            rules.flat_map(|sql| sql.split(|c: char| !c.is_alphanumeric() && c != '_')).collect();
+        let is_source = |column: &StatisticsColumn| {
+            let field = &table.schema[column.positions[0]];
+            field.data_type == DataType::Timestamp
+                && words.iter().any(|word| schema::same_name(word, &field.name))
+        };
+        columns.extend(all_columns(table).into_iter().skip(columns.len()).filter(is_source));
+    }
+    columns
+}
+
 pub(crate) fn positions_of(fields: &[Field], names: &[String]) -> Option<Vec<usize>> {
     let position = schema::position(fields, &names[0])?;
     match (&fields[position].data_type, &names[1..]) {

@@ -3,7 +3,7 @@
 use super::WriteSpec;
 use crate::Environment;
 use crate::protocol::definition::ColumnMapping;
-use crate::protocol::statistics::{StatisticsColumn, indexed_columns};
+use crate::protocol::statistics::{StatisticsColumn, logged_columns};
 use crate::protocol::{DataType, Field, partition, properties};
 use crate::scan::CHANGE_TYPE;
 
@@ -50,7 +50,7 @@ impl Layout {
         stored.extend((table.physical.len()..).take(extra.len()));
         fields.extend(extra);
         let indexed =
-            if kind == Kind::Changes || spec.skips_statistics { Vec::new() } else { indexed_columns(table) };
+            if kind == Kind::Changes || spec.skips_statistics { Vec::new() } else { logged_columns(table) };
         Self { environment: environment.clone(), spec: spec.clone(), kind, task, stored, fields, indexed }
     }
 

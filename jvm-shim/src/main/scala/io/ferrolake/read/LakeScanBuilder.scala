@@ -45,7 +45,10 @@ final class LakeScanBuilder(table: LakeTable, options: Options, reader: Option[T
       !filter.exists(part => part.isInstanceOf[Unevaluable] && !part.isInstanceOf[AttributeReference])
     }
     exact ++= onPartitions
-    super.pushFilters(others)
+    val left = super.pushFilters(others)
+    if (settings.prunesGeneratedPartitions)
+      hints ++= new GeneratedPartitions(table.spark, snapshot.table).hints(hints)
+    left
   }
 
   /** Spark offers a limit only when no filter is left to it. */
