@@ -9,6 +9,7 @@ from generated.tables import ID, Column, Table, each
 from generated.values import BIGINT, BOOLEAN, DATE, DOUBLE, INT, STRING, TIMESTAMP, Type, quoted
 
 COLLATIONS = ["UTF8_LCASE", "UNICODE_CI", "UTF8_BINARY_RTRIM"]
+DATE_PARTS = ["year", "year", "quarter", "month", "day", "dayofweek", "hour"]
 # For a family or a type's name: each function, with the type of its result if that is another.
 FUNCTIONS: dict[str, list[tuple[str, Type | None]]] = {
     "number": [
@@ -17,6 +18,8 @@ FUNCTIONS: dict[str, list[tuple[str, Type | None]]] = {
         ("try_cast({} AS INT)", INT),
         ("CAST({} AS DOUBLE)", DOUBLE),
         ("CAST({} AS STRING)", STRING),
+        ("try_cast(try_divide({0}, try_subtract({0}, 1)) AS DOUBLE)", DOUBLE),
+        ("try_cast(try_cast({} AS DECIMAL(9,1)) AS DOUBLE)", DOUBLE),
     ],
     "INT": [("CAST({} AS BIGINT)", BIGINT), ("{} % 3", None), ("{} + 1L", BIGINT)],
     "BIGINT": [("{} % 7", None), ("{} DIV 10", None)],
@@ -25,10 +28,16 @@ FUNCTIONS: dict[str, list[tuple[str, Type | None]]] = {
         ("upper({})", None),
         ("substr({}, 1, 2)", None),
         ("length({})", INT),
+        ("octet_length({})", INT),
     ],
     "binary": [("length({})", INT), ("hex({})", STRING)],
     "boolean": [("NOT {}", None), ("CAST({} AS INT)", INT)],
-    "time": [("year({})", INT), ("CAST({} AS DATE)", DATE), ("CAST({} AS TIMESTAMP)", TIMESTAMP)],
+    "time": [
+        *[(f"{part}({{}})", INT) for part in DATE_PARTS],
+        ("trunc({}, 'month')", DATE),
+        ("CAST({} AS DATE)", DATE),
+        ("CAST({} AS TIMESTAMP)", TIMESTAMP),
+    ],
     "array": [("array_size({})", INT), ("reverse({})", None)],
     "map": [("array_size(map_keys({}))", INT)],
     "variant": [("try_variant_get({}, '$.a', 'int')", INT), ("to_json({})", STRING)],
@@ -108,7 +117,11 @@ class Scope:
         return Term(f"try_element_at({term.sql}, {key.of('1')})", kind)
 
     def _applied(self, term: Term) -> Term:
-        general = [("{} IS NULL", BOOLEAN), ("coalesce({}, {literal})", None)]
+        general = [
+            ("{} IS NULL", BOOLEAN),
+            ("coalesce({}, {literal})", None),
+            ("CASE WHEN {0} IS NULL THEN {literal} ELSE {0} END", None),
+        ]
         known = FUNCTIONS.get(term.type.family, []) + FUNCTIONS.get(term.type.name, [])
         template, result = self.draw.choice(known + general)
         sql = template.format(term.sql, type=term.type.sql, literal=term.type.literal(self.draw))
@@ -148,7 +161,9 @@ class Scope:
                 f"{function}({term.sql}, {literal()})" for function in ("startswith", "endswith", "contains")
             ]
             tests.append(f"collate({term.sql}, {draw.choice(COLLATIONS)!r}) {operator} {literal()}")
-            tests.append(f"{term.sql} LIKE {draw.choice([repr('v1%'), repr('z%z'), repr('_')])}")
+            tests.append(
+                f"{term.sql} LIKE {draw.choice([repr('v1%'), repr('z%z'), repr('%1%2%'), repr('_')])}"
+            )
         return draw.choice(tests)
 
 

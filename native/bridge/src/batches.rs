@@ -8,12 +8,13 @@ use arrow_data::ArrayData;
 use ferrolake_core::commands::CurveReader;
 use ferrolake_core::error::internal;
 use ferrolake_core::protocol::{DataType, Field};
-use ferrolake_core::scan::TaskReader;
+use ferrolake_core::scan::{TaskReader, Worker};
 use ferrolake_core::write::{DataWriter, Rewriter, TaskOutput};
 use ferrolake_core::{Result, arrays};
 
 enum Origin {
     Task(Box<TaskReader>),
+    Work(Box<Worker>),
     Curve(Box<CurveReader>),
     Once(Option<(usize, Vec<ArrayRef>)>),
 }
@@ -29,6 +30,10 @@ impl Sender {
         Self { origin: Origin::Task(Box::new(reader)), lent: None }
     }
 
+    pub fn of_work(worker: Worker) -> Self {
+        Self { origin: Origin::Work(Box::new(worker)), lent: None }
+    }
+
     pub fn along_curve(reader: CurveReader) -> Self {
         Self { origin: Origin::Curve(Box::new(reader)), lent: None }
     }
@@ -40,14 +45,20 @@ impl Sender {
     pub fn reader(&self) -> Result<&TaskReader> {
         match &self.origin {
             Origin::Task(reader) => Ok(reader),
+            Origin::Work(worker) => Ok(worker.reader()),
             _ => Err(internal("The batch comes from no scan.")),
         }
+    }
+
+    pub fn is_handed_back(&self) -> bool {
+        matches!(&self.origin, Origin::Work(worker) if worker.is_handed_back())
     }
 
     /// Zero after the last batch, which stays lent: Spark may still look at its last row.
     pub fn next_address(&mut self) -> Result<i64> {
         let batch = match &mut self.origin {
             Origin::Task(reader) => reader.next_batch()?.map(|batch| (batch.rows, batch.columns)),
+            Origin::Work(worker) => worker.next_batch()?.map(|batch| (batch.rows, batch.columns)),
             Origin::Curve(reader) => reader.next_batch()?.map(|columns| (columns[0].len(), columns)),
             Origin::Once(batch) => batch.take(),
         };

@@ -1,14 +1,16 @@
 //! Delta Lake tables without a JVM: the log, scans, writes and commits.
 //!
-//! Dependencies point one way: `commands` → `transaction` → `write`, `stream` → `scan` → `log` → `parquet` → `predicate` →
-//! `protocol`, `storage`.
+//! Dependencies point one way: `commands` → `transaction` → `write`, `stream` → `scan` → `log` → `parquet`,
+//! `aggregation` → `expression` → `predicate` → `protocol`, `storage`.
 #![deny(unsafe_code)]
 
+pub mod aggregation;
 pub mod arrays;
 pub mod commands;
 pub mod deletion_vector;
 pub mod environment;
 pub mod error;
+pub mod expression;
 pub mod log;
 pub mod parquet;
 pub mod predicate;

@@ -38,20 +38,18 @@ def _aggregates(scope: Scope) -> str:
 def _of_one_table(scope: Scope) -> tuple[str, str]:
     """What stands before and after the table's name."""
     draw = scope.draw
-    shape = draw.choices(["rows", "totals", "groups", "top", "limit"], [8, 5, 2, 2, 1])[0]
+    shape = draw.choices(["rows", "totals", "groups", "top", "limit"], [8, 5, 4, 3, 1])[0]
     if shape == "rows":
         return f"SELECT {draw.choice([each(scope.columns), _shown(scope)])} FROM", _where(scope, 0.95)
     if shape == "totals":
         return f"SELECT {_aggregates(scope)} FROM", _where(scope, 0.4)
     if shape == "groups":
-        return (
-            f"SELECT {scope.groupable().sql} k, {_aggregates(scope)} FROM",
-            f"{_where(scope, 0.4)} GROUP BY 1",
-        )
+        keys = draw.listed([f"{scope.groupable().sql} k{at}" for at in range(draw.choice([1, 1, 2, 3]))])
+        return f"SELECT {keys}, {_aggregates(scope)} FROM", f"{_where(scope, 0.4)} GROUP BY ALL"
     limit = f"LIMIT {draw.choice([0, 1, 5, 30])}{draw.choice(['', ' OFFSET 2'])}"
     if shape == "limit":
         return "SELECT count(DISTINCT id) n FROM (SELECT id FROM", f"{_where(scope, 0.5)} {limit})"
-    order = f"{scope.flat().sql} {draw.choice(['ASC', 'DESC', 'ASC NULLS LAST'])}, id"
+    order = f"{scope.flat().sql} {draw.choice(['ASC', 'DESC', 'ASC NULLS LAST', 'DESC NULLS FIRST'])}, id"
     return f"SELECT {_shown(scope)} FROM", f"{_where(scope, 0.4)} ORDER BY {order} {limit}"
 
 

@@ -5,7 +5,7 @@ use ferrolake_core::commands::{self, Found};
 use ferrolake_core::parquet::ReadMetrics;
 use ferrolake_core::predicate::Filter;
 use ferrolake_core::protocol::Add;
-use ferrolake_core::scan::{ScanSpec, TaskReader, Unit};
+use ferrolake_core::scan::{ScanSpec, TaskReader, Unit, Work, Worker};
 use ferrolake_core::write::{DataWriter, Leftover, RewriteSpec, Rewriter, TaskOutput, WriteSpec};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -36,13 +36,26 @@ requests!(
         task: u32,
         units: Packed<Vec<Unit>>,
     ) -> Result<Handle<Sender>> {
-        let spec = ScanSpec { filter: filter.0, ..spec.0 };
-        Ok(Handle::open(Sender::of_task(TaskReader::new(
-            call.environment,
-            spec,
-            task,
-            call.unpack(&units)?,
-        )?)))
+        let (spec, units) = (ScanSpec { filter: filter.0, ..spec.0 }, call.unpack(&units)?);
+        Ok(Handle::open(Sender::of_task(TaskReader::new(call.environment, spec, task, units)?)))
+    }
+
+    /// A scan that also filters or aggregates its rows.
+    fn scan_with(
+        call: &mut Call,
+        spec: Encoded<ScanSpec>,
+        filter: Encoded<Filter>,
+        work: Encoded<Work>,
+        task: u32,
+        units: Packed<Vec<Unit>>,
+    ) -> Result<Handle<Sender>> {
+        let (spec, units) = (ScanSpec { filter: filter.0, ..spec.0 }, call.unpack(&units)?);
+        Ok(Handle::open(Sender::of_work(Worker::new(call.environment, spec, work.0, task, units)?)))
+    }
+
+    /// Whether the last batch has rows that Spark is to aggregate itself, and not buffers.
+    fn is_handed_back(_: &mut Call, this: Handle<Sender>) -> Result<bool> {
+        this.map(|sender| sender.is_handed_back())
     }
 
     fn current_file(_: &mut Call, this: Handle<Sender>) -> Result<Option<CurrentFile>> {

@@ -1,7 +1,7 @@
 //! Pushed-down filters.
 //!
-//! A predicate only ever rules rows out. Spark evaluates the real condition on those that remain,
-//! so whatever cannot be expressed here is simply true.
+//! A predicate only ever rules rows out. Spark or an `expression` evaluates the real condition on those that
+//! remain, so whatever cannot be expressed here is simply true.
 
 mod bounds;
 mod filter;
@@ -75,6 +75,14 @@ impl Predicate {
     pub fn any_present(columns: Vec<Leaf>) -> Self {
         let root = Node::Any((0..columns.len()).map(|column| Node::Test(column, Test::IsNotNull)).collect());
         Self { columns, root }
+    }
+
+    /// Also asks that a column passes one of the tests.
+    pub fn and_any(&self, column: &Leaf, tests: Vec<Test>) -> Self {
+        let mut narrower = self.clone();
+        let column = narrower.position(column);
+        let any = filter::any(tests.into_iter().map(|test| Node::Test(column, test)).collect());
+        Self { root: filter::all(vec![narrower.root, any]), columns: narrower.columns }
     }
 
     /// What is left once `decide` has answered the tests that it can answer for every row.

@@ -68,7 +68,7 @@ impl Test {
             if is_narrow { distance as u32 <= width as u32 } else { distance as u64 <= width }
         });
         let span_is_exact = match self {
-            Self::In(list) => list.len() as u128 == u128::from(width) + 1,
+            Self::In(list) => self.span() == (low, high) && list.len() as u128 == u128::from(width) + 1,
             other => matches!(other, Self::Range(..)),
         };
         if span_is_exact || inside.count_set_bits() == 0 {
@@ -139,6 +139,12 @@ mod tests {
     use arrow_array::{Int32Array, Int64Array};
 
     use super::*;
+
+    #[test]
+    fn a_listed_value_past_the_width_lets_no_other_pass() {
+        let list = Test::In([i128::from(i64::MAX) - 1, 1 << 100].map(Scalar::Number).into());
+        assert!(list.evaluate(&Int64Array::from(vec![i64::MAX - 1, i64::MAX])).iter().eq([true, false]));
+    }
 
     #[test]
     fn a_range_holds_at_and_past_the_ends_of_either_width() {

@@ -121,10 +121,15 @@ pub fn days_of_date(year: i64, month: i64, day: i64) -> i64 {
     year * 365 + leap_days + (153 * ((month + 9) % 12) + 2) / 5 + day - 1 - DAYS_BEFORE_1970
 }
 
-fn date_of_days(days: i64) -> (i64, i64, i64) {
-    let estimate = ((days + DAYS_BEFORE_1970) * 400).div_euclid(DAYS_IN_400_YEARS) + 1;
-    let year = (estimate - 2..=estimate).rfind(|year| days_of_date(*year, 3, 1) <= days).unwrap_or(estimate);
-    let (month, day) = month_and_day(days - days_of_date(year, 3, 1));
+/// The year, month and day.
+pub fn date_of_days(days: i64) -> (i64, i64, i64) {
+    let days = days + DAYS_BEFORE_1970;
+    // Counted in quarters of a day, every century and every year in it has the same length.
+    let quarters = 4 * days.rem_euclid(DAYS_IN_400_YEARS) as u32 + 3;
+    let (century, in_century) =
+        (quarters / DAYS_IN_400_YEARS as u32, (quarters % DAYS_IN_400_YEARS as u32) | 3);
+    let (month, day) = month_and_day((in_century % 1461 / 4).into());
+    let year = days.div_euclid(DAYS_IN_400_YEARS) * 400 + i64::from(century * 100 + in_century / 1461);
     (year + i64::from(month <= 2), month, day)
 }
 

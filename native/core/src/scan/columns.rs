@@ -40,6 +40,7 @@ pub struct Columns {
 }
 
 /// A requested column, resolved once for all units.
+#[derive(Clone)]
 pub enum Column {
     Stored(Field),
     Partition(Field),

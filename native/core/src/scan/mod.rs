@@ -6,7 +6,9 @@ mod packing;
 mod reader;
 mod selection;
 mod task;
+mod top;
 mod unit;
+mod work;
 
 pub use changes::plan_changes;
 pub(crate) use changes::{CommitChanges, fits};
@@ -16,3 +18,4 @@ pub use reader::{OpenUnit, Scan, UnitReader};
 pub use selection::{Selection, SelectionSpec, Summary};
 pub use task::{ScanSpec, TaskReader};
 pub use unit::{Change, Unit};
+pub use work::{Work, Worker};

@@ -18,9 +18,10 @@ use crate::storage::{Opening, paths};
 use crate::{Condition, Environment, Error, Result, deletion_vector};
 
 /// Opens units, all with the same columns.
+#[derive(Clone)]
 pub struct Scan {
     pub(super) environment: Environment,
-    table: Arc<Definition>,
+    pub(super) table: Arc<Definition>,
     columns: Vec<Column>,
     pub(super) predicate: Predicate,
     zone: String,
@@ -52,6 +53,11 @@ impl Scan {
 
     pub fn width(&self) -> usize {
         self.columns.len()
+    }
+
+    pub(super) fn retain_columns(&mut self, is_kept: &[bool]) {
+        let mut is_kept = is_kept.iter();
+        self.columns.retain(|_| is_kept.next() == Some(&true));
     }
 
     /// An error is left for the opening itself to meet.

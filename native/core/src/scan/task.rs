@@ -7,8 +7,9 @@ use serde::Deserialize;
 
 use super::{Scan, Unit, UnitReader};
 use crate::parquet::{Batch, ReadMetrics, ReadSettings};
-use crate::predicate::Filter;
-use crate::protocol::{Definition, schema};
+use crate::predicate::{Filter, Predicate, Test};
+use crate::protocol::definition::Leaf;
+use crate::protocol::{DataType, Definition, Field, schema};
 use crate::storage::Opening;
 use crate::{Condition, Environment, Result};
 
@@ -41,6 +42,8 @@ enum Upcoming {
 
 pub struct TaskReader {
     scan: Scan,
+    fields: Vec<Field>,
+    filter: Predicate,
     task: u32,
     units: Vec<Unit>,
     next_unit: usize,
@@ -57,23 +60,63 @@ impl TaskReader {
         let predicate = spec.filter.bind(&spec.table);
         let fields = schema::parse(&spec.columns)?;
         let mut scan = Scan::new(environment, spec.table.into(), &fields, &spec.zone, spec.settings)?;
-        scan.predicate = predicate;
+        scan.predicate = predicate.clone();
         let ignored = [
             spec.ignore_missing_files.then_some(Condition::DataFileMissing),
             spec.ignore_corrupt_files.then_some(Condition::DataFileUnreadable),
         ];
         let ignored = ignored.into_iter().flatten().collect();
-        Ok(Self {
+        Ok(Self { fields, ignored, ..Self::of_scan(scan, predicate, task, units) })
+    }
+
+    fn of_scan(scan: Scan, filter: Predicate, task: u32, units: Vec<Unit>) -> Self {
+        Self {
             scan,
+            fields: Vec::new(),
+            filter,
             task,
             units,
             next_unit: 0,
             current: None,
             batches_of_current: 0,
             upcoming: VecDeque::new(),
-            ignored,
+            ignored: Vec::new(),
             metrics: ReadMetrics::default(),
-        })
+        }
+    }
+
+    pub(super) fn width(&self) -> usize {
+        self.scan.width()
+    }
+
+    /// The table's column at a position among the scan's, and then one in each struct.
+    pub(super) fn leaf(&self, positions: &[usize]) -> Option<Leaf> {
+        let (mut fields, mut names) = (&self.fields[..], Vec::new());
+        for position in positions {
+            let field = fields.get(*position)?;
+            names.push(field.name.clone());
+            fields = if let DataType::Struct(inner) = &field.data_type { inner } else { &[] };
+        }
+        self.scan.table.leaf(&names)
+    }
+
+    /// Another reader of the same units, for some of the columns. It ignores no file.
+    pub(super) fn again(&self, is_read: &[bool], is_reversed: bool) -> Self {
+        let (mut scan, mut units) = (self.scan.clone(), self.units.clone());
+        scan.retain_columns(is_read);
+        if is_reversed {
+            units.reverse();
+        }
+        Self::of_scan(scan, self.filter.clone(), self.task, units)
+    }
+
+    /// Units that are not yet open may leave out the rows that pass none of the tests. Replaces the last such call.
+    pub(super) fn require(&mut self, column: &Leaf, tests: Vec<Test>) {
+        self.scan.predicate = self.filter.and_any(column, tests);
+    }
+
+    pub(super) fn count_bytes_of(&mut self, other: &Self) {
+        self.metrics.bytes_read += other.metrics().bytes_read;
     }
 
     pub fn next_batch(&mut self) -> Result<Option<Batch>> {

@@ -24,7 +24,8 @@ use crate::{Condition, Host, Result, arrays};
 const ROWS_PER_RUN: usize = 24;
 /// With fewer wanted rows than one in this many, reading them one by one beats filtering all.
 const ROWS_PER_PICK: usize = 6;
-/// A filter that passes most rows of a batch is not worth its time, and rests for this many.
+/// A filter that passes most rows of a batch is not worth its time, and rests for this many. Each try in vain unpacks
+/// its columns' pages a second time, and so makes the next rest longer.
 const RESTING_BATCHES: usize = 16;
 
 pub struct Reader {
@@ -46,6 +47,7 @@ pub struct Reader {
     /// What each of the other columns may take of a batch.
     allowance: usize,
     resting: usize,
+    last_rest: usize,
     /// Reads this many batches' worth of rows at once, while a filter passes few.
     stride: usize,
     metrics: ReadMetrics,
@@ -108,6 +110,7 @@ impl Reader {
             groups: groups.map(|(index, rows)| (index, rows.start)).collect(),
             group: Group::default(),
             resting: 0,
+            last_rest: 0,
             stride: 1,
             metrics: ReadMetrics::default(),
             file,
@@ -178,6 +181,7 @@ impl Reader {
         unread.iter_mut().for_each(|rows| *rows = rows.start.max(first)..rows.end.min(end));
         unread.retain(|rows| !rows.is_empty());
         let output = self.readers(&self.output, group)?;
+        self.resting = self.resting.min(RESTING_BATCHES);
         self.group = Group { first_row, unread: unread.into(), output, tested };
         Ok(())
     }
@@ -280,8 +284,10 @@ impl Reader {
         let passed = passing.count_set_bits();
         self.stride = if passed * 8 < window.len() { 4 } else { 1 };
         if passed * 4 > window.len() * 3 {
-            self.resting = RESTING_BATCHES;
+            self.last_rest = self.last_rest.saturating_mul(4).max(RESTING_BATCHES);
+            self.resting = self.last_rest;
         } else {
+            self.last_rest = 0;
             self.metrics.rows_skipped += (window.len() - passed) as u64;
             *wanted = both(wanted.take(), passing);
         }

@@ -92,6 +92,73 @@ class ScanPlanningSuite extends SparkSuite with AdaptiveSparkPlanHelper {
     assert(!reuses(side("id > 5").union(side("id > 6"))))
   }
 
+  test("scalar subqueries over the same rows share a scan") {
+    val query = spark.sql(s"SELECT (SELECT max(s.a) FROM delta.`$path` WHERE id > 5), " +
+      s"(SELECT sum(id) FROM delta.`$path` WHERE id > 5), (SELECT count(s) FROM delta.`$path` WHERE id > 5)")
+    assertEquals(query.collect().toSeq, Seq(Row(199999L, 19999899985L, 199994L)))
+    assert(query.queryExecution.optimizedPlan.toString.contains("mergedValue"))
+  }
+
+  test("a join that is not broadcast gets a Bloom filter") {
+    val keys = saved(spark.range(1000).selectExpr("id AS key", "id % 100 AS kind"))
+    withSettings("spark.sql.autoBroadcastJoinThreshold" -> "-1",
+      "spark.sql.optimizer.runtime.bloomFilter.applicationSideScanSizeThreshold" -> "1") {
+      val Seq(shuffled, hinted) = Seq(load(keys), broadcast(load(keys))).map { side =>
+        load(path).join(side.where("kind = 3"), expr("id = key"))
+      }: @unchecked
+      assertEquals((shuffled.collect().length, hinted.collect().length, metrics(hinted)("numFiles")),
+        (10, 10, 1L))
+      assert(shuffled.queryExecution.optimizedPlan.toString.contains("might_contain"))
+    }
+  }
+
+  test("a filter skips the partitions that are generated from its column, whatever zone wrote them") {
+    val layouts = Seq(Seq("DATE" -> "CAST(ts AS DATE)"), Seq("STRING" -> "date_format(ts, 'yyyy-MM-dd-HH')"),
+      Seq("INT" -> "year(ts)", "INT" -> "month(ts)", "INT" -> "day(ts)"),
+      Seq("STRING" -> "substring(text, 1, 10)"))
+    val rows = spark
+      .range(0, 16, 1, 1)
+      .selectExpr("id",
+        "IF(id < 15, timestamp_seconds(1703700000 + id * 50000), timestamp'+10000-06-01') AS ts")
+      .selectExpr("*", "IF(id = 0, '', string(date_add(date'2023-12-27', int(id)))) AS text")
+    for (layout <- layouts) {
+      val table = newPath()
+      val columns = layout.zipWithIndex.map { case ((of, rule), at) =>
+        s"p$at $of GENERATED ALWAYS AS ($rule)"
+      }
+      spark.sql(
+        s"CREATE TABLE delta.`$table` (id BIGINT, ts TIMESTAMP, text STRING, ${columns.mkString(", ")}) " +
+          s"USING delta PARTITIONED BY (${layout.indices.map("p" + _).mkString(", ")}) " +
+          "TBLPROPERTIES (delta.dataSkippingNumIndexedCols = 0)")
+      for (zone <- Seq("+14:00", "-12:00"))
+        withSettings("spark.sql.session.timeZone" -> zone)(
+          rows.write.format("delta").mode("append").save(table))
+      val column = if (layout.head._2.contains("text")) "text" else "ts"
+      for (test <- Seq(s"$column >= '2024-01-01'", s"'2023-12-31' > $column",
+          s"$column = '2023-12-29 11:40:00'")) {
+        val query = load(table).where(test).select("id")
+        assertEquals(query.collect().map(_.getLong(0)).sorted.toSeq,
+          rows.union(rows).where(test).collect().map(_.getLong(0)).sorted.toSeq, (layout, test))
+        assert(metrics(query)("numFilesSkipped") > 0, (layout, test))
+      }
+    }
+  }
+
+  test("a timestamp that generates a partition has statistics, however far back its column stands") {
+    val table = newPath()
+    spark.sql(s"CREATE TABLE delta.`$table` (${(0 to 32).map(at => s"c$at INT, ").mkString} ts TIMESTAMP, " +
+      "d DATE GENERATED ALWAYS AS (date(TS))) USING delta PARTITIONED BY (d)")
+    spark
+      .range(5)
+      .selectExpr("timestamp_seconds(id * 86400) AS ts")
+      .write
+      .format("delta")
+      .mode("append")
+      .save(table)
+    val query = load(table).where("ts >= timestamp_seconds(3 * 86400)")
+    assertEquals((query.collect().length, metrics(query)("numFiles")), (2, 2L))
+  }
+
   test("one query reads one version, though a commit lands while it is planned") {
     val changing = saved(spark.range(3).toDF())
     val query = load(changing).where(s"id < (SELECT sum(id) FROM delta.`$changing`)")

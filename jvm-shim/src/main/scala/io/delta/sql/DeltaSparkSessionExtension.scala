@@ -3,7 +3,8 @@ package io.delta.sql
 import io.ferrolake.catalog.{ChangeFeedRelations, Interception}
 import io.ferrolake.compat.classic
 import io.ferrolake.parser.DeltaParser
-import io.ferrolake.read.{JoinKeys, LogAggregates, ScannedTable}
+import io.ferrolake.read.{IdleJoinKeys, JoinKeys, LogAggregates, ScannedTable, SharedScans}
+import io.ferrolake.read.work.WorkInScans
 import io.ferrolake.startup.ClassPathCheck
 import org.apache.spark.sql.SparkSessionExtensions
 import org.apache.spark.sql.catalyst.FunctionIdentifier
@@ -18,7 +19,10 @@ class DeltaSparkSessionExtension extends (SparkSessionExtensions => Unit) {
     extensions.injectPostHocResolutionRule(_ => Interception)
     extensions.injectPlanNormalizationRule(_ => ScannedTable.Normalization)
     extensions.injectPreCBORule(_ => LogAggregates)
+    extensions.injectPreCBORule(_ => SharedScans)
+    extensions.injectPreCBORule(session => IdleJoinKeys.installer(classic(session)))
     extensions.injectPlannerStrategy(_ => JoinKeys)
+    extensions.injectPlannerStrategy(session => new WorkInScans(classic(session)))
     Seq(ChangeFeedRelations.ByName, ChangeFeedRelations.ByPath).foreach { name =>
       extensions.injectTableFunction((FunctionIdentifier(name), new ExpressionInfo(getClass.getName, name),
           ChangeFeedRelations.call(name)))

@@ -8,8 +8,12 @@ import org.apache.spark.sql.types.DataType
 import org.apache.spark.sql.vectorized.{ColumnarBatch, ColumnVector}
 
 /** Batches from Rust. Each is valid until the next one arrives or the reader is closed. */
-final class BatchReader(sender: SenderHandle, types: Seq[DataType]) extends SenderHandle(sender.id, Core) {
-  def next(): Option[ColumnarBatch] =
+final class BatchReader(sender: SenderHandle, val types: Seq[DataType])
+    extends SenderHandle(sender.id, Core) {
+  def next(): Option[ColumnarBatch] = nextOf(types)
+
+  /** For a sender whose batches differ. `types` is evaluated once the batch is there. */
+  def nextOf(types: => Seq[DataType]): Option[ColumnarBatch] =
     Some(Errors.translating(Native.nextBatch(id))).filter(_ != 0).map { batch =>
       val columns = types.zipWithIndex.map { case (dataType, at) =>
         new ArrowVector(dataType, ArrowLayout.child(batch, at), 0)

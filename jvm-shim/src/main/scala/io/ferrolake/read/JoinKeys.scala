@@ -32,16 +32,17 @@ object JoinKeys extends SparkStrategy with PredicateHelper {
     case _ => Nil
   }
 
+  private[read] def namePartitions(keys: DynamicPruningSubquery, relation: LogicalPlan, scan: LakeScan)
+      : Boolean =
+    relation.output
+      .filter(keys.pruningKey.references.contains)
+      .exists(column => scan.query.snapshot.table.partitionSchema.names.contains(column.name))
+
   private def isCostly(relation: DataSourceV2ScanRelation)(filter: Expression): Boolean =
     (relation.scan, filter) match {
       case (scan: LakeScan, keys: DynamicPruningSubquery) =>
-        val partitions = scan.query.snapshot.table.partitionSchema.names
-        val isPartitionKey =
-          relation.output
-            .filter(keys.pruningKey.references.contains)
-            .exists(column => partitions.contains(column.name))
         val keyBytes = keys.buildQuery.stats.sizeInBytes
-        !isPartitionKey && keyBytes > CheapKeyBytes &&
+        !namePartitions(keys, relation, scan) && keyBytes > CheapKeyBytes &&
         relation.stats.sizeInBytes < (keyBytes * ScanBytesPerKeyByte).min(MaxScanBytes)
       case _ => false
     }

@@ -19,11 +19,13 @@ import org.apache.spark.sql.types.StructType
 /** A scan of one version of a table.
   *
   * @param reading the definition that its files are read with
-  * @param origin the scan that it is a copy of, if it is one plan node's own
+  * @param takesKeys whether a join's keys narrow it. They must not narrow a scan that other nodes of the plan read too.
+  * @param origin the scan that it is a copy of, which has the same files
   */
 final class LakeScan(table: LakeTable, reading: Definition, val query: FileQuery, columns: StructType,
-    private val limit: Option[Int], options: Options, origin: Option[LakeScan] = None)
-    extends NativeScan(table.spark, reading, columns, options) with SupportsReportStatistics
+    private val limit: Option[Int], options: Options, val takesKeys: Boolean = false,
+    val work: Option[ScanWork] = None, origin: Option[LakeScan] = None)
+    extends NativeScan(table.spark, reading, columns, options, work) with SupportsReportStatistics
     with SupportsRuntimeV2Filtering {
   private val spark = table.spark
   private val settings = new Settings(spark)
@@ -36,9 +38,13 @@ final class LakeScan(table: LakeTable, reading: Definition, val query: FileQuery
   private lazy val planned: (Summary, Seq[Units]) = origin.fold(plan(query))(_.planned)
   @volatile private var narrowed = Option.empty[Summary]
 
-  /** Whether a join's keys narrow it. They must not narrow a scan that other nodes of the plan read too. */
-  def takesKeys: Boolean = origin.nonEmpty
-  def takingKeys: LakeScan = new LakeScan(table, reading, query, columns, limit, options, Some(this))
+  def takingKeys: LakeScan = copy(columns, takesKeys = true, work)
+  def withColumns(columns: StructType, work: Option[ScanWork] = None): LakeScan =
+    copy(columns, takesKeys, work)
+  def ignoresFiles: Boolean = IgnoredFiles.of(spark, options) != IgnoredFiles.None
+
+  private def copy(columns: StructType, takesKeys: Boolean, work: Option[ScanWork]) =
+    new LakeScan(table, reading, query, columns, limit, options, takesKeys, work, Some(this))
 
   private def plan(query: FileQuery) = query.select(settings) { files =>
     limit.foreach(rows => files.limit(rows.toLong))
@@ -93,17 +99,21 @@ final class LakeScan(table: LakeTable, reading: Definition, val query: FileQuery
     if (isStream) Array.empty else ScanMetrics.ofPlan(narrowed.getOrElse(planned._1))
 
   override def description: String = s"Ferrolake version ${query.snapshot.version}, PartitionFilters: " +
-    s"${query.exact.mkString("[", ", ", "]")}, DataFilters: ${query.hints.mkString("[", ", ", "]")}, ReadSchema: ${columns.catalogString}"
+    s"${query.exact.mkString("[", ", ", "]")}, DataFilters: ${query.hints.mkString("[", ", ", "]")}, " +
+    s"${work.fold("")(_.description)}ReadSchema: ${columns.catalogString}"
 
   /** Equal scans let Spark reuse exchanges and subqueries. */
-  private lazy val identity = {
+  private lazy val identity = (rowsRead, spec, takesKeys)
+
+  /** Equal for scans that differ only in their columns. */
+  lazy val rowsRead: Any = {
     def byName(conditions: Seq[Expression]) = conditions
       .map(_.transform { case column: AttributeReference =>
         column.withExprId(ExprId(query.snapshot.table.schema.names.indexOf(column.name).toLong))
       }.canonicalized)
       .toSet
     (query.snapshot.table.location, query.snapshot.table.id, query.snapshot.version, byName(query.exact),
-      byName(query.hints), limit, spec, takesKeys)
+      byName(query.hints), limit, ignoresFiles)
   }
 
   override def equals(other: Any): Boolean = other match {

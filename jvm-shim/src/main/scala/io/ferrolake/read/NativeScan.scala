@@ -10,14 +10,18 @@ import org.apache.spark.sql.connector.read.{Batch, InputPartition, PartitionRead
 import org.apache.spark.sql.types.StructType
 
 /** A scan whose tasks Rust planned and Rust reads. */
-abstract class NativeScan(spark: SparkSession, table: Definition, columns: StructType, options: Options)
+abstract class NativeScan(spark: SparkSession, table: Definition, columns: StructType, options: Options,
+    work: Option[ScanWork] = None)
     extends Scan {
-  protected val spec: TaskReaders = TaskReaders(spark, table, columns, options, mayIgnoreFiles)
+  protected val spec: TaskReaders =
+    TaskReaders(spark, table, columns, options, mayIgnoreFiles).copy(work = work)(table.store)
 
   protected def mayIgnoreFiles: Boolean = true
 
   override def readSchema: StructType = columns
-  override def columnarSupportMode: Scan.ColumnarSupportMode = Scan.ColumnarSupportMode.SUPPORTED
+  override def columnarSupportMode: Scan.ColumnarSupportMode =
+    if (work.exists(_.inSpark.nonEmpty)) Scan.ColumnarSupportMode.UNSUPPORTED
+    else Scan.ColumnarSupportMode.SUPPORTED
   override def supportedCustomMetrics: Array[CustomMetric] = ScanMetrics.all
 
   /** Batches with equal keys must give equal rows. */

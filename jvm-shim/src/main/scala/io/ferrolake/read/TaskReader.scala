@@ -12,7 +12,7 @@ import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.connector.metric.CustomTaskMetric
 import org.apache.spark.sql.connector.read.{InputPartition, PartitionReader, PartitionReaderFactory}
 import org.apache.spark.sql.ferrolake.TaskState
-import org.apache.spark.sql.types.StructType
+import org.apache.spark.sql.types.{DataType, StructType}
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
 final class ScanTask(val index: Int, val units: Units, val filter: Encoded[wire.Filter])
@@ -38,17 +38,23 @@ object IgnoredFiles {
   }
 }
 
-final case class TaskReaders(columns: StructType, spec: Encoded[ScanSpec])(store: Store)
+/** @param columns those that Rust reads, which without `work` are also those that it returns */
+final case class TaskReaders(columns: StructType, spec: Encoded[ScanSpec], work: Option[ScanWork] = None)(
+    store: Store)
     extends PartitionReaderFactory {
-  override def supportColumnarReads(partition: InputPartition): Boolean = true
+  override def supportColumnarReads(partition: InputPartition): Boolean = work.forall(_.inSpark.isEmpty)
 
   override def createReader(partition: InputPartition): PartitionReader[InternalRow] =
-    throw new IllegalStateException("Ferrolake's scans are columnar.")
+    new BufferReader(createColumnarReader(partition), work.get.inSpark.get)
 
-  override def createColumnarReader(partition: InputPartition): PartitionReader[ColumnarBatch] = {
+  override def createColumnarReader(partition: InputPartition): TaskReader = {
     val task = partition.asInstanceOf[ScanTask]
-    val sender = Core.on(store).scan(spec, task.filter, task.index, task.units)
-    new TaskReader(new BatchReader(sender, columns.map(_.dataType)), store)
+    val sender = work match {
+      case Some(work) => Core.on(store).scanWith(spec, task.filter, work.inRust, task.index, task.units)
+      case None => Core.on(store).scan(spec, task.filter, task.index, task.units)
+    }
+    new TaskReader(new BatchReader(sender, work.fold(columns.map(_.dataType))(_.types)), store,
+      Option.unless(supportColumnarReads(partition))(columns.map(_.dataType)))
   }
 }
 
@@ -64,8 +70,12 @@ object TaskReaders {
   }
 }
 
-/** Spark closes it when the task ends, however it ends. */
-private final class TaskReader(batches: BatchReader, store: Store) extends PartitionReader[ColumnarBatch] {
+/** Spark closes it when the task ends, however it ends.
+  *
+  * @param handedBack the types of a batch that Rust hands back, if it may
+  */
+final class TaskReader private[read] (batches: BatchReader, store: Store, handedBack: Option[Seq[DataType]])
+    extends PartitionReader[ColumnarBatch] {
   private var batch = Option.empty[ColumnarBatch]
   private var unit = -1
   private var metrics = ReadMetrics(0, 0, 0, 0)
@@ -73,8 +83,10 @@ private final class TaskReader(batches: BatchReader, store: Store) extends Parti
 
   override def get: ColumnarBatch = batch.get
 
+  def isHandedBack: Boolean = batches.isHandedBack()
+
   override def next(): Boolean = {
-    batch = batches.next()
+    batch = batches.nextOf(handedBack.filter(_ => isHandedBack).getOrElse(batches.types))
     if (batch.isEmpty) updateMetrics()
     else if (unit != batches.currentUnit) {
       unit = batches.currentUnit

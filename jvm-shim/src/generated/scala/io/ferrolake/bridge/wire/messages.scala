@@ -4,6 +4,19 @@ package io.ferrolake.bridge.wire
 import com.fasterxml.jackson.databind.JsonNode
 import io.ferrolake.bridge._
 
+/** Keys and inputs are positions in a list of terms. */
+final case class Aggregation(
+    keys: Seq[Long],
+    measures: Seq[Measure],
+    /** A schema of the keys and then the measures. */
+    output: String,
+    memoryBytes: Long) extends Message {
+  override def content: Any = Fields("keys" -> keys, "measures" -> measures, "output" -> output, "memoryBytes" -> memoryBytes)
+}
+object Aggregation {
+  def read(in: Reply): Aggregation = Aggregation(in("keys").seq(_.long), in("measures").seq(Measure.read), in("output").string, in("memoryBytes").long)
+}
+
 final case class BloomSettings(
     /** Counted, unless it is given. */
     distinctValues: Option[Long] = None,
@@ -242,6 +255,28 @@ object CurrentFile {
 final class Curve(bytes: Array[Byte]) extends Packed(bytes)
 object Curve {
   def read(in: Reply): Curve = new Curve(in.bytes)
+}
+
+sealed trait DatePart extends Message
+object DatePart {
+  case object Year extends DatePart {
+    override def content: Any = "year"
+  }
+  case object Month extends DatePart {
+    override def content: Any = "month"
+  }
+  case object Day extends DatePart {
+    override def content: Any = "day"
+  }
+  case object DayOfYear extends DatePart {
+    override def content: Any = "dayOfYear"
+  }
+  def read(in: Reply): DatePart = in.tag match {
+    case "year" => Year
+    case "month" => Month
+    case "day" => Day
+    case "dayOfYear" => DayOfYear
+  }
 }
 
 /** A definition on its way from one request to another. The host reads the schema, and only carries the actions. */
@@ -636,6 +671,17 @@ object Listing {
   def read(in: Reply): Listing = new Listing(in.bytes)
 }
 
+/** One column of a buffer. It passes over nulls. */
+final case class Measure(
+    reduction: Reduction,
+    input: Long,
+    kind: ValueKind) extends Message {
+  override def content: Any = Fields("reduction" -> reduction, "input" -> input, "kind" -> kind)
+}
+object Measure {
+  def read(in: Reply): Measure = Measure(Reduction.read(in("reduction")), in("input").long, ValueKind.read(in("kind")))
+}
+
 /** The bytes that the library has allocated. */
 final case class NativeMemory(
     held: Long,
@@ -723,6 +769,126 @@ final case class OpenedFile(
 }
 object OpenedFile {
   def read(in: Reply): OpenedFile = OpenedFile(in("stream").long, in("size").long)
+}
+
+/** A value is spelled as the digits of an integer or of a double's bits, or as one character for each byte. */
+sealed trait Operation extends Message
+object Operation {
+  case object Not extends Operation {
+    override def content: Any = "not"
+  }
+  case object And extends Operation {
+    override def content: Any = "and"
+  }
+  case object Or extends Operation {
+    override def content: Any = "or"
+  }
+  case object IsNull extends Operation {
+    override def content: Any = "isNull"
+  }
+  case object If extends Operation {
+    override def content: Any = "if"
+  }
+  case object Equal extends Operation {
+    override def content: Any = "equal"
+  }
+  case object Less extends Operation {
+    override def content: Any = "less"
+  }
+  case object Add extends Operation {
+    override def content: Any = "add"
+  }
+  case object Subtract extends Operation {
+    override def content: Any = "subtract"
+  }
+  case object Multiply extends Operation {
+    override def content: Any = "multiply"
+  }
+  case object CharacterCount extends Operation {
+    override def content: Any = "characterCount"
+  }
+  case object ByteCount extends Operation {
+    override def content: Any = "byteCount"
+  }
+  /** A position among the scan's columns, and then one in each struct. */
+  final case class Column(
+      value: Seq[Long]) extends Operation {
+    override def content: Any = Fields("column" -> value)
+  }
+  final case class Literal(
+      kind: ValueKind,
+      value: Option[String] = None) extends Operation {
+    override def content: Any = Fields("literal" -> Fields("kind" -> kind, "value" -> value))
+  }
+  final case class In(
+      kind: ValueKind,
+      values: Seq[String]) extends Operation {
+    override def content: Any = Fields("in" -> Fields("kind" -> kind, "values" -> values))
+  }
+  /** Doubles ignore the rounding. */
+  final case class Divide(
+      value: Rounding) extends Operation {
+    override def content: Any = Fields("divide" -> value)
+  }
+  /** Has the sign of the dividend. */
+  case object Remainder extends Operation {
+    override def content: Any = "remainder"
+  }
+  /** Doubts an integer that is further than this from zero. */
+  final case class Within(
+      value: String) extends Operation {
+    override def content: Any = Fields("within" -> value)
+  }
+  /** Keeps this many bits of an integer. */
+  final case class Wrap(
+      value: Int) extends Operation {
+    override def content: Any = Fields("wrap" -> value)
+  }
+  /** From a decimal of this scale. */
+  final case class ToDouble(
+      value: Int) extends Operation {
+    override def content: Any = Fields("toDouble" -> value)
+  }
+  final case class PartOfDate(
+      value: DatePart) extends Operation {
+    override def content: Any = Fields("partOfDate" -> value)
+  }
+  /** The parts of a pattern between its wildcards, of which it has at least one. */
+  final case class Like(
+      value: Seq[String]) extends Operation {
+    override def content: Any = Fields("like" -> value)
+  }
+  /** In characters, from zero. */
+  final case class Substring(
+      start: Long,
+      length: Long) extends Operation {
+    override def content: Any = Fields("substring" -> Fields("start" -> start, "length" -> length))
+  }
+  def read(in: Reply): Operation = in.tag match {
+    case "not" => Not
+    case "and" => And
+    case "or" => Or
+    case "isNull" => IsNull
+    case "if" => If
+    case "equal" => Equal
+    case "less" => Less
+    case "add" => Add
+    case "subtract" => Subtract
+    case "multiply" => Multiply
+    case "characterCount" => CharacterCount
+    case "byteCount" => ByteCount
+    case "column" => Column(in("column").seq(_.long))
+    case "literal" => Literal(ValueKind.read(in("literal")("kind")), in("literal")("value").option(_.string))
+    case "in" => In(ValueKind.read(in("in")("kind")), in("in")("values").seq(_.string))
+    case "divide" => Divide(Rounding.read(in("divide")))
+    case "remainder" => Remainder
+    case "within" => Within(in("within").string)
+    case "wrap" => Wrap(in("wrap").int)
+    case "toDouble" => ToDouble(in("toDouble").int)
+    case "partOfDate" => PartOfDate(DatePart.read(in("partOfDate")))
+    case "like" => Like(in("like").seq(_.string))
+    case "substring" => Substring(in("substring")("start").long, in("substring")("length").long)
+  }
 }
 
 final case class OptimizationPlan(
@@ -881,6 +1047,35 @@ object RedefinitionKind {
   }
 }
 
+sealed trait Reduction extends Message
+object Reduction {
+  case object Count extends Reduction {
+    override def content: Any = "count"
+  }
+  case object IsEmpty extends Reduction {
+    override def content: Any = "isEmpty"
+  }
+  case object Min extends Reduction {
+    override def content: Any = "min"
+  }
+  case object Max extends Reduction {
+    override def content: Any = "max"
+  }
+  final case class Sum(
+      /** The digits of the largest sum. Without it, a sum of integers wraps around. */
+      limit: Option[String] = None,
+      isNullIfEmpty: Boolean) extends Reduction {
+    override def content: Any = Fields("sum" -> Fields("limit" -> limit, "isNullIfEmpty" -> isNullIfEmpty))
+  }
+  def read(in: Reply): Reduction = in.tag match {
+    case "count" => Count
+    case "isEmpty" => IsEmpty
+    case "min" => Min
+    case "max" => Max
+    case "sum" => Sum(in("sum")("limit").option(_.string), in("sum")("isNullIfEmpty").boolean)
+  }
+}
+
 /** What a command's commit and its result say, by delta-spark's names. */
 final case class Report(
     operation: String,
@@ -912,6 +1107,24 @@ final case class RewriteSpec(
 }
 object RewriteSpec {
   def read(in: Reply): RewriteSpec = RewriteSpec(WriteSpec.read(in("write")), ReadSettings.read(in("read")), in("zone").string, in("clauses").seq(Clause.read), in("valueColumns").seq(_.long), in("allowsRepeats").boolean, in("keyColumns").seq(_.long), in("writesChanges").boolean, in("writesVectors").boolean, in("neverSplices").boolean)
+}
+
+sealed trait Rounding extends Message
+object Rounding {
+  case object TowardZero extends Rounding {
+    override def content: Any = "towardZero"
+  }
+  case object Floor extends Rounding {
+    override def content: Any = "floor"
+  }
+  case object HalfAwayFromZero extends Rounding {
+    override def content: Any = "halfAwayFromZero"
+  }
+  def read(in: Reply): Rounding = in.tag match {
+    case "towardZero" => TowardZero
+    case "floor" => Floor
+    case "halfAwayFromZero" => HalfAwayFromZero
+  }
 }
 
 final case class Rule(
@@ -1088,6 +1301,16 @@ object TaskOutput {
   def read(in: Reply): TaskOutput = new TaskOutput(in.bytes)
 }
 
+/** One step of a list, in which each takes only the results of earlier ones. */
+final case class Term(
+    operation: Operation,
+    inputs: Seq[Long]) extends Message {
+  override def content: Any = Fields("operation" -> operation, "inputs" -> inputs)
+}
+object Term {
+  def read(in: Reply): Term = Term(Operation.read(in("operation")), in("inputs").seq(_.long))
+}
+
 sealed trait TimestampForm extends Message
 object TimestampForm {
   case object TimestampMicros extends TimestampForm {
@@ -1104,6 +1327,18 @@ object TimestampForm {
     case "TIMESTAMP_MILLIS" => TimestampMillis
     case "INT96" => Int96
   }
+}
+
+final case class Top(
+    /** A position among the scan's columns, and then one in each struct. */
+    column: Seq[Long],
+    isDescending: Boolean,
+    hasNullsFirst: Boolean,
+    rows: Long) extends Message {
+  override def content: Any = Fields("column" -> column, "isDescending" -> isDescending, "hasNullsFirst" -> hasNullsFirst, "rows" -> rows)
+}
+object Top {
+  def read(in: Reply): Top = Top(in("column").seq(_.long), in("isDescending").boolean, in("hasNullsFirst").boolean, in("rows").long)
 }
 
 final case class Totals(
@@ -1141,6 +1376,29 @@ final case class VacuumSpec(
 }
 object VacuumSpec {
   def read(in: Reply): VacuumSpec = VacuumSpec(in("retainedMillis").option(_.long), in("checksRetention").boolean, in("ignoresShortRetention").boolean)
+}
+
+/** Decimals are their unscaled integers, and dates and times are integers as they are stored. */
+sealed trait ValueKind extends Message
+object ValueKind {
+  case object Flag extends ValueKind {
+    override def content: Any = "flag"
+  }
+  case object Integer extends ValueKind {
+    override def content: Any = "integer"
+  }
+  case object Real extends ValueKind {
+    override def content: Any = "real"
+  }
+  case object Bytes extends ValueKind {
+    override def content: Any = "bytes"
+  }
+  def read(in: Reply): ValueKind = in.tag match {
+    case "flag" => Flag
+    case "integer" => Integer
+    case "real" => Real
+    case "bytes" => Bytes
+  }
 }
 
 final case class WantedColumnKey(
@@ -1188,6 +1446,35 @@ object Widening {
     case "never" => Never
     case "always" => Always
     case "sameFamily" => SameFamily
+  }
+}
+
+final case class Work(
+    terms: Seq[Term],
+    /** The term that is true for just the rows that count. */
+    condition: Option[Long] = None,
+    product: WorkProduct) extends Message {
+  override def content: Any = Fields("terms" -> terms, "condition" -> condition, "product" -> product)
+}
+object Work {
+  def read(in: Reply): Work = Work(in("terms").seq(Term.read), in("condition").option(_.long), WorkProduct.read(in("product")))
+}
+
+sealed trait WorkProduct extends Message
+object WorkProduct {
+  /** Some of the scan's columns, by position. The condition must be one that is never in doubt. */
+  final case class Rows(
+      columns: Seq[Long],
+      top: Option[Top] = None) extends WorkProduct {
+    override def content: Any = Fields("rows" -> Fields("columns" -> columns, "top" -> top))
+  }
+  final case class Groups(
+      value: Aggregation) extends WorkProduct {
+    override def content: Any = Fields("groups" -> value)
+  }
+  def read(in: Reply): WorkProduct = in.tag match {
+    case "rows" => Rows(in("rows")("columns").seq(_.long), in("rows")("top").option(Top.read))
+    case "groups" => Groups(Aggregation.read(in("groups")))
   }
 }
 

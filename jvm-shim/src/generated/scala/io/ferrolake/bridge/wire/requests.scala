@@ -66,6 +66,9 @@ trait Requests extends Caller {
     call("ferrolake::requests::table::check_identities", "columns" -> columns).unit
   def scan(spec: Encoded[ScanSpec], filter: Encoded[Filter], task: Int, units: Units): SenderHandle =
     SenderHandle.read(call("ferrolake::requests::task::scan", "spec" -> spec, "filter" -> filter, "task" -> task, "units" -> units))
+  /** A scan that also filters or aggregates its rows. */
+  def scanWith(spec: Encoded[ScanSpec], filter: Encoded[Filter], work: Encoded[Work], task: Int, units: Units): SenderHandle =
+    SenderHandle.read(call("ferrolake::requests::task::scan_with", "spec" -> spec, "filter" -> filter, "work" -> work, "task" -> task, "units" -> units))
   /** Takes new rows, with the table's columns. */
   def write(spec: Encoded[WriteSpec], task: Int): ReceiverHandle =
     ReceiverHandle.read(call("ferrolake::requests::task::write", "spec" -> spec, "task" -> task))
@@ -150,6 +153,9 @@ object SelectionHandle {
 }
 
 class SenderHandle(id: Long, core: Core) extends Handle(id, core) {
+  /** Whether the last batch has rows that Spark is to aggregate itself, and not buffers. */
+  def isHandedBack(): Boolean =
+    call("ferrolake::requests::task::is_handed_back", "this" -> this).boolean
   def currentFile(): Option[CurrentFile] =
     call("ferrolake::requests::task::current_file", "this" -> this).option(CurrentFile.read)
   def metrics(): ReadMetrics =
