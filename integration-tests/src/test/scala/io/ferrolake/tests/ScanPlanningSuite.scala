@@ -113,7 +113,7 @@ class ScanPlanningSuite extends SparkSuite with AdaptiveSparkPlanHelper {
   }
 
   test("a filter skips the partitions that are generated from its column, whatever zone wrote them") {
-    val layouts = Seq(Seq("DATE" -> "CAST(ts AS DATE)"), Seq("STRING" -> "date_format(ts, 'yyyy-MM-dd-HH')"),
+    val layouts = Seq(Seq("DATE" -> "CAST(ts AS DATE)"), Seq("DATE" -> "trunc(ts, 'week')"),
       Seq("INT" -> "year(ts)", "INT" -> "month(ts)", "INT" -> "day(ts)"),
       Seq("STRING" -> "substring(text, 1, 10)"))
     val rows = spark
@@ -134,7 +134,7 @@ class ScanPlanningSuite extends SparkSuite with AdaptiveSparkPlanHelper {
         withSettings("spark.sql.session.timeZone" -> zone)(
           rows.write.format("delta").mode("append").save(table))
       val column = if (layout.head._2.contains("text")) "text" else "ts"
-      for (test <- Seq(s"$column >= '2024-01-01'", s"'2023-12-31' > $column",
+      for (test <- Seq(s"$column >= '2024-01-03'", s"'2023-12-31' > $column",
           s"$column = '2023-12-29 11:40:00'")) {
         val query = load(table).where(test).select("id")
         assertEquals(query.collect().map(_.getLong(0)).sorted.toSeq,

@@ -7,6 +7,7 @@ import io.ferrolake.write.Scope
 import org.apache.spark.sql.AnalysisException
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.types.DataTypeUtils
+import org.apache.spark.sql.catalyst.util.CharVarcharUtils
 import org.apache.spark.sql.catalyst.util.DateTimeConstants.MICROS_PER_HOUR
 import org.apache.spark.sql.types._
 import org.apache.spark.unsafe.types.UTF8String
@@ -19,7 +20,8 @@ private final class GeneratedPartitions(spark: SparkSession, table: Definition) 
     val columns = DataTypeUtils.toAttributes(table.schema)
     for {
       wire.Rule(name, sql) <- table.generatedColumns if table.partitionSchema.names.contains(name)
-      partition <- columns.find(_.name == name)
+      // CHAR pads the value that its rule gives.
+      partition <- columns.find(_.name == name) if CharVarcharUtils.getRawType(partition.metadata).isEmpty
       // A rule that this Spark cannot read stops writes, but no read.
       rule <-
         try Some(new Scope(spark, columns).parsed(sql))
@@ -51,9 +53,8 @@ private object GeneratedPartitions {
 
   private val MaxZoneMicros = 18 * MICROS_PER_HOUR
 
-  /** From the year 1600 to 9000, in which all dates have one calendar and one form. */
+  /** From the year 1600 to 9000, where no rule can overflow. */
   private val (firstDay, lastDay) = (-135140L, 2567655L)
-  private val RisingFormats = Set("yyyy", "yyyy-MM", "yyyy-MM-dd", "yyyy-MM-dd-HH", "yyyyMM", "yyyyMMdd")
 
   /** Each with whether it is a lower one. */
   private def boundsIn(filter: Expression): Seq[(Attribute, Literal, Boolean)] = filter match {
@@ -70,13 +71,14 @@ private object GeneratedPartitions {
     case _ => Nil
   }
 
-  /** The allow-list of rules whose value never falls while their input rises. */
+  /** The allow-list of rules whose value never falls while their input rises. `date_format` is not one: Spark's legacy
+    * formatter gives a year no sign.
+    */
   private def rises(rule: Expression): Boolean = rule match {
     case column: Attribute => Seq(DateType, TimestampNTZType, StringType).contains(column.dataType)
     case Cast(_: Attribute, DateType, _, _) => isTime(rule)
     case Year(time) => isTime(time)
     case TruncDate(time, _: Literal) => isTime(time)
-    case DateFormatClass(time, Literal(format, _), _) => isTime(time) && RisingFormats(String.valueOf(format))
     case Substring(column: Attribute, IntegerLiteral(0 | 1), _: Literal) => column.dataType == StringType
     case _ => false
   }
@@ -116,10 +118,8 @@ private object GeneratedPartitions {
         Or(if (isLower) GreaterThan(column, value) else LessThan(column, value),
           And(EqualTo(column, value), rest))
       }
-      // The log has null for an empty string, and a year outside four digits is spelled with a sign.
-      val first = digits.head.partition
-      val signed = Option.when(digits.head.rule.isInstanceOf[DateFormatClass])(LessThan(first, Literal("0")))
-      signed.foldLeft(Or(within, IsNull(first)))(Or)
+      // The log has null for an empty string.
+      Or(within, IsNull(digits.head.partition))
     }
   }
 }
