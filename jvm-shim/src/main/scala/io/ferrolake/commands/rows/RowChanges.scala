@@ -104,11 +104,11 @@ private[commands] final class RowChanges(transaction: Transaction, target: Targe
 
   /** Brings the new rows of each partition together, so that it does not get a file from every task.
     *
-    * A task that is retried must send each row where it did before, so not if a value is random.
+    * A task that is retried must send the same rows to the same places, so not with a random or an identity value.
     */
   private def gathered(inserts: LogicalPlan): Option[(SparkSession, LogicalPlan)] = {
     val leading = inserts.output.size - valueColumns.size
-    val isRepeatable = values.flatMap(_.values).forall(_.deterministic)
+    val isRepeatable = values.flatMap(_.values).forall(_.deterministic) && target.table.identities.isEmpty
     OptimizedWrite(transaction, inserts, leading)
       .orElse(Option.when(target.table.partitionSchema.nonEmpty && transaction.settings.shufflesMergedRows)(
           (transaction.spark, OptimizedWrite.byPartition(transaction, inserts, leading, None))))
