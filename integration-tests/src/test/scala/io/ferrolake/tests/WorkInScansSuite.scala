@@ -67,7 +67,7 @@ class WorkInScansSuite extends SparkSuite with AdaptiveSparkPlanHelper {
     over(numbers, "-#", "abs(#)", "try_add(#, #_)", "try_multiply(#, #_)", "try_divide(#, #_)",
       "try_cast(# AS INT)", "# * (1 - #_) * (1 + d5)", "IF(#_ <> 0, # / #_, NULL)", "#_ = 0 OR # / #_ > 1",
       "# IN (1, 2, -3, 7)", "# IN (0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11)") ++
-    over(integers, "# % 3", "# % #_", "# DIV 2", "# DIV #_") ++
+    over(integers, "# % 3", "# % #_", "try_mod(#, #_)", "# DIV 2", "# DIV #_") ++
     over(all, "#", "# <= #_", "# <=> #_", "# > #_ AND flag_", "NOT (# >= #_ OR flag_)", "coalesce(#, #_)",
       "CASE WHEN i8 > 1 THEN # WHEN flag THEN #_ END", "# IS NULL",
       "nest.n IS NULL OR nest IS NULL OR #_ IS NULL") ++
@@ -131,6 +131,17 @@ class WorkInScansSuite extends SparkSuite with AdaptiveSparkPlanHelper {
         s"count(*) FROM $usual WHERE i8 * 2 <> 0 AND d5 / i8 IS NOT NULL AND i32 DIV i8 > 0",
         s"sum(CASE WHEN i8 = 0 THEN 0 ELSE d5 / i8 END) FROM $usual")
       guarded.foreach(query => assert(assertAsSpark(s"SELECT $query", "PartialAggregates").isRight, query))
+    }
+  }
+
+  test("a batch that goes back to Spark keeps the guards of its conditions, keys and inputs") {
+    val rows = saved(spark.sql(s"VALUES (${Long.MaxValue}L, 0), (4L, 2) AS v(a, b)").coalesce(1))
+    val guarded = "(b = 0 OR a / b > 1 AND a / b < 50)"
+    val query =
+      s"SELECT $guarded, sum(try_add(a, 1)), max(NOT $guarded) FROM delta.`$rows` WHERE $guarded GROUP BY 1"
+    withSettings(ansi -> "true") {
+      assert(planOf(query).contains("PartialAggregates"))
+      assertEquals(outcome(query), Right(Seq("{true, 5, false}")))
     }
   }
 

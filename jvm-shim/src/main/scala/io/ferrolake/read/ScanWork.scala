@@ -6,6 +6,7 @@ import scala.jdk.CollectionConverters._
 import io.ferrolake.bridge.{Encoded, wire}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions._
+import org.apache.spark.sql.catalyst.expressions.codegen.{GenerateMutableProjection, GeneratePredicate, GenerateUnsafeProjection}
 import org.apache.spark.sql.connector.metric.CustomTaskMetric
 import org.apache.spark.sql.connector.read.PartitionReader
 import org.apache.spark.sql.types.DataType
@@ -33,10 +34,11 @@ private final class BufferReader(batches: TaskReader, inSpark: SparkAggregation)
   private var rows = Iterator.empty[InternalRow]
   private var row = InternalRow.empty
 
-  private lazy val conditions = inSpark.conditions.map(Predicate.create).toArray
-  private lazy val keysOf = UnsafeProjection.create(inSpark.keys)
-  private lazy val initialize = MutableProjection.create(inSpark.initial)
-  private lazy val update = MutableProjection.create(inSpark.updates)
+  // Eliminating a common part would evaluate it ahead of the condition that guards it.
+  private lazy val conditions = inSpark.conditions.map(GeneratePredicate.generate(_, false)).toArray
+  private lazy val keysOf = GenerateUnsafeProjection.generate(inSpark.keys, false)
+  private lazy val initialize = GenerateMutableProjection.generate(inSpark.initial, false)
+  private lazy val update = GenerateMutableProjection.generate(inSpark.updates, false)
 
   override def get: InternalRow = row
   override def currentMetricsValues: Array[CustomTaskMetric] = batches.currentMetricsValues

@@ -6,11 +6,15 @@ import org.apache.spark.sql.catalyst.expressions.aggregate.Sum
 /** How an expression treats a result that does not exist. */
 object Arithmetic {
 
-  /** Whether its integers wrap around, and a division by zero is null, as without ANSI mode. */
-  def isLenient(expression: Expression): Boolean = expression match {
-    case operator: BinaryArithmetic => operator.evalContext.evalMode == EvalMode.LEGACY
-    case sum: Sum => sum.evalContext.evalMode == EvalMode.LEGACY
-    case cast: Cast => cast.evalMode == EvalMode.LEGACY
-    case _ => false
+  /** Whether its integers wrap around, as without ANSI mode. */
+  def wraps(expression: Expression): Boolean = modeOf(expression) == EvalMode.LEGACY
+
+  def isNullByZero(division: Expression): Boolean = modeOf(division) != EvalMode.ANSI
+
+  private def modeOf(expression: Expression) = expression match {
+    case operator: BinaryArithmetic => operator.evalContext.evalMode
+    case sum: Sum => sum.evalContext.evalMode
+    case cast: Cast => cast.evalMode
+    case _ => EvalMode.ANSI
   }
 }

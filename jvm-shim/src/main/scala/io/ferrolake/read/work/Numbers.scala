@@ -2,7 +2,7 @@ package io.ferrolake.read.work
 
 import io.ferrolake.bridge.wire.{Operation, Rounding, ValueKind}
 import org.apache.spark.sql.catalyst.expressions._
-import org.apache.spark.sql.ferrolake.Arithmetic.isLenient
+import org.apache.spark.sql.ferrolake.Arithmetic.{isNullByZero, wraps}
 import org.apache.spark.sql.types._
 
 /** Spark's arithmetic and casts, in terms of integers without a size and of doubles. */
@@ -95,11 +95,11 @@ private final class Numbers(terms: Terms) {
     else terms.over(input, ten(from - to), Rounding.HalfAwayFromZero)
 
   private def fitted(result: Term, integer: Expression) =
-    if (isLenient(integer)) terms(Operation.Wrap(integer.dataType.defaultSize * 8), result)
+    if (wraps(integer)) terms(Operation.Wrap(integer.dataType.defaultSize * 8), result)
     else terms.within(result, greatest(integer.dataType))
 
   private def unlessByZero(operator: Expression, divisor: Term, kind: ValueKind)(quotient: Term) =
-    if (!isLenient(operator)) quotient
+    if (!isNullByZero(operator)) quotient
     else
       terms(Operation.If, terms(Operation.Equal, divisor, terms.literal(kind, Some("0"))),
         terms.literal(kind, None), quotient)

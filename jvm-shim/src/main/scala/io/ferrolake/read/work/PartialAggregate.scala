@@ -56,7 +56,7 @@ private final class PartialAggregate(columns: Seq[Attribute], filters: Seq[Expre
     def sum(input: Expression, others: Reduction*) = {
       val (term, limit) = buffer.head match {
         case DoubleType => (translation.toDouble(input), None)
-        case LongType if Arithmetic.isLenient(call.aggregateFunction) => (translation(input), None)
+        case LongType if Arithmetic.wraps(call.aggregateFunction) => (translation(input), None)
         case exact @ (LongType | _: DecimalType) =>
           (translation(input), Some(Numbers.greatest(exact).toString))
         case _ => (None, None)

@@ -83,7 +83,9 @@ final class WorkInScans(spark: SparkSession) extends SparkStrategy with AliasHel
       path <- translation.pathOf(order.child)
     } yield wire.Top(path, order.direction == Descending, order.nullOrdering == NullsFirst, count.toLong)
     Option.when(if (wanted.isEmpty) exact.nonEmpty else top.nonEmpty) {
-      val output = rows.columnsOf(rows.shown ++ others)
+      // Comet fails on some shuffles that lie straight over a scan.
+      val above = if (settings.hasComet) rows.filters else others
+      val output = rows.columnsOf(rows.shown ++ above)
       val condition =
         Option.when(exact.nonEmpty)(translation.terms(wire.Operation.And, exact.map(_._2): _*).index)
       val product = wire.WorkProduct.Rows(output.map(columns.indexOf(_).toLong), top)
@@ -91,7 +93,7 @@ final class WorkInScans(spark: SparkSession) extends SparkStrategy with AliasHel
         output.map(_.dataType), None)(described("ExactFilters" -> exact.map(_._1),
         "TopRows" -> wanted.toSeq.map { case (order, count) => s"$count by $order" }))
       val scanned = rows.relation.copy(scan = rows.scanOf(columns, work), output = output)
-      Project(rows.shown, Filters.allOf(others).fold[LogicalPlan](scanned)(Filter(_, scanned)))
+      Project(rows.shown, Filters.allOf(above).fold[LogicalPlan](scanned)(Filter(_, scanned)))
     }
   }
 
