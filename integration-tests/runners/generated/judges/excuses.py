@@ -40,6 +40,9 @@ _KNOWN = {
     "delta-spark mixes up the session's zone and the JVM's.": ["TIMESTAMP AS OF"],
     "delta-spark leaves commits of a statement that fails.": ["^delta-spark's half-done"],
     "delta-spark fails with an internal error.": [_only_the_peer_fails("INTERNAL_ERROR")],
+    "delta-spark fails its own check that each row of a MERGE takes a clause.": [
+        _only_the_peer_fails("USER_RAISED_EXCEPTION") + ".*did not match any merge clause"
+    ],
     # Such as parameter markers, and names with a dot or a backquote in them.
     "delta-spark builds a plan that Spark rejects, for a step that its model shows to be valid.": [
         r"^delta-spark's (UNRESOLVED_COLUMN|INVALID_ATTRIBUTE_NAME|UNBOUND_SQL_PARAMETER)",
