@@ -6,6 +6,8 @@ import scala.collection.immutable.ArraySeq
 
 import io.ferrolake.bridge.wire.Filter
 import org.apache.spark.sql.catalyst.expressions._
+import org.apache.spark.sql.catalyst.plans.logical
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
 import org.apache.spark.sql.types._
 import org.apache.spark.unsafe.types.UTF8String
 
@@ -99,4 +101,8 @@ object Filters extends PredicateHelper {
   /** As a balanced tree, which is no deeper than the condition that the terms came from. */
   def allOf(terms: Seq[Expression]): Option[Expression] =
     Option.when(terms.nonEmpty)(buildBalancedPredicate(terms, And))
+
+  /** The rows that meet all the terms. */
+  def passing(terms: Seq[Expression], rows: LogicalPlan): LogicalPlan =
+    allOf(terms).fold(rows)(logical.Filter(_, rows))
 }

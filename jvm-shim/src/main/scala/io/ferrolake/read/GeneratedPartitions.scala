@@ -17,7 +17,7 @@ private final class GeneratedPartitions(spark: SparkSession, table: Definition) 
   import GeneratedPartitions._
 
   private lazy val rules: Seq[Generated] = {
-    val columns = DataTypeUtils.toAttributes(table.schema)
+    lazy val columns = DataTypeUtils.toAttributes(table.schema)
     for {
       wire.Rule(name, sql) <- table.generatedColumns if table.partitionSchema.names.contains(name)
       // CHAR pads the value that its rule gives.

@@ -45,7 +45,7 @@ object IdleJoinKeys extends Rule[LogicalPlan] with JoinSelectionHelper with Pred
           case _ => false
         }
         val (idle, kept) = splitConjunctivePredicates(condition).partition(isIdle)
-        if (idle.isEmpty) filter else Filters.allOf(kept).fold[LogicalPlan](relation)(Filter(_, relation))
+        if (idle.isEmpty) filter else Filters.passing(kept, relation)
     }
     val filtered = if (cleaned.fastEquals(plan)) cleaned else InjectRuntimeFilter(cleaned)
     if (filtered.fastEquals(cleaned)) cleaned else PushDownPredicates(filtered)

@@ -1,7 +1,7 @@
 package io.ferrolake.read
 
 import io.ferrolake.compat.ScanRelation
-import org.apache.spark.sql.catalyst.expressions.{And, DynamicPruning, DynamicPruningSubquery, Expression, PredicateHelper}
+import org.apache.spark.sql.catalyst.expressions.{DynamicPruning, DynamicPruningSubquery, Expression, PredicateHelper}
 import org.apache.spark.sql.catalyst.planning.PhysicalOperation
 import org.apache.spark.sql.catalyst.plans.logical.{Filter, LogicalPlan}
 import org.apache.spark.sql.execution.{SparkPlan, SparkStrategy}
@@ -25,8 +25,7 @@ object JoinKeys extends SparkStrategy with PredicateHelper {
         if !scan.takesKeys && filters.exists(_.isInstanceOf[DynamicPruning]) =>
       Seq(planLater(plan.transformUp {
       case Filter(condition, child) =>
-        val kept = splitConjunctivePredicates(condition).filterNot(isCostly(relation))
-        kept.reduceOption(And).fold(child)(Filter(_, child))
+        Filters.passing(splitConjunctivePredicates(condition).filterNot(isCostly(relation)), child)
       case ScanRelation(_) => relation.copy(scan = scan.takingKeys)
     }))
     case _ => Nil

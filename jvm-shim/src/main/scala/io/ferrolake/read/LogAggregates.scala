@@ -26,7 +26,7 @@ object LogAggregates extends Rule[LogicalPlan] with AliasHelper {
         val (aliases, columns) = (getAliasMap(shown), AttributeMap(relation.output.zip(relation.output)))
         val functions = results.flatMap(_.collect { case function: AggregateExpression => function }).distinct
         val values = for {
-          questions <- allOf(functions.map(it => question(replaceAlias(it, aliases), columns)))
+          questions <- allDefined(functions.map(it => question(replaceAlias(it, aliases), columns)))
           if questions.nonEmpty && new Settings(table.table.spark).answersFromLog
           named = filters.map(_.transform { case column: Attribute => columns.getOrElse(column, column) })
           query <- table.newScanBuilder(relation.options).wholeFiles(named)
@@ -56,12 +56,9 @@ object LogAggregates extends Rule[LogicalPlan] with AliasHelper {
 
   private def answers(query: FileQuery, questions: Seq[Question], settings: Settings): Option[Seq[Any]] =
     query.select(settings, questions.collect { case Extreme(column, _) => Seq(column.name) }) { files =>
-      allOf(questions.map {
+      allDefined(questions.map {
         case RowCount => files.summary().rows
         case Extreme(column, isMax) => files.extremeValue(Seq(column.name), column.dataType, isMax)
       })
     }
-
-  private def allOf[T](options: Seq[Option[T]]): Option[Seq[T]] =
-    Option.when(options.forall(_.nonEmpty))(options.flatten)
 }

@@ -14,7 +14,7 @@ abstract class NativeScan(spark: SparkSession, table: Definition, columns: Struc
     work: Option[ScanWork] = None)
     extends Scan {
   protected val spec: TaskReaders =
-    TaskReaders(spark, table, columns, options, mayIgnoreFiles).copy(work = work)(table.store)
+    TaskReaders(spark, table, columns, options, mayIgnoreFiles, work)
 
   protected def mayIgnoreFiles: Boolean = true
 

@@ -39,7 +39,7 @@ object IgnoredFiles {
 }
 
 /** @param columns those that Rust reads, which without `work` are also those that it returns */
-final case class TaskReaders(columns: StructType, spec: Encoded[ScanSpec], work: Option[ScanWork] = None)(
+final case class TaskReaders(columns: StructType, spec: Encoded[ScanSpec], work: Option[ScanWork])(
     store: Store)
     extends PartitionReaderFactory {
   override def supportColumnarReads(partition: InputPartition): Boolean = work.forall(_.inSpark.isEmpty)
@@ -60,13 +60,13 @@ final case class TaskReaders(columns: StructType, spec: Encoded[ScanSpec], work:
 
 object TaskReaders {
   def apply(spark: SparkSession, table: Definition, columns: StructType, options: Options,
-      mayIgnoreFiles: Boolean): TaskReaders = {
+      mayIgnoreFiles: Boolean, work: Option[ScanWork] = None): TaskReaders = {
     val settings = new Settings(spark)
     val ignored = if (mayIgnoreFiles) IgnoredFiles.of(spark, options) else IgnoredFiles.None
     val spec =
       ScanSpec(table.whole, columns.json, settings.zone, settings.read(options), ignored.missing,
         ignored.corrupt)
-    TaskReaders(columns, Encoded.of(spec))(table.store)
+    TaskReaders(columns, Encoded.of(spec), work)(table.store)
   }
 }
 

@@ -109,10 +109,11 @@ private[commands] final class RowChanges(transaction: Transaction, target: Targe
   private def gathered(inserts: LogicalPlan): Option[(SparkSession, LogicalPlan)] = {
     val leading = inserts.output.size - valueColumns.size
     val isRepeatable = values.flatMap(_.values).forall(_.deterministic) && target.table.identities.isEmpty
-    OptimizedWrite(transaction, inserts, leading)
-      .orElse(Option.when(target.table.partitionSchema.nonEmpty && transaction.settings.shufflesMergedRows)(
-          (transaction.spark, OptimizedWrite.byPartition(transaction, inserts, leading, None))))
-      .filter(_ => isRepeatable)
+    if (!isRepeatable) None
+    else
+      OptimizedWrite(transaction, inserts, leading)
+        .orElse(Option.when(target.table.partitionSchema.nonEmpty && transaction.settings.shufflesMergedRows)(
+            (transaction.spark, OptimizedWrite.byPartition(transaction, inserts, leading, None))))
   }
 
   /** @param insertTasks given if the changes come from a shuffle, and may have inserts among them

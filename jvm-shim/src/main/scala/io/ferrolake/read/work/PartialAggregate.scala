@@ -2,8 +2,8 @@ package io.ferrolake.read.work
 
 import io.ferrolake.bridge.{Encoded, wire}
 import io.ferrolake.bridge.wire.{Measure, Operation, Reduction, ValueKind}
-import io.ferrolake.read.{ScanWork, SparkAggregation}
-import io.ferrolake.read.work.Terms.{allOf, kindOf}
+import io.ferrolake.read.{ScanWork, SparkAggregation, allDefined}
+import io.ferrolake.read.work.Terms.kindOf
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.expressions.aggregate._
 import org.apache.spark.sql.ferrolake.Arithmetic
@@ -26,10 +26,10 @@ private final class PartialAggregate(columns: Seq[Attribute], filters: Seq[Expre
 
   /** None unless all of it is on the allow-lists. */
   def work(memoryBytes: Long): Option[ScanWork] = for {
-    tests <- allOf(conditions.map(translation(_))) if (filters ++ keys ++ functions).forall(isShallow(_))
-    groups <- allOf(
+    tests <- allDefined(conditions.map(translation(_))) if (filters ++ keys ++ functions).forall(isShallow(_))
+    groups <- allDefined(
       keys.map(key => translation(key).filter(_ => !kindOf(key.dataType).contains(ValueKind.Real))))
-    measures <- allOf(functions.map(measuresOf))
+    measures <- allDefined(functions.map(measuresOf))
   } yield {
     val types =
       keys.map(_.dataType) ++ functions.flatMap(_.aggregateFunction.aggBufferAttributes).map(_.dataType)
@@ -46,7 +46,7 @@ private final class PartialAggregate(columns: Seq[Attribute], filters: Seq[Expre
     def measures(input: Option[Term], of: DataType, reductions: Reduction*) = for {
       kind <- kindOf(of)
       value <- input
-      filter <- allOf(call.filter.map(translation(_)))
+      filter <- allDefined(call.filter.map(translation(_)))
     } yield {
       val kept = filter.foldLeft(value)((value, filter) =>
         terms(Operation.If, filter, value, terms.literal(kind, None)))

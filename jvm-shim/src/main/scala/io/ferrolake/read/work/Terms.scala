@@ -70,7 +70,4 @@ private object Terms {
     case (_, text: UTF8String) => new String(text.getBytes, ISO_8859_1)
     case (_, bytes: Array[Byte]) => new String(bytes, ISO_8859_1)
   }
-
-  def allOf[T](options: Iterable[Option[T]]): Option[Seq[T]] =
-    Option.when(options.forall(_.nonEmpty))(options.flatten.toSeq)
 }

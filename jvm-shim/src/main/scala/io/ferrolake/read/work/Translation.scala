@@ -1,7 +1,8 @@
 package io.ferrolake.read.work
 
 import io.ferrolake.bridge.wire.{Operation, ValueKind}
-import io.ferrolake.read.work.Terms.{allOf, kindOf, spelled}
+import io.ferrolake.read.allDefined
+import io.ferrolake.read.work.Terms.{kindOf, spelled}
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.types.StringType
 import org.apache.spark.unsafe.types.UTF8String
@@ -30,7 +31,7 @@ private final class Translation(columns: Seq[Attribute]) extends PredicateHelper
   }
 
   private def translate(expression: Expression, depth: Int): Option[Term] = {
-    def each(inputs: Seq[Expression]) = allOf(inputs.to(LazyList).map(translate(_, depth + 1)))
+    def each(inputs: Seq[Expression]) = allDefined(inputs.to(LazyList).map(translate(_, depth + 1)))
     def nullness(input: Expression) =
       pathOf(input).map(path => terms(Operation.Column(path))).orElse(translate(input, depth + 1)).map(isNull)
     kindOf(expression.dataType).filter(_ => depth < MaxDepth && terms.size < MaxTerms).flatMap { kind =>
@@ -64,7 +65,7 @@ private final class Translation(columns: Seq[Attribute]) extends PredicateHelper
   /** Not for floats: Spark's sets and lists disagree on the two zeros. */
   private def among(input: Expression, term: Term, values: Iterable[Any]): Option[Term] = for {
     kind <- kindOf(input.dataType) if kind != ValueKind.Real && values.nonEmpty
-    list <- allOf(values.toSeq.map(spelled(_, input.dataType)))
+    list <- allDefined(values.toSeq.map(spelled(_, input.dataType)))
   } yield terms(Operation.In(kind, list), term)
 
   private def logic(kind: ValueKind): Operators = {

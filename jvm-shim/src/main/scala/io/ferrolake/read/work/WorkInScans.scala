@@ -25,8 +25,9 @@ final class WorkInScans(spark: SparkSession) extends SparkStrategy with AliasHel
   private def settings = new Settings(spark)
 
   override def apply(plan: LogicalPlan): Seq[SparkPlan] = (plan match {
-    case aggregate: Aggregate => rowsOf(aggregate.child).flatMap(aggregated(aggregate, _))
-    case _: Project | _: Filter => rowsOf(plan).flatMap(filtered(_, None)).map(planLater).orElse(top(plan))
+    case aggregate: Aggregate =>
+      rowsOf(aggregate.child).filterNot(_ => settings.hasComet).flatMap(aggregated(aggregate, _))
+    case _: Project | _: Filter => rowsOf(plan).flatMap(filtered(_, None)).map(planLater)
     case _ => top(plan)
   }).toSeq
 
@@ -40,7 +41,7 @@ final class WorkInScans(spark: SparkSession) extends SparkStrategy with AliasHel
     * itself, would give the rest of a plan back to Spark.
     */
   private def aggregated(aggregate: Aggregate, rows: Rows): Option[SparkPlan] = for {
-    planned <- planner.Aggregation(aggregate).headOption if !settings.hasComet
+    planned <- planner.Aggregation(aggregate).headOption
     first <- planned.collectFirst {
       case first: BaseAggregateExec
           if first.child.isInstanceOf[PlanLater] && first.requiredChildDistributionExpressions.isEmpty &&
@@ -93,7 +94,7 @@ final class WorkInScans(spark: SparkSession) extends SparkStrategy with AliasHel
         output.map(_.dataType), None)(described("ExactFilters" -> exact.map(_._1),
         "TopRows" -> wanted.toSeq.map { case (order, count) => s"$count by $order" }))
       val scanned = rows.relation.copy(scan = rows.scanOf(columns, work), output = output)
-      Project(rows.shown, Filters.allOf(above).fold[LogicalPlan](scanned)(Filter(_, scanned)))
+      Project(rows.shown, Filters.passing(above, scanned))
     }
   }
 
