@@ -45,6 +45,9 @@ class _Judge:
         self._spark = self._session.spark
         # Spark loses a column of these constraints when it keeps a union's rows.
         self._model.conf.set("spark.sql.constraintPropagation.enabled", "false")
+        # It loses one too when it prunes nested fields below the `explode` in a MERGE's model.
+        for rule in ("expression.nestedPruning", "nestedSchemaPruning"):
+            self._model.conf.set(f"spark.sql.optimizer.{rule}.enabled", "false")
         self._tables: dict[str, _Followed] = defaultdict(_Followed)
 
     def run(self, step: Step) -> Record:
