@@ -20,7 +20,7 @@ SHIM_LAYERS = [
 ]
 CORE_LAYERS = [
     {"error"},
-    {"protocol", "storage", "arrays"},
+    {"protocol", "storage", "arrays", "kernels", "repeats"},
     {"predicate", "deletion_vector"},
     {"expression"},
     {"parquet", "aggregation"},

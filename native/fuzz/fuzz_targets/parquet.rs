@@ -43,5 +43,9 @@ fn tests(leaf: &Leaf) -> Vec<Test> {
         }
         _ => Scalar::Number(1),
     };
-    vec![Test::In(vec![value.clone()]), Test::Range(Excluded(value), Unbounded), Test::IsNull]
+    vec![
+        Test::In([value.clone()].into_iter().collect()),
+        Test::Range(Excluded(value), Unbounded),
+        Test::IsNull,
+    ]
 }

@@ -5,7 +5,7 @@ use ferrolake_core::commands::{self, Found};
 use ferrolake_core::parquet::ReadMetrics;
 use ferrolake_core::predicate::Filter;
 use ferrolake_core::protocol::Add;
-use ferrolake_core::scan::{ScanSpec, TaskReader, Unit, Work, Worker};
+use ferrolake_core::scan::{FilePart, PlainScan, ScanSpec, TaskReader, Unit, Work, Worker};
 use ferrolake_core::write::{DataWriter, Leftover, RewriteSpec, Rewriter, TaskOutput, WriteSpec};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -51,6 +51,15 @@ requests!(
     ) -> Result<Handle<Sender>> {
         let (spec, units) = (ScanSpec { filter: filter.0, ..spec.0 }, call.unpack(&units)?);
         Ok(Handle::open(Sender::of_work(Worker::new(call.environment, spec, work.0, task, units)?)))
+    }
+
+    /// A scan of files that belong to no table. Null if Spark might read them differently.
+    fn scan_plain(
+        call: &mut Call,
+        spec: Encoded<PlainScan>,
+        parts: Vec<FilePart>,
+    ) -> Result<Option<Handle<Sender>>> {
+        Ok(spec.0.read(call.environment, parts)?.map(|reader| Handle::open(Sender::of_task(reader))))
     }
 
     /// Whether the last batch has rows that Spark is to aggregate itself, and not buffers.

@@ -9,6 +9,7 @@ use foldhash::HashMap;
 
 use crate::Result;
 use crate::expression::{Digits, Values, Vector, is_inline, mismatch};
+use crate::repeats::place_of;
 
 /// A larger array would not stay in the processor's cache.
 const MAX_DIRECT_BITS: u32 = 16;
@@ -94,9 +95,7 @@ impl Numbering {
                 let (views, places) = (&strings.views()[..strings.len()], &mut self.short_strings[..]);
                 known.each(key, |known, row| {
                     let view = views[row];
-                    let mixed = (view as u64 ^ ((view >> 64) as u64).rotate_left(7))
-                        .wrapping_mul(0x9E37_79B9_7F4A_7C15);
-                    match &mut places[(mixed >> (64 - SHORT_STRING_BITS)) as usize] {
+                    match &mut places[place_of(view, SHORT_STRING_BITS)] {
                         (last, number) if *last == view => *number,
                         _ if !is_inline(view) => known.of_long(strings.value(row)),
                         place => {

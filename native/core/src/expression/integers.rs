@@ -2,8 +2,8 @@
 
 use arrow_buffer::{BooleanBuffer, ScalarBuffer};
 
-use super::{DatePart, Operation, Rounding, mismatch};
-use crate::Result;
+use super::{DatePart, Operation, Rounding, Steps, mismatch};
+use crate::{Result, kernels};
 
 const NARROW: u128 = i64::MAX as u128;
 
@@ -43,7 +43,7 @@ impl Number for i128 {}
 impl Integers {
     pub fn narrow(numbers: ScalarBuffer<i64>) -> Self {
         // Under twice the greatest, and quicker to find.
-        let magnitude = numbers.iter().fold(0, |all, number| all | number.unsigned_abs()).into();
+        let magnitude = kernels::fold(&numbers, 0, |all, number| all | number.unsigned_abs()).into();
         Self { digits: Digits::Narrow(numbers), magnitude }
     }
 
@@ -107,6 +107,10 @@ impl Integers {
         with_integers!(self, digits => Self::narrow(part.of(digits.iter().map(|days| days.widened() as i32))))
     }
 
+    pub(super) fn stepwise(&self, steps: &Steps) -> Self {
+        with_integers!(self, digits => Self::narrow(steps.at(digits.iter().map(|at| at.widened() as i64)).into()))
+    }
+
     pub(super) fn combine(
         &self,
         operation: &Operation,
@@ -122,14 +126,15 @@ impl Integers {
             (&self.digits, &other.digits, magnitude)
         {
             let pairs = left.iter().copied().zip(right.iter().copied());
-            let exact = |numbers| Ok((Self { digits: Digits::Narrow(numbers), magnitude }, None));
-            let by_zero = || BooleanBuffer::collect_bool(right.len(), |row| right[row] == 0);
+            let exact =
+                |numbers: Vec<_>| Ok((Self { digits: Digits::Narrow(numbers.into()), magnitude }, None));
+            let by_zero = || kernels::passing(right, |divisor| divisor == 0);
             let divided = |numbers| Ok((Self::narrow(numbers), Some(by_zero())));
-            let parts = pairs.clone().map(|(a, b)| if b == 0 { (0, 0, 1) } else { (a / b, a % b, b) });
+            let parts = pairs.map(|(a, b)| if b == 0 { (0, 0, 1) } else { (a / b, a % b, b) });
             return match operation {
-                Operation::Add => exact(pairs.map(|(a, b)| a + b).collect()),
-                Operation::Subtract => exact(pairs.map(|(a, b)| a - b).collect()),
-                Operation::Multiply => exact(pairs.map(|(a, b)| a * b).collect()),
+                Operation::Add => exact(kernels::zip(left, right, |a, b| a + b)),
+                Operation::Subtract => exact(kernels::zip(left, right, |a, b| a - b)),
+                Operation::Multiply => exact(kernels::zip(left, right, |a, b| a * b)),
                 Operation::Remainder => divided(parts.map(|(_, rest, _)| rest).collect()),
                 Operation::Divide(rounding) => divided(
                     parts

@@ -9,8 +9,8 @@ use arrow_buffer::{BooleanBuffer, NullBuffer};
 use super::strings::is_inline;
 use super::vector::either;
 use super::{Digits, Integers, Values, Vector, mismatch};
-use crate::Result;
 use crate::protocol::scalar::float_rank;
+use crate::{Result, kernels};
 
 /// OR if a true input decides the result, and AND if a false one does.
 pub fn chain(inputs: &[&Vector], decisive: bool) -> Result<Vector> {
@@ -85,10 +85,7 @@ fn compare(
     right: &Values,
     holds: impl Fn(std::cmp::Ordering) -> bool,
 ) -> Result<BooleanBuffer> {
-    fn each<T: Copy>(left: &[T], right: &[T], test: impl Fn(T, T) -> bool) -> BooleanBuffer {
-        let right = &right[..left.len()];
-        BooleanBuffer::collect_bool(left.len(), |row| test(left[row], right[row]))
-    }
+    use kernels::passing_pairs as each;
     Ok(match (left, right) {
         (Values::Flags(a), Values::Flags(b)) => {
             BooleanBuffer::collect_bool(a.len(), |row| holds(a.value(row).cmp(&b.value(row))))

@@ -7,6 +7,7 @@
 mod dates;
 mod integers;
 mod logic;
+mod steps;
 mod strings;
 mod vector;
 
@@ -17,6 +18,7 @@ use serde::Deserialize;
 pub use self::dates::DatePart;
 pub(crate) use self::integers::with_integers;
 pub use self::integers::{Digits, Integers, Number};
+pub use self::steps::Steps;
 use self::strings::Pattern;
 pub use self::strings::is_inline;
 pub use self::vector::{Values, Vector};
@@ -78,6 +80,7 @@ pub enum Operation {
     /// From a decimal of this scale.
     ToDouble(u8),
     PartOfDate(DatePart),
+    Stepwise(Steps),
     /// The parts of a pattern between its wildcards, of which it has at least one.
     Like(Vec<String>),
     /// In characters, from zero.
@@ -155,10 +158,7 @@ impl Prepared {
                 Self::Constant(Vector::repeated(*kind, value, max_rows)?)
             }
             Operation::In { kind, values } => {
-                let mut values = values.iter().map(|text| parse(*kind, text)).collect::<Result<Vec<_>>>()?;
-                values.sort_unstable();
-                values.dedup();
-                Self::Among(Test::In(values))
+                Self::Among(Test::In(values.iter().map(|text| parse(*kind, text)).collect::<Result<_>>()?))
             }
             Operation::Within(limit) => Self::Within(limit.parse().map_err(internal)?),
             Operation::Like(parts) => {
@@ -204,6 +204,7 @@ impl Prepared {
             (_, Some(Wrap(bits)), [Whole(numbers)]) => (Whole(numbers.wrapped(*bits)), None),
             (_, Some(ToDouble(scale)), [Whole(numbers)]) => (Reals(numbers.to_reals(*scale)), None),
             (_, Some(PartOfDate(part)), [Whole(days)]) => (Whole(days.part_of_date(*part)), None),
+            (_, Some(Stepwise(steps)), [Whole(numbers)]) => (Whole(numbers.stepwise(steps)), None),
             (_, Some(Substring { start, length }), [Bytes(text)]) => {
                 strings::substring(text, *start, *length)
             }

@@ -1,13 +1,13 @@
 //! Operations on strings. Those that count characters doubt a string that is not UTF-8.
 
-use arrow_array::builder::BinaryViewBuilder;
-use arrow_array::{Array, BinaryViewArray};
+use arrow_array::BinaryViewArray;
 use arrow_buffer::BooleanBuffer;
 use arrow_data::{ByteView, MAX_INLINE_VIEW_LEN};
 use memchr::memmem::Finder;
 
 use super::vector::Computed;
 use super::{Integers, Values};
+use crate::{kernels, repeats};
 
 /// A search is quick only over a long run of bytes, so it goes this far past a string into the next ones of its page.
 const BYTES_AHEAD: usize = 512;
@@ -35,7 +35,7 @@ impl Pattern {
         let longest = self.inner.iter().max_by_key(|part| part.needle().len());
         // In this buffer, the longest part starts nowhere in this range.
         let (mut searched, mut clear) = (0, 0..0);
-        BooleanBuffer::collect_bool(strings.len(), |row| {
+        repeats::passing(strings, |row| {
             let view = strings.views()[row];
             if let Some(part) = longest.filter(|_| !is_inline(view)) {
                 let ByteView { length, buffer_index, offset, .. } = view.into();
@@ -69,27 +69,20 @@ impl Pattern {
 
 pub fn substring(strings: &BinaryViewArray, start: usize, length: usize) -> Computed {
     let boundary = |text: &str, at: usize| text.char_indices().nth(at).map_or(text.len(), |(byte, _)| byte);
-    let mut parts = BinaryViewBuilder::with_capacity(strings.len());
-    let doubts = BooleanBuffer::collect_bool(strings.len(), |row| {
-        let text = str::from_utf8(strings.value(row));
-        let rest = text.map(|text| &text[boundary(text, start)..]).unwrap_or_default();
-        parts.append_value(&rest[..boundary(rest, length)]);
-        text.is_err()
+    let parts = repeats::map(strings, |row| {
+        let rest = str::from_utf8(strings.value(row)).map(|text| &text[boundary(text, start)..]).ok()?;
+        Some(&rest.as_bytes()[..boundary(rest, length)])
     });
-    (Values::Bytes(parts.finish()), Some(doubts))
+    let values = BinaryViewArray::from_iter_values(parts.iter().map(|part| part.unwrap_or_default()));
+    (Values::Bytes(values), Some(kernels::passing(&parts, |part| part.is_none())))
 }
 
 pub fn character_count(strings: &BinaryViewArray) -> Computed {
-    let mut counts = vec![0; strings.len()];
-    let doubts = BooleanBuffer::collect_bool(strings.len(), |row| {
-        let bytes = strings.value(row);
-        let count = if bytes.is_ascii() {
-            Ok(bytes.len())
-        } else {
-            str::from_utf8(bytes).map(|it| it.chars().count())
-        };
-        count.map(|count| counts[row] = count as i64).is_err()
+    let counts = repeats::map(strings, |row| match strings.value(row) {
+        bytes if bytes.is_ascii() => bytes.len() as i64,
+        bytes => str::from_utf8(bytes).map_or(-1, |text| text.chars().count() as i64),
     });
+    let doubts = kernels::passing(&counts, |count| count < 0);
     (Values::Whole(Integers::narrow(counts.into())), Some(doubts))
 }
 

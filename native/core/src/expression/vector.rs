@@ -11,7 +11,7 @@ use arrow_schema::DataType as Arrow;
 use super::integers::{Digits, Number};
 use super::{Integers, Operation, ValueKind, mismatch, with_integers};
 use crate::protocol::{DataType, Scalar};
-use crate::{Result, arrays};
+use crate::{Result, arrays, kernels};
 
 /// What stands in the place of a null, or of a row in doubt, is arbitrary.
 #[derive(Clone)]
@@ -39,8 +39,9 @@ impl Vector {
 
     pub(super) fn of_array(array: &ArrayRef) -> Result<Self> {
         fn widened<T: ArrowPrimitiveType<Native: Into<i64>>>(array: &ArrayRef) -> Values {
-            let numbers = array.as_primitive::<T>().values().iter().map(|number| (*number).into());
-            Values::Whole(Integers::narrow(numbers.collect()))
+            Values::Whole(Integers::narrow(
+                kernels::map(array.as_primitive::<T>().values(), Into::<i64>::into).into(),
+            ))
         }
         let values = match array.data_type() {
             Arrow::Boolean => Values::Flags(array.as_boolean().values().clone()),

@@ -117,7 +117,7 @@ impl FileBatch {
             records::text_column(adds.iter().map(|add| add.clustering_provider.as_deref())),
         ];
         let text = records::text_column(adds.iter().map(|add| add.stats.as_deref()));
-        let statistics = Statistics::from_json(&text, &wanted.leaves);
+        let statistics = Statistics::from_json(&text, &wanted.leaves)?;
         Self::new(root, columns, wanted.text.then_some(text), statistics)
     }
 

@@ -191,7 +191,7 @@ impl StatisticsSource {
         let (columns, extra) = read[0].as_struct().columns().split_at(FileBatch::fields().len());
         let statistics = match &self.typed {
             Some(layout) => layout.read(&extra[extra.len() - 1])?.map(|array| Ok(arrays::compact(array)?))?,
-            None => Statistics::from_json(&extra[0], &wanted.leaves),
+            None => Statistics::from_json(&extra[0], &wanted.leaves)?,
         };
         let text = match &self.for_json {
             Some(layout) => Some(layout.read(read[1].as_struct().column(0))?.to_json()),

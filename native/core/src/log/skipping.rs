@@ -15,6 +15,9 @@ use crate::{Result, arrays};
 /// Writers cut timestamp bounds to milliseconds.
 const MILLISECOND: i128 = 1000;
 
+/// A number of values that are not null, and a minimum and a maximum that enclose them.
+type SureValues = (u64, Option<Scalar<'static>>, Option<Scalar<'static>>);
+
 enum Known {
     Partition(ArrayRef),
     Statistics(usize),
@@ -56,6 +59,38 @@ impl FileBatch {
                 Known::Statistics(position) => self.bounds(*position, row).may_pass(test),
                 Known::Nothing => true,
             })
+        }))
+    }
+
+    /// How many values of a column a file has at least, if the log proves that. NaN and rounding spoil the bounds of
+    /// other types.
+    pub fn sure_values(
+        &self,
+        leaf: &Leaf,
+        row: usize,
+        parser: &PartitionParser,
+    ) -> Result<Option<SureValues>> {
+        use DataType::*;
+        let is_ordered = matches!(
+            leaf.data_type,
+            Byte | Short | Integer | Long | Date | Timestamp | TimestampNtz | String
+        );
+        let Some(rows) = self.live_records(row).filter(|_| is_ordered) else { return Ok(None) };
+        if leaf.is_partition {
+            let value = parser.parse(self.partition_text(row, &leaf.path[0].name), &leaf.data_type)?;
+            let value = value.map(Scalar::into_owned);
+            return Ok(Some((rows, value.clone(), value)));
+        }
+        Ok(self.statistics.position(leaf).and_then(|position| {
+            // Once rows are deleted, only a count of zero still means something.
+            let nulls = self.statistics.of_column(position, row).null_count;
+            let nulls = nulls.filter(|nulls| *nulls == 0 || self.statistics.is_tight(row))?;
+            let Bounds { min, max, .. } = self.bounds(position, row);
+            Some((
+                rows.checked_sub(nulls.try_into().ok()?)?,
+                min.map(Scalar::into_owned),
+                max.map(Scalar::into_owned),
+            ))
         }))
     }
 

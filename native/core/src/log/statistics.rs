@@ -1,6 +1,8 @@
 //! The statistics of many files, in columns.
 
-use std::sync::Arc;
+use std::panic::resume_unwind;
+use std::sync::{Arc, LazyLock};
+use std::thread;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, BooleanArray, Int64Array};
@@ -12,6 +14,9 @@ use crate::protocol::{DataType, Field, Scalar};
 use crate::{Result, arrays};
 
 const SECTIONS: [&str; 3] = ["minValues", "maxValues", "nullCount"];
+/// Less JSON than this is not worth a thread.
+const BYTES_PER_THREAD: usize = 256 << 10;
+const MAX_THREADS: usize = 4;
 
 /// Null is unknown throughout.
 #[derive(Clone)]
@@ -24,7 +29,39 @@ pub struct Statistics {
 }
 
 impl Statistics {
-    pub fn from_json(texts: &ArrayRef, leaves: &Arc<[Leaf]>) -> Self {
+    /// Parsing is most of the time that it takes to open a large table, so several threads share it.
+    pub fn from_json(texts: &ArrayRef, leaves: &Arc<[Leaf]>) -> Result<Self> {
+        static CORES: LazyLock<usize> =
+            LazyLock::new(|| thread::available_parallelism().map_or(1, Into::into));
+        let bytes = texts.as_binary_view().total_buffer_bytes_used();
+        let threads = (bytes / BYTES_PER_THREAD).min(MAX_THREADS).min(*CORES).min(texts.len());
+        if threads <= 1 {
+            return Ok(Self::parse(texts, leaves));
+        }
+        let edge = |part: usize| texts.len() * part / threads;
+        let part = |part: usize| Self::parse(&texts.slice(edge(part), edge(part + 1) - edge(part)), leaves);
+        let parts: Vec<_> = thread::scope(|scope| {
+            let others: Vec<_> = (1..threads).map(|other| scope.spawn(move || part(other))).collect();
+            let others =
+                others.into_iter().map(|other| other.join().unwrap_or_else(|panic| resume_unwind(panic)));
+            [part(0)].into_iter().chain(others).collect()
+        });
+        let joined = |pick: &dyn Fn(&Self) -> &ArrayRef| {
+            arrow_select::concat::concat(&Vec::from_iter(parts.iter().map(|part| &**pick(part))))
+        };
+        let column = |column: usize| {
+            let [min, max, nulls] = [0, 1, 2].map(|section| joined(&|part| &part.columns[column][section]));
+            Ok([min?, max?, nulls?])
+        };
+        Ok(Self {
+            num_records: joined(&|part| &part.num_records)?,
+            tight_bounds: joined(&|part| &part.tight_bounds)?,
+            leaves: leaves.clone(),
+            columns: (0..leaves.len()).map(column).collect::<Result<_>>()?,
+        })
+    }
+
+    fn parse(texts: &ArrayRef, leaves: &Arc<[Leaf]>) -> Self {
         let parser = StatisticsJson::new(leaves);
         let unknown =
             FileStatistics { columns: vec![Default::default(); leaves.len()], ..Default::default() };

@@ -20,7 +20,9 @@ pub use calendar::{FIRST_MODERN_DAY, FIRST_MODERN_MICROS, Rebase, is_ancient};
 pub use codec::Codec;
 use parquet::basic::Encoding;
 use parquet::errors::ParquetError;
-pub use read::{Batch, ParquetFile, ReadMetrics, ReadRequest, ReadSettings, Reader};
+pub use read::{
+    Batch, EarlyTest, ParquetFile, ReadMetrics, ReadRequest, ReadSettings, Reader, VARIANT_PATHS,
+};
 pub use write::{CopiedColumn, Extremes, ParquetWriter, WriteSettings, WrittenFile, enclose};
 
 use crate::error::{corrupt, internal};

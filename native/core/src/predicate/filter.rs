@@ -20,6 +20,8 @@ pub enum Filter {
     LessThan(Vec<String>, String),
     GreaterThan(Vec<String>, String),
     In(Vec<String>, Vec<String>),
+    /// The same for integers, in less text: each is the one before plus its step, which may wrap around.
+    InSteps(Vec<String>, Vec<i64>),
     StartsWith(Vec<String>, String),
     /// Any condition: neither it nor its negation rules out a row.
     #[default]
@@ -45,20 +47,23 @@ impl Filter {
                 return Some(if matches!(self, Self::And(_)) != negated { all(nodes) } else { any(nodes) });
             }
             Self::IsNull(names) | Self::In(names, _) | Self::StartsWith(names, _) => names,
-            Self::LessThan(names, _) | Self::GreaterThan(names, _) => names,
+            Self::LessThan(names, _) | Self::GreaterThan(names, _) | Self::InSteps(names, _) => names,
         };
         let leaf = table.leaf(names)?;
         let value = |text: &String| literal(text, &leaf.data_type);
+        let listed = |values| vec![if negated { Test::NotIn(values) } else { Test::In(values) }];
         let tests = match (self, negated) {
             (Self::LessThan(_, text), false) => vec![Test::Range(Unbounded, Excluded(value(text)?))],
             (Self::LessThan(_, text), true) => vec![Test::Range(Included(value(text)?), Unbounded)],
             (Self::GreaterThan(_, text), false) => vec![Test::Range(Excluded(value(text)?), Unbounded)],
             (Self::GreaterThan(_, text), true) => vec![Test::Range(Unbounded, Included(value(text)?))],
-            (Self::In(_, texts), _) => {
-                let mut values = texts.iter().map(value).collect::<Option<Vec<_>>>()?;
-                values.sort_unstable();
-                values.dedup();
-                vec![if negated { Test::NotIn(values) } else { Test::In(values) }]
+            (Self::In(_, texts), _) => listed(texts.iter().map(value).collect::<Option<_>>()?),
+            (Self::InSteps(_, steps), _) => {
+                let add = |sum: &mut i64, step: &i64| {
+                    *sum = sum.wrapping_add(*step);
+                    Some(Scalar::Number((*sum).into()))
+                };
+                listed(steps.iter().scan(0, add).collect())
             }
             (Self::StartsWith(_, text), _) => prefix_tests(value(text)?, negated)?,
             (_, false) => vec![Test::IsNull],

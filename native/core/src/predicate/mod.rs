@@ -6,11 +6,13 @@
 mod bounds;
 mod filter;
 mod rows;
+mod set;
 
 use std::ops::{Bound, RangeBounds};
 
 pub use bounds::Bounds;
 pub use filter::Filter;
+pub use set::ValueSet;
 
 use crate::protocol::Scalar;
 use crate::protocol::definition::Leaf;
@@ -23,9 +25,8 @@ pub enum Test {
     IsNull,
     IsNotNull,
     Range(Bound<Value>, Bound<Value>),
-    /// Sorted and distinct, like `NotIn`.
-    In(Vec<Value>),
-    NotIn(Vec<Value>),
+    In(ValueSet),
+    NotIn(ValueSet),
 }
 
 impl Test {

@@ -9,9 +9,9 @@ use arrow_buffer::BooleanBuffer;
 use arrow_schema::DataType as Arrow;
 
 use super::{Node, Test};
-use crate::arrays;
 use crate::protocol::Scalar;
 use crate::protocol::scalar::float_rank;
+use crate::{arrays, kernels, repeats};
 
 impl Node {
     /// The rows that pass, given the values of each of the predicate's columns.
@@ -41,8 +41,10 @@ impl Test {
             (_, Arrow::Float64) => self.on_numbers(column.as_primitive::<Float64Type>().values(), float_rank),
             (_, Arrow::BinaryView) => {
                 let strings = column.as_binary_view();
-                BooleanBuffer::collect_bool(strings.len(), |row| {
-                    self.accepts(&Scalar::Bytes(strings.value(row).into()))
+                repeats::passing(strings, |row| match self {
+                    Self::In(set) => set.has_bytes(strings.value(row)),
+                    Self::NotIn(set) => !set.has_bytes(strings.value(row)),
+                    _ => self.accepts(&Scalar::Bytes(strings.value(row).into())),
                 })
             }
             _ => BooleanBuffer::collect_bool(column.len(), |row| {
@@ -52,7 +54,7 @@ impl Test {
         &passing & &valid
     }
 
-    /// One branch-free pass for the test's span, then a look at its list only for rows inside.
+    /// One branch-free pass for the test's span, then a look at its list if any row is inside.
     fn on_numbers<T: Copy>(&self, values: &[T], rank: impl Fn(T) -> i64) -> BooleanBuffer {
         let (low, high) = self.span();
         let is_narrow = size_of::<T>() == 4;
@@ -62,26 +64,20 @@ impl Test {
             return BooleanBuffer::new_unset(values.len());
         }
         let (start, width) = (low as i64, (high - low) as u64);
-        let inside = passing(values, |value| {
+        let inside = kernels::passing(values, |value| {
             let distance = rank(value).wrapping_sub(start);
-            // Every x86-64 has vector instructions that compare 32 bits, but not 64.
+            // A vector holds twice as many of these.
             if is_narrow { distance as u32 <= width as u32 } else { distance as u64 <= width }
         });
-        let span_is_exact = match self {
-            Self::In(list) => self.span() == (low, high) && list.len() as u128 == u128::from(width) + 1,
-            other => matches!(other, Self::Range(..)),
-        };
-        if span_is_exact || inside.count_set_bits() == 0 {
-            return inside;
+        let is_unbroken =
+            |set: &[Scalar]| self.span() == (low, high) && set.len() as u128 == u128::from(width) + 1;
+        match self {
+            Self::In(set) if !is_unbroken(set) && inside.count_set_bits() > 0 => {
+                set.has_numbers(values, rank)
+            }
+            Self::NotIn(set) => !&set.has_numbers(values, rank),
+            _ => inside,
         }
-        if let Self::In(list) = self
-            && let Some(listed) = listed_nearby(list, values, &rank)
-        {
-            return listed;
-        }
-        BooleanBuffer::collect_bool(values.len(), |row| {
-            inside.value(row) && self.accepts(&Scalar::Number(rank(values[row]).into()))
-        })
     }
 
     /// The least and greatest number that can pass.
@@ -102,38 +98,6 @@ impl Test {
     }
 }
 
-fn passing<T: Copy>(values: &[T], passes: impl Fn(T) -> bool) -> BooleanBuffer {
-    let word = |chunk: &[T; 64]| {
-        let flags: [u8; 64] = std::array::from_fn(|at| passes(chunk[at]).into());
-        // The multiplication gathers the low bit of eight bytes into the top byte.
-        let pack = |flags: &[u8; 8]| u64::from_le_bytes(*flags).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-        flags.as_chunks().0.iter().rfold(0, |word, flags| word << 8 | pack(flags))
-    };
-    let (chunks, rest) = values.as_chunks();
-    let last = rest.iter().rfold(0, |word, value| word << 1 | u64::from(passes(*value)));
-    BooleanBuffer::new(chunks.iter().map(word).chain([last]).collect::<Vec<u64>>().into(), 0, values.len())
-}
-
-/// Looks values that lie close together, as a batch of keys often does, up in a bitmap of the list.
-fn listed_nearby<T: Copy>(list: &[Scalar], values: &[T], rank: impl Fn(T) -> i64) -> Option<BooleanBuffer> {
-    let ranks = || values.iter().map(|value| rank(*value));
-    let (low, high) = (ranks().min()?, ranks().max()?);
-    let [first, end] = [i128::from(low), i128::from(high) + 1]
-        .map(|edge| list.partition_point(|value| *value < Scalar::Number(edge)));
-    if high.abs_diff(low) > 256 * values.len() as u64 || end - first > 4 * values.len() {
-        return None;
-    }
-    let mut bits = vec![0u64; (high - low) as usize / 64 + 1];
-    for at in list[first..end].iter().filter_map(Scalar::number).map(|number| (number as i64 - low) as usize)
-    {
-        bits[at / 64] |= 1 << (at % 64);
-    }
-    Some(BooleanBuffer::collect_bool(values.len(), |row| {
-        let at = (rank(values[row]) - low) as usize;
-        bits[at / 64] >> (at % 64) & 1 == 1
-    }))
-}
-
 #[cfg(test)]
 mod tests {
     use arrow_array::{Int32Array, Int64Array};
@@ -142,7 +106,7 @@ mod tests {
 
     #[test]
     fn a_listed_value_past_the_width_lets_no_other_pass() {
-        let list = Test::In([i128::from(i64::MAX) - 1, 1 << 100].map(Scalar::Number).into());
+        let list = Test::In([i128::from(i64::MAX) - 1, 1 << 100].map(Scalar::Number).into_iter().collect());
         assert!(list.evaluate(&Int64Array::from(vec![i64::MAX - 1, i64::MAX])).iter().eq([true, false]));
     }
 

@@ -224,13 +224,13 @@ impl<'l> StatisticsJson<'l> {
 
     /// Whatever cannot be understood is unknown, which only costs a read of the file.
     pub fn parse<'a>(&self, json: &'a str) -> FileStatistics<'a> {
-        let unknown = FileStatistics {
-            columns: vec![ColumnStatistics::default(); self.leaves.len()],
+        let unknown = || FileStatistics {
+            columns: std::iter::repeat_with(Default::default).take(self.leaves.len()).collect(),
             ..Default::default()
         };
-        let mut found = unknown.clone();
+        let mut found = unknown();
         let parsed = serde_json::Deserializer::from_str(json).deserialize_map(FileVisitor(self, &mut found));
-        if parsed.is_ok() { found } else { unknown }
+        if parsed.is_ok() { found } else { unknown() }
     }
 
     /// Cuts strings to `prefix_length` characters.
@@ -298,10 +298,12 @@ fn string_bound(bytes: &[u8], is_max: bool, prefix_length: usize) -> Option<Stri
 }
 
 fn parse_bound<'a>(json: &'a str, data_type: &DataType) -> Option<Scalar<'a>> {
-    let text = match serde_json::from_str::<Text>(json) {
-        Ok(Text(text)) => text,
-        Err(_) if *data_type == DataType::String => return None,
-        Err(_) => json.into(),
+    // The reader has checked the JSON, and most values need no second look.
+    let text: Cow<str> = match json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        Some(inner) if !inner.contains('\\') => inner.into(),
+        Some(_) => serde_json::from_str::<String>(json).ok()?.into(),
+        None if *data_type == DataType::String => return None,
+        None => json.into(),
     };
     match data_type {
         _ if !has_bounds(data_type) => None,
@@ -378,9 +380,14 @@ impl<'a> Visitor<'a> for TreeVisitor<'_, 'a> {
 
     fn visit_map<A: MapAccess<'a>>(self, mut entries: A) -> Result<(), A::Error> {
         let ColumnTree::Group(children) = self.0 else { return Ok(()) };
+        let mut next = 0;
         while let Some(Text(key)) = entries.next_key()? {
-            match children.iter().find(|(name, _)| *name == key) {
-                Some((_, child)) => entries.next_value_seed(TreeVisitor(child, self.1))?,
+            // Columns mostly come in the order of the schema.
+            match (next..children.len()).chain(0..next).find(|at| children[*at].0 == key) {
+                Some(at) => {
+                    next = at + 1;
+                    entries.next_value_seed(TreeVisitor(&children[at].1, self.1))?;
+                }
                 None => drop(entries.next_value::<IgnoredAny>()?),
             }
         }

@@ -7,7 +7,7 @@ use arrow_array::types::Int64Type;
 use arrow_array::{ArrayRef, Int64Array};
 
 use super::Unit;
-use crate::parquet::Batch;
+use crate::parquet::{Batch, EarlyTest, VARIANT_PATHS};
 use crate::protocol::partition::{self, PartitionParser};
 use crate::protocol::{DataType, Definition, Field, Scalar, properties, schema};
 use crate::storage::paths;
@@ -54,7 +54,13 @@ impl Column {
             Some(position) if table.partitioning.contains(&position) => {
                 Self::Partition(table.physical[position].clone())
             }
-            Some(_) => Self::Stored(table.physical_field(field)?),
+            Some(_) => {
+                let mut stored = table.physical_field(field)?;
+                let paths =
+                    field.metadata.get(VARIANT_PATHS).filter(|_| field.data_type == DataType::Variant);
+                stored.metadata.extend(paths.map(|paths| (VARIANT_PATHS.into(), paths.clone())));
+                Self::Stored(stored)
+            }
             None => Self::Virtual(field.clone()),
         })
     }
@@ -92,6 +98,14 @@ impl Columns {
             built.sources.push(source);
         }
         Ok(built)
+    }
+
+    /// The test in terms of the stored fields. `None` if it takes any other column, or leaves none to spare.
+    pub fn in_file(&self, test: &EarlyTest) -> Option<EarlyTest> {
+        let stored =
+            |column: &usize| if let Source::Stored(at) = self.sources[*column] { Some(at) } else { None };
+        let columns: Vec<_> = test.columns.iter().map(stored).collect::<Option<_>>()?;
+        (1..self.stored.len()).contains(&columns.len()).then(|| EarlyTest { columns, ..test.clone() })
     }
 
     fn store(&mut self, field: Field) -> usize {

@@ -3,6 +3,7 @@
 mod changes;
 mod columns;
 mod packing;
+mod plain;
 mod reader;
 mod selection;
 mod task;
@@ -14,8 +15,10 @@ pub use changes::plan_changes;
 pub(crate) use changes::{CommitChanges, fits};
 pub use columns::{CHANGE_TYPE, ROW_ID, ROW_VERSION};
 pub use packing::Packing;
+pub use plain::{FilePart, PlainScan};
 pub use reader::{OpenUnit, Scan, UnitReader};
 pub use selection::{Selection, SelectionSpec, Summary};
 pub use task::{ScanSpec, TaskReader};
+pub use top::Top;
 pub use unit::{Change, Unit};
 pub use work::{Work, Worker};

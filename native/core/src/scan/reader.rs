@@ -8,7 +8,7 @@ use roaring::RoaringTreemap;
 
 use super::Unit;
 use super::columns::{Column, Columns, RowOrigin};
-use crate::parquet::{Batch, ParquetFile, ReadRequest, ReadSettings, Reader};
+use crate::parquet::{Batch, EarlyTest, ParquetFile, ReadRequest, ReadSettings, Reader};
 use crate::predicate::{Predicate, Test};
 use crate::protocol::actions::DeletionVector;
 use crate::protocol::definition::ColumnMapping;
@@ -24,6 +24,8 @@ pub struct Scan {
     pub(super) table: Arc<Definition>,
     columns: Vec<Column>,
     pub(super) predicate: Predicate,
+    /// Only for reading all the columns.
+    pub(super) early: Option<EarlyTest>,
     zone: String,
     settings: ReadSettings,
     /// Whether every batch says where its rows lie in the file.
@@ -45,6 +47,7 @@ impl Scan {
             table,
             columns,
             predicate: Predicate::TRUE,
+            early: None,
             zone,
             settings,
             with_positions: false,
@@ -57,6 +60,7 @@ impl Scan {
 
     pub(super) fn retain_columns(&mut self, is_kept: &[bool]) {
         let mut is_kept = is_kept.iter();
+        self.early = None;
         self.columns.retain(|_| is_kept.next() == Some(&true));
     }
 
@@ -80,7 +84,7 @@ impl Scan {
         self.finish_opening(unit, id, None)
     }
 
-    fn finish_opening(&self, unit: &Unit, id: i64, started: Option<Opening>) -> Result<OpenUnit> {
+    pub(super) fn finish_opening(&self, unit: &Unit, id: i64, started: Option<Opening>) -> Result<OpenUnit> {
         let path = paths::resolve(&self.table.location, &unit.file.path);
         let file = started
             .map_or_else(|| self.environment.storage.open(&path), |opening| opening())
@@ -102,6 +106,7 @@ impl Scan {
         let request = ReadRequest {
             by_id: self.table.mapping == ColumnMapping::Id,
             predicate: self.predicate_in(&origin),
+            early: self.early.as_ref().and_then(|test| columns.in_file(test)),
             rows,
             deleted: source.deleted.clone(),
             only,

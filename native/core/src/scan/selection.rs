@@ -158,7 +158,7 @@ impl Selection {
         summary
     }
 
-    fn parser(&self) -> PartitionParser<'_> {
+    pub(super) fn parser(&self) -> PartitionParser<'_> {
         PartitionParser { host: &*self.environment.host, zone: &self.zone }
     }
 
@@ -214,7 +214,10 @@ impl Selection {
         let first = self.predicate.columns.len();
         self.predicate.columns.extend(leaves);
         let test = |(column, PartitionValue { value, .. }): (usize, PartitionValue)| {
-            Node::Test(first + column, value.map_or(Test::IsNull, |value| Test::In(vec![value])))
+            Node::Test(
+                first + column,
+                value.map_or(Test::IsNull, |value| Test::In([value].into_iter().collect())),
+            )
         };
         let partitions =
             wanted.into_iter().map(|values| Node::All(values.into_iter().enumerate().map(test).collect()));
@@ -232,6 +235,13 @@ impl Selection {
         };
         let keep: Vec<_> = self.files().map(is_needed).collect();
         self.retain(keep.into_iter())
+    }
+
+    /// The predicate does not join the selection's own.
+    pub(super) fn retain_matches(&mut self, predicate: &Predicate) -> Result<()> {
+        let matches = self.batches.iter().map(|batch| batch.may_match(predicate, &self.parser()));
+        let matches = matches.collect::<Result<Vec<_>>>()?;
+        self.retain(matches.iter().flatten())
     }
 
     fn retain(&mut self, mut keep: impl Iterator<Item = bool>) -> Result<()> {
@@ -269,18 +279,53 @@ impl Selection {
         Ok(Some(arrays::from_scalars(&[best], &leaf.data_type)))
     }
 
-    /// Hands each task's units to `emit`.
-    pub fn tasks(&self, packing: &Packing, emit: &mut dyn FnMut(Vec<Unit>) -> Result<()>) -> Result<()> {
-        let files: Vec<_> = self.files().collect();
-        for task in packing.pack(&files.iter().map(|(batch, row)| batch.size(*row)).collect::<Vec<_>>()) {
-            let units = task.into_iter().map(|piece| {
-                let (batch, row) = files[piece.file];
-                Ok(Unit { bytes: piece.bytes, ..Unit::whole(batch.add(row)?) })
-            });
-            emit(units.collect::<Result<_>>()?)?;
-        }
-        Ok(())
+    /// The files of each of [`Self::partitions`].
+    fn files_by_partition(&self) -> Vec<Vec<(&FileBatch, usize)>> {
+        let (distinct, of_files) = self.group_by_partition();
+        let mut groups = vec![Vec::new(); distinct.len()];
+        self.files().zip(of_files).for_each(|(file, partition)| groups[partition].push(file));
+        groups
     }
+
+    /// For each of [`Self::partitions`].
+    pub fn partition_bytes(&self) -> Vec<u64> {
+        let bytes = |files: Vec<(&FileBatch, usize)>| {
+            files.into_iter().map(|(batch, row)| batch.size(row)).fold(0, u64::saturating_add)
+        };
+        self.files_by_partition().into_iter().map(bytes).collect()
+    }
+
+    /// Hands each task's units to `emit`.
+    pub fn tasks(&self, packing: &Packing, emit: Emit) -> Result<()> {
+        deal(&Vec::from_iter(self.files()), packing, emit)
+    }
+
+    /// The same, with the files of a partition next to each other.
+    pub fn tasks_by_partition(&self, packing: &Packing, emit: Emit) -> Result<()> {
+        deal(&self.files_by_partition().concat(), packing, emit)
+    }
+
+    /// The same, for tasks that each read some of [`Self::partitions`] in the given order.
+    pub fn tasks_of_partitions(&self, tasks: &[Vec<usize>], emit: Emit) -> Result<()> {
+        let groups = self.files_by_partition();
+        tasks.iter().try_for_each(|partitions| {
+            let files = partitions.iter().flat_map(|partition| &groups[*partition]);
+            emit(files.map(|(batch, row)| batch.add(*row).map(Unit::whole)).collect::<Result<_>>()?)
+        })
+    }
+}
+
+type Emit<'a> = &'a mut dyn FnMut(Vec<Unit>) -> Result<()>;
+
+fn deal(files: &[(&FileBatch, usize)], packing: &Packing, emit: Emit) -> Result<()> {
+    for task in packing.pack(&files.iter().map(|(batch, row)| batch.size(*row)).collect::<Vec<_>>()) {
+        let units = task.into_iter().map(|piece| {
+            let (batch, row) = files[piece.file];
+            Ok(Unit { bytes: piece.bytes, ..Unit::whole(batch.add(row)?) })
+        });
+        emit(units.collect::<Result<_>>()?)?;
+    }
+    Ok(())
 }
 
 /// Writers cut strings and timestamps, round decimals, and disagree about NaN. A partition's value is the one that

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Scan, Unit, UnitReader};
-use crate::parquet::{Batch, ReadMetrics, ReadSettings};
+use crate::parquet::{Batch, EarlyTest, ReadMetrics, ReadSettings};
 use crate::predicate::{Filter, Predicate, Test};
 use crate::protocol::definition::Leaf;
 use crate::protocol::{DataType, Definition, Field, schema};
@@ -14,7 +14,7 @@ use crate::storage::Opening;
 use crate::{Condition, Environment, Result};
 
 /// Each of these files holds no more than its footer, or all of itself if it is small.
-const MAX_OPENINGS: usize = 16;
+pub(super) const MAX_OPENINGS: usize = 16;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -113,6 +113,11 @@ impl TaskReader {
     /// Units that are not yet open may leave out the rows that pass none of the tests. Replaces the last such call.
     pub(super) fn require(&mut self, column: &Leaf, tests: Vec<Test>) {
         self.scan.predicate = self.filter.and_any(column, tests);
+    }
+
+    /// Units that are not yet open may leave out the rows that fail.
+    pub(super) fn test_early(&mut self, test: EarlyTest) {
+        self.scan.early = Some(test);
     }
 
     pub(super) fn count_bytes_of(&mut self, other: &Self) {

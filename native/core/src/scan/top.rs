@@ -2,17 +2,17 @@
 //!
 //! A first pass reads only the first sort column and those of the filter, and finds the worst value that a wanted row
 //! can have. That bound then skips row groups, pages and rows as any filter does. Spark still sorts what is left.
+//! Without a filter, the log's statistics give a looser bound that skips files before any task starts.
 
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
-use std::sync::Arc;
 
-use arrow_array::{ArrayRef, NullArray};
+use arrow_array::Array;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::TaskReader;
-use super::work::{RowFilter, Slice, Slices};
-use crate::predicate::Test;
+use super::work::{RowFilter, Slices};
+use super::{Selection, TaskReader};
+use crate::predicate::{Predicate, Test};
 use crate::protocol::Scalar;
 use crate::{Result, arrays};
 
@@ -39,7 +39,7 @@ impl Top {
         while nulls < self.rows
             && let Some(slice) = first_pass.next()?
         {
-            let passing = filter.apply_surely(spread(slice, &is_read), |at| at == self.column[0])?;
+            let passing = filter.apply_surely(slice.spread(&is_read), |at| at == self.column[0])?;
             let keys = arrays::descend(&passing.columns[self.column[0]], self.column[1..].iter().copied())?;
             nulls += if self.has_nulls_first { keys.null_count() } else { 0 };
             let (rows, before) = (better.evaluate(&keys), best.len());
@@ -63,6 +63,28 @@ impl Top {
         Ok(())
     }
 
+    /// Keeps the files that may have a wanted row, if all of their rows count. They must have the column's statistics.
+    pub fn narrow_files(&self, files: &mut Selection, column: &[String]) -> Result<()> {
+        let Some(leaf) = files.snapshot.definition.leaf(column) else { return Ok(()) };
+        let mut worst = Vec::new();
+        for (batch, row) in files.files() {
+            let sure = batch.sure_values(&leaf, row, &files.parser())?;
+            worst.extend(
+                sure.and_then(|(count, min, max)| {
+                    Some((if self.is_descending { min? } else { max? }, count))
+                }),
+            );
+        }
+        worst.sort_unstable_by(|a, b| if self.is_descending { b.cmp(a) } else { a.cmp(b) });
+        let mut found = 0u64;
+        let enough = worst.into_iter().find(|(_, count)| {
+            found = found.saturating_add(*count);
+            found >= self.rows as u64
+        });
+        let Some((bound, _)) = enough else { return Ok(()) };
+        files.retain_matches(&Predicate::TRUE.and_any(&leaf, self.or_null(self.beyond(Included(bound)))))
+    }
+
     /// Returns the last of those that it keeps.
     fn keep_first(&self, values: &mut Vec<Value>, count: usize) -> Value {
         values.select_nth_unstable_by(count - 1, |a, b| if self.is_descending { b.cmp(a) } else { a.cmp(b) });
@@ -77,11 +99,4 @@ impl Top {
     fn or_null(&self, test: Test) -> Vec<Test> {
         [test].into_iter().chain(self.has_nulls_first.then_some(Test::IsNull)).collect()
     }
-}
-
-/// Puts the columns that were read at their positions among all of the scan's.
-fn spread(Slice { rows, columns }: Slice, is_read: &[bool]) -> Slice {
-    let (mut columns, absent): (_, ArrayRef) = (columns.into_iter(), Arc::new(NullArray::new(rows)));
-    let column = |is_read: &bool| is_read.then(|| columns.next()).flatten().unwrap_or_else(|| absent.clone());
-    Slice { rows, columns: is_read.iter().map(column).collect() }
 }

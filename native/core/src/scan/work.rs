@@ -1,9 +1,10 @@
 //! Filters and aggregates a task's rows, so that fewer of them cross to Spark.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
-use arrow_array::{ArrayRef, BooleanArray};
-use arrow_buffer::BooleanBuffer;
+use arrow_array::{ArrayRef, BooleanArray, NullArray};
+use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use arrow_select::filter::FilterBuilder;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -13,6 +14,7 @@ use super::{ScanSpec, TaskReader, Unit};
 use crate::aggregation::{Aggregation, Aggregator};
 use crate::error::internal;
 use crate::expression::{Evaluator, Term, Vector};
+use crate::parquet::EarlyTest;
 use crate::{Environment, Result};
 
 /// More rows at once would push the values of the terms out of the processor's cache.
@@ -48,6 +50,15 @@ pub struct Slice {
 impl Slice {
     fn part(&self, start: usize, rows: usize) -> Self {
         Self { rows, columns: self.columns.iter().map(|column| column.slice(start, rows)).collect() }
+    }
+
+    /// Puts the columns that were read at their positions among all of the scan's.
+    pub(super) fn spread(self, is_read: &[bool]) -> Self {
+        let Self { rows, columns } = self;
+        let (mut columns, absent): (_, ArrayRef) = (columns.into_iter(), Arc::new(NullArray::new(rows)));
+        let column =
+            |is_read: &bool| is_read.then(|| columns.next()).flatten().unwrap_or_else(|| absent.clone());
+        Self { rows, columns: is_read.iter().map(column).collect() }
     }
 
     /// Only the columns that `is_needed` are filtered. The others get the right length and no more.
@@ -92,7 +103,8 @@ impl Slices {
     }
 }
 
-pub(super) struct RowFilter(Evaluator);
+#[derive(Clone)]
+pub(super) struct RowFilter(Arc<Evaluator>);
 
 impl RowFilter {
     pub fn reads(&self, column: usize) -> bool {
@@ -100,12 +112,34 @@ impl RowFilter {
     }
 
     /// `None` if the condition is in doubt for a row.
-    fn apply(&self, slice: Slice, is_needed: impl Fn(usize) -> bool) -> Result<Option<Slice>> {
+    fn passing(&self, slice: &Slice) -> Result<Option<BooleanBuffer>> {
         match self.0.evaluate(&slice.columns, slice.rows)?.first() {
-            None => Ok(Some(slice)),
+            None => Ok(Some(BooleanBuffer::new_set(slice.rows))),
             Some(condition) if condition.is_in_doubt() => Ok(None),
-            Some(condition) => slice.filtered(&condition.rows_that_are(true)?, is_needed).map(Some),
+            Some(condition) => condition.rows_that_are(true).map(Some),
         }
+    }
+
+    fn apply(&self, slice: Slice, is_needed: impl Fn(usize) -> bool) -> Result<Option<Slice>> {
+        self.passing(&slice)?.map(|passing| slice.filtered(&passing, is_needed)).transpose()
+    }
+
+    /// For a scan with this many columns.
+    fn early(self, width: usize, max_rows: usize) -> EarlyTest {
+        let is_read: Vec<_> = (0..width).map(|column| self.reads(column)).collect();
+        let columns = (0..width).filter(|column| is_read[*column]).collect();
+        let passing = move |columns, rows| {
+            let (all, mut passed) =
+                (Slice { rows, columns }.spread(&is_read), BooleanBufferBuilder::new(rows));
+            for start in (0..rows).step_by(max_rows) {
+                let Some(part) = self.passing(&all.part(start, max_rows.min(rows - start)))? else {
+                    return Ok(None);
+                };
+                passed.append_buffer(&part);
+            }
+            Ok(Some(passed.finish()))
+        };
+        EarlyTest { columns, passing: Arc::new(passing) }
     }
 
     pub fn apply_surely(&self, slice: Slice, is_needed: impl Fn(usize) -> bool) -> Result<Slice> {
@@ -143,8 +177,9 @@ impl Worker {
         units: Vec<Unit>,
     ) -> Result<Self> {
         let max_rows = (spec.settings.batch_bytes / 16 / work.terms.len().max(1)).clamp(16, MAX_SLICE_ROWS);
-        let filter = RowFilter(Evaluator::new(&work.terms, Vec::from_iter(work.condition), max_rows)?);
+        let filter = RowFilter(Evaluator::new(&work.terms, Vec::from_iter(work.condition), max_rows)?.into());
         let mut slices = Slices::new(TaskReader::new(environment, spec, task, units)?, max_rows);
+        slices.reader.test_early(filter.clone().early(slices.reader.width(), max_rows));
         let product = match work.product {
             WorkProduct::Rows { columns, top } => {
                 top.map(|top| top.narrow(&mut slices.reader, &filter, max_rows)).transpose()?;

@@ -11,6 +11,9 @@ use super::{CreateMode, FileInfo, ListedPath, Sink, Source, Storage, paths, syst
 use crate::error::unsupported;
 use crate::{Error, Result};
 
+/// One call reads such a file in less time than a call for each of its pages.
+const SMALL_FILE_BYTES: u64 = 64 << 10;
+
 pub struct LocalStorage;
 
 fn local(path: &str) -> Result<&Path> {
@@ -102,7 +105,9 @@ impl Storage for LocalStorage {
     fn open(&self, path: &str) -> Result<Arc<dyn Source>> {
         let file = named(path, File::open(local(path)?))?;
         let size = named(path, file.metadata())?.len();
-        Ok(Arc::new(LocalSource { file, size, path: path.to_owned() }))
+        let mut whole = vec![0; if size <= SMALL_FILE_BYTES { size as usize } else { 0 }];
+        named(path, system::read_at(&file, 0, &mut whole))?;
+        Ok(Arc::new(LocalSource { file, size, whole, path: path.to_owned() }))
     }
 
     fn create(&self, path: &str, mode: CreateMode) -> Result<Box<dyn Sink>> {
@@ -154,6 +159,8 @@ impl Storage for LocalStorage {
 struct LocalSource {
     file: File,
     size: u64,
+    /// Empty unless the file is small.
+    whole: Vec<u8>,
     path: String,
 }
 
@@ -163,7 +170,11 @@ impl Source for LocalSource {
     }
 
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
-        named(&self.path, system::read_at(&self.file, offset, buffer))
+        match self.whole.get(offset as usize..).and_then(|rest| rest.get(..buffer.len())) {
+            Some(bytes) => buffer.copy_from_slice(bytes),
+            None => named(&self.path, system::read_at(&self.file, offset, buffer))?,
+        }
+        Ok(())
     }
 }
 

@@ -17,6 +17,7 @@ pub struct Outputs {
     pub rows: DataWriter,
     changes: Option<DataWriter>,
     pub copied_rows: u64,
+    joins_units: bool,
     replaced: Vec<Unit>,
     marked: Vec<Marked>,
     /// One for whole files, and one for pieces, whose vectors a later task unites.
@@ -44,6 +45,7 @@ impl Outputs {
                 .then(|| DataWriter::of_kind(environment, &write, task, Kind::Changes)),
             spec: write,
             copied_rows: 0,
+            joins_units: spec.joins_units,
             replaced: Vec::new(),
             marked: Vec::new(),
             vectors: [None, None],
@@ -78,10 +80,10 @@ impl Outputs {
         changes.write(&columns)
     }
 
-    /// Each unit gets files of its own, so that statistics stay as narrow as they were.
+    /// Unless they are joined, each unit gets files of its own, so that statistics stay as narrow as they were.
     pub fn replace(&mut self, unit: Unit) -> Result<()> {
         self.replaced.push(unit);
-        self.rows.close_files()
+        if self.joins_units { Ok(()) } else { self.rows.close_files() }
     }
 
     /// `deleted` includes the rows that were gone before.

@@ -56,6 +56,9 @@ pub struct RewriteSpec {
     pub writes_changes: bool,
     #[serde(default)]
     pub writes_vectors: bool,
+    /// Whether the rows of all of a task's units share their new files.
+    #[serde(default)]
+    pub joins_units: bool,
     /// Decodes and rewrites every row, which is the reference for the quicker ways.
     #[serde(default)]
     pub never_splices: bool,

@@ -99,10 +99,17 @@ impl Curve {
     }
 
     fn position<'a>(&self, values: impl Iterator<Item = Option<Scalar<'a>>>, point: &mut [u64]) -> u64 {
-        let bits = (63 / point.len()).clamp(1, 16);
+        // More bits than the ranks have would only cost time.
+        let bits = (63 / point.len()).clamp(1, (self.quantiles[0].len() + 1).ilog2().min(15) as usize + 1);
         for ((axis, value), quantiles) in point.iter_mut().zip(values).zip(&self.quantiles) {
-            *axis = ((quantiles.partition_point(|known| *known < value) as u64) << bits)
-                / (quantiles.len() as u64 + 1);
+            let rank = match value {
+                // A search through numbers needs no branch.
+                Some(Scalar::Number(number)) => quantiles.partition_point(|known| {
+                    known.as_ref().and_then(Scalar::number).is_none_or(|known| known < number)
+                }),
+                _ => quantiles.partition_point(|known| *known < value),
+            };
+            *axis = ((rank as u64) << bits) / (quantiles.len() as u64 + 1);
         }
         hilbert(point, bits) & i64::MAX as u64
     }

@@ -65,6 +65,30 @@ impl Conversion {
         fits.then(|| Self { physical, annotation, target: target.clone() })
     }
 
+    /// Whether the column has the very type that is wanted, which leaves readers nothing to differ on.
+    pub fn is_exact(&self) -> bool {
+        use DataType::*;
+        match (self.physical, self.annotation, &self.target) {
+            (_, Annotation::Decimal { precision, scale }, Decimal { precision: digits, scale: fraction }) => {
+                (precision, scale) == (i32::from(*digits), i32::from(*fraction))
+            }
+            (INT64, Annotation::Timestamp { per_second: 1_000 | 1_000_000, is_utc }, target) => {
+                *target == if is_utc { Timestamp } else { TimestampNtz }
+            }
+            (BOOLEAN, Annotation::None, Boolean)
+            | (INT32, Annotation::Signed { bits: 8 }, Byte)
+            | (INT32, Annotation::Signed { bits: 16 }, Short)
+            | (INT32, Annotation::None | Annotation::Signed { bits: 32 }, Integer)
+            | (INT32, Annotation::Date, Date)
+            | (INT64, Annotation::None | Annotation::Signed { bits: 64 }, Long)
+            | (INT96, Annotation::None, Timestamp)
+            | (FLOAT, Annotation::None, Float)
+            | (DOUBLE, Annotation::None, Double)
+            | (BYTE_ARRAY, Annotation::None | Annotation::Text, String | Binary) => true,
+            _ => false,
+        }
+    }
+
     /// `values` has a zero in the place of each null.
     pub fn apply(
         &self,

@@ -19,11 +19,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Int64Array};
+use arrow_buffer::BooleanBuffer;
 use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 pub use reader::Reader;
 use roaring::RoaringTreemap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+pub use variant::VARIANT_PATHS;
 
 use self::convert::Calendar;
 use self::footer::Footer;
@@ -51,6 +53,8 @@ pub struct ReadSettings {
     /// Set if the rows go back into the table, in files that encrypt only the columns of these paths. A scan then
     /// refuses a file that encrypts any other.
     pub copy_encrypts_only: Option<Vec<String>>,
+    /// Whether each row that fails the predicate must be left out, also where that is not worth its time.
+    pub tests_every_row: bool,
 }
 
 impl Default for ReadSettings {
@@ -63,8 +67,20 @@ impl Default for ReadSettings {
             datetime_rebase: rebase,
             int96_rebase: rebase,
             copy_encrypts_only: None,
+            tests_every_row: false,
         }
     }
+}
+
+/// Takes columns and their number of rows, and gives the rows that pass. `None` if it cannot tell.
+pub type RowTest = dyn Fn(Vec<ArrayRef>, usize) -> Result<Option<BooleanBuffer>> + Send + Sync;
+
+/// A condition that a predicate cannot state. The other columns need only be decoded for the rows that pass it.
+#[derive(Clone)]
+pub struct EarlyTest {
+    /// The positions of the columns that it takes.
+    pub columns: Vec<usize>,
+    pub passing: Arc<RowTest>,
 }
 
 #[derive(Clone)]
@@ -75,6 +91,8 @@ pub struct ReadRequest {
     pub by_id: bool,
     /// Rows that fail may be left out.
     pub predicate: Predicate,
+    /// So may these.
+    pub early: Option<EarlyTest>,
     pub rows: Range<u64>,
     pub deleted: Option<RoaringTreemap>,
     pub only: Option<RoaringTreemap>,
@@ -91,6 +109,7 @@ impl ReadRequest {
             fields,
             by_id: false,
             predicate: Predicate::TRUE,
+            early: None,
             rows: 0..u64::MAX,
             deleted: None,
             only: None,
@@ -196,6 +215,16 @@ impl ParquetFile {
             paths.extend(encrypted.map(|column| columns[column].path().string()));
         }
         Ok(paths)
+    }
+
+    /// Whether each of these fields is either absent or stored whole, with the very types that it has.
+    pub fn stores_exactly(&self, fields: &[Field]) -> bool {
+        let (matching, root) =
+            (Matching { by_id: false, case_sensitive: false, lenient: false }, &self.footer.root);
+        fields.iter().all(|field| {
+            matches!(matching.find(root, field), Ok(None))
+                || matching.plan(root, field).is_ok_and(|plan| plan.shape.is_exact())
+        })
     }
 
     /// Whether it holds a column, at any depth, that is not among these.

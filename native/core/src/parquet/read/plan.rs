@@ -7,7 +7,7 @@ use super::convert::Conversion;
 use super::schema::{Annotation, FileNode};
 use super::values::Layout;
 use super::variant;
-use crate::error::corrupt;
+use crate::error::{corrupt, internal};
 use crate::protocol::schema::same_name;
 use crate::protocol::{DataType, Field};
 use crate::{Condition, Result};
@@ -35,6 +35,18 @@ pub enum Shape {
     ShreddedVariant(Box<Shape>, DataType),
 }
 
+impl Shape {
+    /// Whether the file has all of it, and no value changes its type.
+    pub fn is_exact(&self) -> bool {
+        match self {
+            Self::Leaf { conversion, .. } => conversion.is_exact(),
+            Self::Struct { children, .. } => children.iter().all(Self::is_exact),
+            Self::List { element, .. } => element.is_exact(),
+            Self::Missing(_) | Self::ShreddedVariant(..) => false,
+        }
+    }
+}
+
 /// How to read one top-level field.
 #[derive(Debug)]
 pub struct Plan {
@@ -53,12 +65,14 @@ pub struct Matching {
 
 impl Matching {
     pub fn plan(self, root: &FileNode, field: &Field) -> Result<Plan> {
-        let mut planner = Planner { matching: self, leaves: Vec::new(), name: &field.name };
+        let paths = field.metadata.get(variant::VARIANT_PATHS).and_then(|paths| paths.as_str());
+        let variant_paths = paths.map(serde_json::from_str).transpose().map_err(internal)?;
+        let mut planner = Planner { matching: self, leaves: Vec::new(), name: &field.name, variant_paths };
         let shape = planner.field(root, field)?;
         Ok(Plan { shape, leaves: planner.leaves })
     }
 
-    fn find<'a>(self, parent: &'a FileNode, field: &Field) -> Result<Option<&'a FileNode>> {
+    pub fn find<'a>(self, parent: &'a FileNode, field: &Field) -> Result<Option<&'a FileNode>> {
         let mut children = parent.children.iter();
         if self.by_id && field.id.is_some() {
             return Ok(children.find(|child| child.id() == field.id));
@@ -80,6 +94,7 @@ struct Planner<'a> {
     matching: Matching,
     leaves: Vec<(usize, Descriptor)>,
     name: &'a str,
+    variant_paths: Option<Vec<Vec<String>>>,
 }
 
 impl Planner<'_> {
@@ -146,7 +161,10 @@ impl Planner<'_> {
     }
 
     fn variant(&mut self, node: &FileNode) -> Result<Shape> {
-        let stored = variant::stored_type(node)?;
+        let stored = match &self.variant_paths {
+            Some(paths) => variant::stored_type_for(node, &Vec::from_iter(paths.iter().map(Vec::as_slice)))?,
+            None => variant::stored_type(node)?,
+        };
         // The fields of a shredded object are JSON keys, which differ by case.
         let outer = std::mem::replace(&mut self.matching.case_sensitive, true);
         let shape = self.value(node, &stored, true)?;

@@ -48,6 +48,8 @@ pub struct Reader {
     allowance: usize,
     resting: usize,
     last_rest: usize,
+    /// The batches for which the early test rests.
+    early_rest: usize,
     /// Reads this many batches' worth of rows at once, while a filter passes few.
     stride: usize,
     metrics: ReadMetrics,
@@ -111,6 +113,7 @@ impl Reader {
             group: Group::default(),
             resting: 0,
             last_rest: 0,
+            early_rest: 0,
             stride: 1,
             metrics: ReadMetrics::default(),
             file,
@@ -196,7 +199,9 @@ impl Reader {
             let end = reach(readers.map(|(readers, _)| readers), start..window.rows.end)?;
             self.rest = (end < window.rows.end).then(|| window.slice(end..window.rows.end));
             let window = if (start..end) == window.rows { window } else { window.slice(start..end) };
-            return self.read_window(window).map(Some);
+            if let Some(batch) = self.read_window(window)? {
+                return Ok(Some(batch));
+            }
         }
         Ok(None)
     }
@@ -238,8 +243,50 @@ impl Reader {
         Ok(Some(Window { rows, wanted, tested }))
     }
 
-    fn read_window(&mut self, Window { rows: window, wanted, tested }: Window) -> Result<Batch> {
-        let (first, rows) = (self.group.first_row + window.start as u64, wanted.count_set_bits());
+    /// `None` if no row passes the early test.
+    fn read_window(&mut self, mut window: Window) -> Result<Option<Batch>> {
+        let mut columns = vec![None; self.output.len()];
+        self.test_early(&mut window, &mut columns)?;
+        let (first, rows) = (self.group.first_row + window.rows.start as u64, window.wanted.count_set_bits());
+        if rows == 0 {
+            return Ok(None);
+        }
+        self.read_columns(&window, 0..columns.len(), &mut columns)?;
+        let positions = window.wanted.set_indices().map(|row| (first + row as u64) as i64);
+        let positions = self.request.positions.then(|| Int64Array::from_iter_values(positions));
+        Ok(Some(Batch { rows, columns: columns.into_iter().flatten().collect(), positions }))
+    }
+
+    /// Narrows the window if few of its rows pass. The columns that the test took stay in `columns`.
+    fn test_early(&mut self, window: &mut Window, columns: &mut [Option<ArrayRef>]) -> Result<()> {
+        self.early_rest = self.early_rest.saturating_sub(1);
+        let Some(test) = self.request.early.clone().filter(|_| self.early_rest == 0) else { return Ok(()) };
+        self.read_columns(window, test.columns.iter().copied(), columns)?;
+        let inputs = test.columns.iter().filter_map(|column| columns[*column].clone()).collect();
+        let rows = window.wanted.count_set_bits();
+        let Some(passing) =
+            (test.passing)(inputs, rows)?.filter(|passing| passing.count_set_bits() * 4 <= rows)
+        else {
+            self.early_rest = RESTING_BATCHES;
+            return Ok(());
+        };
+        let filter = FilterBuilder::new(&BooleanArray::new(passing.clone(), None)).optimize().build();
+        for column in columns.iter_mut().flatten() {
+            *column = filter.filter(column)?;
+        }
+        self.metrics.rows_skipped += (rows - filter.count()) as u64;
+        window.wanted = among(&window.wanted, passing);
+        Ok(())
+    }
+
+    /// Reads the wanted rows of those of these columns that are still missing.
+    fn read_columns(
+        &mut self,
+        Window { rows: window, wanted, tested }: &Window,
+        positions: impl Iterator<Item = usize>,
+        columns: &mut [Option<ArrayRef>],
+    ) -> Result<()> {
+        let rows = wanted.count_set_bits();
         let most_runs = window.len() / ROWS_PER_RUN + 1;
         let runs = wanted
             .set_slices()
@@ -254,20 +301,21 @@ impl Reader {
             rows * ROWS_PER_PICK < window.len() && (runs.len() > most_runs || runs.len() * 2 > rows);
         let scattered: Option<Vec<_>> =
             is_scattered.then(|| wanted.set_indices().map(|row| window.start + row).collect());
-        let mut columns = Vec::with_capacity(self.output.len());
-        for ((plan, readers), shared) in self.output.iter().zip(&mut self.group.output).zip(&self.shared) {
+        for at in positions {
+            if columns[at].is_some() {
+                continue;
+            }
+            let (plan, readers, shared) = (&self.output[at], &mut self.group.output[at], self.shared[at]);
             let scattered = scattered.as_deref().filter(|_| readers.iter().all(ColumnReader::is_flat));
             let mut read = |rows| read(plan, readers, rows, &self.calendar, &*self.host);
-            columns.push(match (shared.and_then(|index| tested.get(index)), scattered) {
+            columns[at] = Some(match (shared.and_then(|index| tested.get(index)), scattered) {
                 (Some(column), _) => filter.filter(column)?,
                 (_, Some(rows)) => read(Rows::Scattered(rows))?,
                 _ if runs.len() <= most_runs => read(Rows::Runs(&runs))?,
-                _ => filter.filter(&read(Rows::Runs(std::slice::from_ref(&window)))?)?,
+                _ => filter.filter(&read(Rows::Runs(std::slice::from_ref(window)))?)?,
             });
         }
-        let positions = wanted.set_indices().map(|row| (first + row as u64) as i64);
-        let positions = self.request.positions.then(|| Int64Array::from_iter_values(positions));
-        Ok(Batch { rows, columns, positions })
+        Ok(())
     }
 
     /// Narrows `wanted` to the rows that pass the predicate, and returns the columns that it read.
@@ -283,7 +331,7 @@ impl Reader {
         let passing = predicate.evaluate(&leaves.collect::<Result<Vec<_>, _>>()?, window.len());
         let passed = passing.count_set_bits();
         self.stride = if passed * 8 < window.len() { 4 } else { 1 };
-        if passed * 4 > window.len() * 3 {
+        if passed * 4 > window.len() * 3 && !self.request.settings.tests_every_row {
             self.last_rest = self.last_rest.saturating_mul(4).max(RESTING_BATCHES);
             self.resting = self.last_rest;
         } else {
@@ -321,6 +369,17 @@ fn read(
 
 fn both(earlier: Option<BooleanBuffer>, next: BooleanBuffer) -> Option<BooleanBuffer> {
     Some(earlier.map_or_else(|| next.clone(), |earlier| &earlier & &next))
+}
+
+/// The rows of `wanted` that pass. `passing` has a flag for each wanted row.
+fn among(wanted: &BooleanBuffer, passing: BooleanBuffer) -> BooleanBuffer {
+    if passing.len() == wanted.len() {
+        return passing;
+    }
+    let mut kept = BooleanBufferBuilder::new(wanted.len());
+    kept.append_n(wanted.len(), false);
+    wanted.set_indices().zip(&passing).for_each(|(row, passes)| kept.set_bit(row, passes));
+    kept.finish()
 }
 
 fn marked(rows: &RoaringTreemap, first: u64, count: usize) -> BooleanBuffer {

@@ -22,14 +22,36 @@ use crate::{Result, arrays};
 
 const NULL: &[u8] = &[0];
 
+/// In the metadata of a variant column: as JSON, the lists of keys below which a query looks. The rest may be left out.
+pub const VARIANT_PATHS: &str = "ferrolake.variantPaths";
+
 /// A struct of `value`, `typed_value` and `metadata`. What the file lacks is read as null.
 pub fn stored_type(group: &FileNode) -> Result<DataType> {
-    let typed = group.child("typed_value").map_or(Ok(DataType::Void), typed_value)?;
-    Ok(DataType::structure([
-        ("value", DataType::Binary),
-        ("typed_value", typed),
-        ("metadata", DataType::Binary),
-    ]))
+    Ok(parts("value", group.child("typed_value").map_or(Ok(DataType::Void), typed_value)?))
+}
+
+/// Like [`stored_type`], but without the columns that none of the paths leads to.
+pub fn stored_type_for(group: &FileNode, paths: &[&[String]]) -> Result<DataType> {
+    let is_object = |node: &&FileNode| !node.is_leaf() && node.annotation() != Annotation::List;
+    let is_inside = paths.iter().all(|path| !path.is_empty());
+    let Some(object) = group.child("typed_value").filter(is_object).filter(|_| is_inside) else {
+        return stored_type(group);
+    };
+    let mut fields = Vec::new();
+    for child in &object.children {
+        let below: Vec<_> =
+            paths.iter().filter(|path| path[0] == child.name()).map(|path| &path[1..]).collect();
+        if !below.is_empty() {
+            fields.push(Field::new(child.name(), stored_type_for(child, &below)?));
+        }
+    }
+    // A key that is shredded is never among the rest of an object, and a name that no file has is read as null.
+    let rest = if paths.iter().all(|path| object.child(&path[0]).is_some()) { "" } else { "value" };
+    Ok(parts(rest, if fields.is_empty() { DataType::Void } else { DataType::Struct(fields) }))
+}
+
+fn parts(untyped: &str, typed: DataType) -> DataType {
+    DataType::structure([(untyped, DataType::Binary), ("typed_value", typed), ("metadata", DataType::Binary)])
 }
 
 fn typed_value(node: &FileNode) -> Result<DataType> {

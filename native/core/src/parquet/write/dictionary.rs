@@ -53,3 +53,33 @@ impl Numbering {
         self.hashes.len() as u32 - 1
     }
 }
+
+/// The numbers of integers that lie so close together that their low bits tell them apart.
+#[derive(Default)]
+pub struct CloseKeys {
+    places: Vec<u32>,
+    extremes: Option<(i128, i128)>,
+    values: usize,
+}
+
+impl CloseKeys {
+    pub const UNKNOWN: u32 = u32::MAX;
+    /// A larger array would not stay in the processor's cache.
+    const MAX_PLACES: usize = 1 << 14;
+
+    pub fn memory_bytes(&self) -> usize {
+        size_of_val(&self.places[..])
+    }
+
+    /// Takes note of `count` more values. `None` if all so far lie too far apart, or are too few to be worth the array.
+    pub fn places(&mut self, min: i128, max: i128, count: usize) -> Option<&mut [u32]> {
+        let (min, max) = self.extremes.map_or((min, max), |(low, high)| (low.min(min), high.max(max)));
+        (self.extremes, self.values) = (Some((min, max)), self.values + count);
+        let distance =
+            usize::try_from(max.abs_diff(min)).ok().filter(|it| *it < self.values.min(Self::MAX_PLACES))?;
+        if distance >= self.places.len() {
+            self.places = vec![Self::UNKNOWN; (distance + 1).next_power_of_two()];
+        }
+        Some(&mut self.places)
+    }
+}

@@ -7,17 +7,20 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{Array, BinaryViewArray};
 use arrow_buffer::{ArrowNativeType, BooleanBufferBuilder, ScalarBuffer, ToByteSlice};
+use arrow_data::ByteView;
 use parquet::basic::Type;
 
-use super::dictionary::{Numbering, mix};
+use super::dictionary::{CloseKeys, Numbering, mix};
 use super::schema::{ColumnSpec, decimal_width};
 use super::settings::TimestampForm;
+use crate::expression::is_inline;
 use crate::parquet::calendar::JULIAN_DAY_OF_1970;
 use crate::parquet::rle;
 use crate::protocol::scalar::float_rank;
 use crate::protocol::statistics::MAX_STRING_PREFIX_LENGTH;
 use crate::protocol::text::DAY_MICROS;
 use crate::protocol::{DataType, Scalar};
+use crate::{kernels, repeats};
 
 /// A larger dictionary no longer fits in a processor's cache when it is read.
 const MAX_DICTIONARY_BYTES: usize = 1 << 20;
@@ -45,6 +48,7 @@ pub fn enclose(known: &mut Extremes, min: Scalar, max: Scalar) {
 #[derive(Default)]
 struct Dictionary {
     numbering: Numbering,
+    close: CloseKeys,
     /// The dictionary page.
     plain: Vec<u8>,
     /// Where each value is in `plain`.
@@ -54,6 +58,17 @@ struct Dictionary {
 }
 
 impl Dictionary {
+    /// For a value that its key tells from all others.
+    #[inline]
+    fn number(&mut self, key: u128, put: impl FnOnce(&mut Vec<u8>)) -> u32 {
+        let (index, is_new) =
+            self.numbering.number(mix(key as u64, (key >> 64) as u64), |at| self.keys[at] == key);
+        if is_new {
+            self.add(key, put);
+        }
+        index
+    }
+
     fn add(&mut self, key: u128, put: impl FnOnce(&mut Vec<u8>)) {
         let start = self.plain.len();
         put(&mut self.plain);
@@ -120,8 +135,12 @@ impl ValueEncoder {
 
     /// With the tables that look values up, which for numbers are several times the values.
     pub fn memory_bytes(&self) -> usize {
-        let Dictionary { numbering, plain, spans, keys } = &self.dictionary;
-        let dictionary = numbering.memory_bytes() + allocated(plain) + allocated(spans) + allocated(keys);
+        let Dictionary { numbering, close, plain, spans, keys } = &self.dictionary;
+        let dictionary = numbering.memory_bytes()
+            + close.memory_bytes()
+            + allocated(plain)
+            + allocated(spans)
+            + allocated(keys);
         let page = allocated(&self.plain) + allocated(&self.indices) + self.flags.capacity() / 8;
         dictionary + page + self.hashes.as_ref().map_or(0, allocated)
     }
@@ -213,10 +232,16 @@ impl ValueEncoder {
         self.plain.extend_from_slice(words.to_byte_slice());
     }
 
-    fn note_extremes<T: Copy, R: Copy + Ord + Into<i128>>(&mut self, numbers: &[T], rank: impl Fn(T) -> R) {
-        let (ranks, first) = (numbers.iter().map(|number| rank(*number)), rank(numbers[0]));
-        let (min, max) = ranks.fold((first, first), |(min, max), rank| (min.min(rank), max.max(rank)));
+    fn note_extremes<T: Copy, R: Copy + Ord + Into<i128>>(
+        &mut self,
+        numbers: &[T],
+        rank: impl Fn(T) -> R,
+    ) -> (i128, i128) {
+        let first = rank(numbers[0]);
+        let (min, max) =
+            kernels::fold(numbers, (first, first), |(min, max), it| (min.min(rank(it)), max.max(rank(it))));
         enclose(&mut self.extremes, Scalar::Number(min.into()), Scalar::Number(max.into()));
+        (min.into(), max.into())
     }
 
     fn push_numbers<T: Copy + Into<i128>, R: Copy + Ord + Into<i128>>(
@@ -225,7 +250,7 @@ impl ValueEncoder {
         rank: impl Fn(T) -> R,
         put: impl Fn(T, &mut Vec<u8>),
     ) {
-        self.note_extremes(numbers, rank);
+        let (min, max) = self.note_extremes(numbers, rank);
         if let Some(hashes) = &mut self.hashes {
             let mut plain = Vec::new();
             hashes.extend(numbers.iter().map(|number| {
@@ -237,43 +262,43 @@ impl ValueEncoder {
         if !self.uses_dictionary {
             return numbers.iter().for_each(|number| put(*number, &mut self.plain));
         }
-        let known = &mut self.dictionary;
-        self.indices.extend(numbers.iter().map(|number| {
-            let key = (*number).into() as u128;
-            let (index, is_new) =
-                known.numbering.number(mix(key as u64, (key >> 64) as u64), |at| known.keys[at] == key);
-            if is_new {
-                known.add(key, |out| put(*number, out));
-            }
-            index
-        }));
+        let mut close = std::mem::take(&mut self.dictionary.close);
+        let mut number = |value: T| self.dictionary.number(value.into() as u128, |out| put(value, out));
+        // The extremes of floats and of times in milliseconds are not those of the keys.
+        let is_own_rank = !self.data_type.is_floating() && !self.is_in_millis;
+        match is_own_rank.then(|| close.places(min, max, numbers.len())).flatten() {
+            Some(places) => self.indices.extend(numbers.iter().map(|value| {
+                let place = &mut places[(*value).into() as usize & (places.len() - 1)];
+                if *place == CloseKeys::UNKNOWN {
+                    *place = number(*value);
+                }
+                *place
+            })),
+            None => self.indices.extend(numbers.iter().map(|value| number(*value))),
+        }
+        self.dictionary.close = close;
     }
 
     fn push_bytes(&mut self, values: &BinaryViewArray) {
-        let put = |bytes: &[u8], out: &mut Vec<u8>| {
-            out.extend_from_slice(&(bytes.len() as u32).to_le_bytes());
-            out.extend_from_slice(bytes);
-        };
         self.hashes.iter_mut().for_each(|hashes| hashes.extend(values.bytes_iter().map(bloom_hash)));
         if !self.uses_dictionary {
-            values.bytes_iter().for_each(|bytes| put(bytes, &mut self.plain));
-            return enclose_bytes(&mut self.extremes, values.bytes_iter());
+            (0..values.len()).for_each(|row| put_sized(values, row, &mut self.plain));
+            return enclose_bytes(&mut self.extremes, outermost(values));
         }
         let known = &mut self.dictionary;
-        self.indices.extend(values.views().iter().enumerate().map(|(row, view)| {
+        self.indices.extend(repeats::map(values, |row| {
+            let (view, put) = (values.views()[row], |out: &mut _| put_sized(values, row, out));
             // A short value is all in its view. Of a long one, the view has the length and the start.
-            let key = if *view as u32 <= 12 { *view } else { u128::from(*view as u64) };
-            let (index, is_new) = if *view as u32 <= 12 {
-                known.numbering.number(mix(key as u64, (key >> 64) as u64), |at| known.keys[at] == key)
-            } else {
-                let bytes = values.value(row);
-                let hash = foldhash::quality::FixedState::default().hash_one(bytes) as u32;
-                known.numbering.number(hash, |at| {
-                    known.keys[at] == key && known.plain[known.spans[at].clone()][4..] == *bytes
-                })
-            };
+            if is_inline(view) {
+                return known.number(view, put);
+            }
+            let (key, bytes) = (u128::from(view as u64), values.value(row));
+            let hash = foldhash::quality::FixedState::default().hash_one(bytes) as u32;
+            let (index, is_new) = known.numbering.number(hash, |at| {
+                known.keys[at] == key && known.plain[known.spans[at].clone()][4..] == *bytes
+            });
             if is_new {
-                known.add(key, |out| put(values.value(row), out));
+                known.add(key, put);
             }
             index
         }));
@@ -330,6 +355,34 @@ fn bloom_hash(value: &[u8]) -> u64 {
 fn put_int96(micros: i64, out: &mut Vec<u8>) {
     out.extend((micros.rem_euclid(DAY_MICROS) * 1000).to_le_bytes());
     out.extend(((micros.div_euclid(DAY_MICROS) + JULIAN_DAY_OF_1970) as i32).to_le_bytes());
+}
+
+/// Appends a string after its length. A copy of a fixed size needs no call and no branch, and the excess is cut off.
+#[inline]
+fn put_sized(values: &BinaryViewArray, row: usize, out: &mut Vec<u8>) {
+    let view = values.views()[row];
+    let ByteView { length, buffer_index, offset, .. } = view.into();
+    let end = out.len() + 4 + length as usize;
+    out.extend_from_slice(&view.to_le_bytes());
+    if !is_inline(view) {
+        out.truncate(out.len() - 12);
+        let rest = &values.data_buffers()[buffer_index as usize][offset as usize..];
+        match rest.first_chunk::<64>().filter(|_| length <= 64) {
+            Some(start) => out.extend_from_slice(start),
+            None => out.extend_from_slice(&rest[..length as usize]),
+        }
+    }
+    out.truncate(end);
+}
+
+/// The strings that may be the least or the greatest, by the first bytes that their views hold.
+fn outermost(values: &BinaryViewArray) -> impl Iterator<Item = &[u8]> {
+    let start = |view: u128| ((view >> 32) as u32).swap_bytes();
+    let (min, max) = kernels::fold(values.views(), (u32::MAX, 0), |(min, max), view| {
+        (min.min(start(view)), max.max(start(view)))
+    });
+    let rows = values.views().iter().enumerate().filter(move |(_, view)| [min, max].contains(&start(**view)));
+    rows.map(|(row, _)| values.value(row))
 }
 
 fn enclose_bytes<'a>(known: &mut Extremes, mut values: impl Iterator<Item = &'a [u8]>) {

@@ -37,6 +37,29 @@ class MergeSourceSuite extends SparkSuite {
       files("", s"${delta}optimizeWrite.enabled" -> "true")), Seq(5, 20, 4, 1))
   }
 
+  test("a row change leaves few files in each partition if writes are optimized, as does a MERGE anyway") {
+    val optimized = "spark.databricks.delta.optimizeWrite.enabled" -> "true"
+    val merge =
+      "MERGE INTO # t USING (FROM range(0, 400, 3)) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET n = 1"
+    for ((statement, settings, files) <- Seq((merge, Nil, 5),
+        ("UPDATE # SET n = 1 WHERE id % 3 = 0", Nil, 20),
+        ("UPDATE # SET n = 1 WHERE id % 3 = 0", Seq(optimized), 5),
+        ("DELETE FROM # WHERE id % 3 = 0", Seq(optimized), 5))) {
+      val path = newPath()
+      spark
+        .range(0, 400, 1, 4)
+        .selectExpr("id", "id % 5 AS p", "0 AS n")
+        .write
+        .format("delta")
+        .partitionBy("p")
+        .save(path)
+      withSettings(settings :+ ("spark.sql.files.minPartitionNum" -> "1"): _*)(
+        spark.sql(statement.replace("#", s"delta.`$path`")))
+      assertEquals((load(path).inputFiles.length, load(path).where("n = 0 AND p = id % 5").count()),
+        (files, 266L), statement)
+    }
+  }
+
   test("keys that are too many to list still find their rows") {
     val path = saved(spark.range(0, 3000000, 1000, 1).toDF("key"))
     assertEquals(upsert(path, spark.range(0, 3000000, 5, 1).toDF("key")), Row(600000L, 3000L, 0L, 597000L))

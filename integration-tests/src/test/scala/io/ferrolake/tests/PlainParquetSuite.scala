@@ -5,7 +5,7 @@ import java.nio.charset.StandardCharsets.ISO_8859_1
 import java.nio.file.Files
 
 import scala.jdk.CollectionConverters._
-import scala.util.Using
+import scala.util.{Try, Using}
 
 import org.apache.commons.io.FileUtils
 import org.apache.hadoop.conf.Configuration
@@ -13,8 +13,12 @@ import org.apache.hadoop.fs.{ChecksumException, FileSystem, Path}
 
 /** Where Ferrolake's writer meets Spark's and Hadoop's own readers. */
 class PlainParquetSuite extends SparkSuite {
-  for (offHeap <- Seq("false", "true"))
-    test(s"batches from Spark's Parquet reader are written as they are (off heap: $offHeap)") {
+  private val bySpark = "spark.sql.files.ignoreMissingFiles" -> "true"
+
+  for ((reader, settings) <- Seq("Rust" -> Seq("spark.sql.files.maxPartitionBytes" -> "1m"),
+      "Spark" -> Seq(bySpark),
+      "Spark off the heap" -> Seq(bySpark, "spark.sql.columnVector.offheap.enabled" -> "true")))
+    test(s"Parquet files that $reader reads are written as they are") {
       val shapes = Seq("int(#)", "# * 99999999999", "#::decimal(9, 2)", "#::decimal(18, 2)",
         "#::decimal(30, 2)", "# / 7", "# % 2 = 0", "string(#)", "repeat(string(#), 20)",
         "binary(repeat(string(#), 9))", "named_struct('a', #, 'b', string(#))", "array(string(#), null)")
@@ -27,11 +31,26 @@ class PlainParquetSuite extends SparkSuite {
         .range(0, 10000, 1, 1)
         .selectExpr(columns.zipWithIndex.map { case (text, at) => s"$text AS c$at" }: _*)
         .write
+        .option("parquet.block.size", 1 << 20)
         .parquet(source)
       val rows = spark.read.schema(spark.read.parquet(source).schema.add("absent", "string")).parquet(source)
-      val path = withSettings("spark.sql.columnVector.offheap.enabled" -> offHeap)(saved(rows))
-      assert(load(path).collect().sameElements(rows.collect()))
+      val path = withSettings(settings: _*)(saved(rows))
+      assert(load(path).sort("c4").collect().sameElements(rows.sort("c4").collect()))
     }
+
+  test("a column that a plain file stores as another type is loaded as Spark reads it, or not at all") {
+    val stored = Seq("1700000000000L", "70000", "12.34BD", "DATE'2020-01-02'",
+      "TIMESTAMP_NTZ'2020-01-02 03:04:05'", "named_struct('a', 1)")
+    val wanted = Seq("timestamp", "bigint", "int", "smallint", "decimal(12, 3)", "struct<b: int>")
+    for (value <- stored) {
+      val source = newPath()
+      spark.sql(s"SELECT $value AS c").write.parquet(source)
+      for (dataType <- wanted) {
+        val rows = spark.read.schema(s"c $dataType").parquet(source)
+        assertEquals(Try(load(saved(rows)).head()).toOption, Try(rows.head()).toOption, (value, dataType))
+      }
+    }
+  }
 
   test("variants that Spark's writer shredded come back whole") {
     val texts = Seq("null", "7", "[1, 300, null, \"x\"]", "{}",
@@ -52,9 +71,34 @@ class PlainParquetSuite extends SparkSuite {
     val file = new File(path).listFiles.find(_.getName.endsWith(".parquet")).get
     assert(Files.readString(file.toPath, ISO_8859_1).contains("typed_value"))
     val shown = Seq("to_json(v)", "schema_of_variant(v)", "try_variant_get(v, '$.k250', 'int')")
-    val wanted = spark.read.parquet(path).selectExpr(shown: _*).collect().toSeq
+    val paths = Seq(".a", ".c.d", ".c.é", ".c", ".l[1]", ".z[0].deep", ".k250", ".A", ".a.x", "[1]", "")
+      .map(path => s"to_json(variant_get(v, '$$$path'))")
+    val queries = shown +: paths.map(Seq(_)) ++: paths.sliding(3, 2).toSeq :+ Seq("v IS NULL")
+    val wanted = withSettings("spark.sql.variant.pushVariantIntoScan" -> "false")(
+      queries.map(spark.read.parquet(path).selectExpr(_: _*).collect().toSeq))
     spark.sql(s"CONVERT TO DELTA parquet.`$path`")
-    assertEquals(load(path).selectExpr(shown: _*).collect().toSeq, wanted)
+    queries
+      .lazyZip(wanted)
+      .foreach((query, rows) => assertEquals(load(path).selectExpr(query: _*).collect().toSeq, rows, query))
+  }
+
+  test("a path into a shredded variant reads only its field") {
+    val path = newPath()
+    withSettings("spark.sql.variant.writeShredding.enabled" -> "true",
+      "spark.sql.variant.forceShreddingSchemaForTest" -> "a BIGINT, b STRING") {
+      spark
+        .range(0, 5000, 1, 1)
+        .selectExpr("to_variant_object(named_struct('a', id % 9, 'b', uuid(), 'c', uuid())) v")
+        .write
+        .parquet(path)
+    }
+    spark.sql(s"CONVERT TO DELTA parquet.`$path`")
+    def bytes(shown: String) = {
+      val query = load(path).where("variant_get(v, '$.a', 'int') = 4").selectExpr(shown)
+      assertEquals(query.collect().length, 556)
+      query.queryExecution.executedPlan.collectLeaves().head.metrics("bytesRead").value
+    }
+    assert(bytes("variant_get(v, '$.a', 'int')") * 20 < bytes("v"))
   }
 
   test("Spark reads lists whose values begin only in a later page") {

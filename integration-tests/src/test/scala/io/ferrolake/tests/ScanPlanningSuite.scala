@@ -51,24 +51,67 @@ class ScanPlanningSuite extends SparkSuite with AdaptiveSparkPlanHelper {
     assertEquals((query.collect().length, metrics(query)("numFiles")), (50001, 2L))
   }
 
-  test("the keys of a join skip files, however many they are") {
-    Seq(10, 50000).foreach { count =>
-      val keys =
-        load(saved(spark.range(50000, 50000L + count).selectExpr("id AS key", "id % 2 AS odd"))).where(
-          "odd = 1")
-      val query = load(path).join(broadcast(keys), expr("id = key"))
-      assertEquals((query.collect().length, metrics(query)("numFiles")), (count / 2, 1L))
+  test("top rows plan only the files that can have one, also if rows are deleted") {
+    val table = saved(spark.range(0, 400, 1, 4).selectExpr("id", "nullif(id, 150) AS n"),
+      "delta.enableDeletionVectors" -> "true")
+    spark.sql(s"DELETE FROM delta.`$table` WHERE id BETWEEN 305 AND 398")
+    for ((order, rows, files) <- Seq(("id DESC", 6, 1L), ("id DESC", 7, 2L), ("n", 3, 2L),
+        ("n NULLS LAST", 100, 1L))) {
+      val text = s"SELECT * FROM delta.`$table` ORDER BY $order LIMIT $rows"
+      val query = spark.sql(text)
+      assertEquals((query.collect().toSeq, metrics(query)("numFiles")),
+        (withSettings("spark.ferrolake.scan.pushdown.enabled" -> "false")(spark.sql(text).collect().toSeq),
+          files), order)
     }
   }
 
-  test("a small scan declines the keys of a large side, unless they name its partitions") {
+  test("other columns are not read for rows that fail a condition which no statistics can judge") {
+    def bytes(test: String) = {
+      val query = load(path).where(test).select("s")
+      (query.collect().length, metrics(query)("bytesRead"))
+    }
+    val ((few, fewBytes), (all, allBytes)) = (bytes("id % 150000 = 7"), bytes("id % 150000 >= 0"))
+    assert(few == 2 && all == 200000 && fewBytes < allBytes * 0.6, (fewBytes, allBytes))
+  }
+
+  test("the value of a subquery skips files, in just the scan whose filter has it") {
+    val (table, last) = (s"delta.`$path`", s"(SELECT max(s.a) FROM delta.`$path`)")
+    for (isAdaptive <- Seq("true", "false")) withSettings("spark.sql.adaptive.enabled" -> isAdaptive) {
+      val query = spark.sql(s"SELECT count(*) FROM (SELECT s FROM $table WHERE id > $last - 3 UNION ALL " +
+        s"SELECT s FROM $table WHERE id < $last - 99999)")
+      assertEquals((query.collect().toSeq, scans(query).map(_.metrics("numFiles").value)),
+        (Seq(Row(100003L)), Seq(1L, 2L)))
+      val guarded = s"SELECT id FROM $table WHERE id < 2 OR id < 0 AND id = 1 DIV ($last - 199999)"
+      assertEquals(spark.sql(guarded).collect().length, 2)
+      assertEquals(spark
+          .sql(s"SELECT id FROM $table WHERE id = (SELECT max(s.a) FROM $table WHERE id < 0)")
+          .collect()
+          .length, 0)
+    }
+  }
+
+  test("the keys of a join skip files, however many they are") {
+    for (count <- Seq(10, 50000); isAdaptive <- Seq("true", "false"))
+      withSettings("spark.sql.adaptive.enabled" -> isAdaptive,
+        "spark.ferrolake.scan.joinKeys.minRows" -> "1000") {
+        val keys =
+          load(saved(spark.range(50000, 50000L + count).selectExpr("id AS key", "id % 2 AS odd"))).where(
+            "odd = 1")
+        val query = load(path).join(broadcast(keys), expr("id = key"))
+        assertEquals((query.collect().length, metrics(query)("numFiles")), (count / 2, 1L))
+      }
+  }
+
+  test(
+    "without adaptive execution, a small scan declines the keys of a large side, unless they name its partitions") {
     val keys = spark.range(1000000).where("id % 500000 = 3").toDF("key")
     val partitioned = newPath()
     spark.range(5).selectExpr("id", "0 AS n").write.format("delta").partitionBy("id").save(partitioned)
-    for ((table, files) <- Seq(path -> 4L, partitioned -> 1L)) {
-      val query = load(table).join(broadcast(keys), expr("ID = key")).select("id")
-      assertEquals((query.collect().toSeq, metrics(query)("numFiles")), (Seq(Row(3L)), files))
-    }
+    for ((table, files) <- Seq(path -> 4L, partitioned -> 1L))
+      withSettings("spark.sql.adaptive.enabled" -> "false") {
+        val query = load(table).join(broadcast(keys), expr("ID = key")).select("id")
+        assertEquals((query.collect().toSeq, metrics(query)("numFiles")), (Seq(Row(3L)), files))
+      }
   }
 
   test("small local files share tasks, unless the cost of opening one is set") {
@@ -89,6 +132,7 @@ class ScanPlanningSuite extends SparkSuite with AdaptiveSparkPlanHelper {
       find(query.queryExecution.executedPlan)(_.isInstanceOf[ReusedExchangeExec]).nonEmpty
     }
     assert(reuses(side("id > 5").union(side("id > 5"))))
+    assert(reuses(side("id > 5 AND s.a < 90").union(side("s.a < 90 AND id > 5"))))
     assert(!reuses(side("id > 5").union(side("id > 6"))))
   }
 
@@ -101,15 +145,16 @@ class ScanPlanningSuite extends SparkSuite with AdaptiveSparkPlanHelper {
 
   test("a join that is not broadcast gets a Bloom filter") {
     val keys = saved(spark.range(1000).selectExpr("id AS key", "id % 100 AS kind"))
-    withSettings("spark.sql.autoBroadcastJoinThreshold" -> "-1",
-      "spark.sql.optimizer.runtime.bloomFilter.applicationSideScanSizeThreshold" -> "1") {
-      val Seq(shuffled, hinted) = Seq(load(keys), broadcast(load(keys))).map { side =>
-        load(path).join(side.where("kind = 3"), expr("id = key"))
-      }: @unchecked
-      assertEquals((shuffled.collect().length, hinted.collect().length, metrics(hinted)("numFiles")),
-        (10, 10, 1L))
-      assert(shuffled.queryExecution.optimizedPlan.toString.contains("might_contain"))
-    }
+    for (isAdaptive <- Seq("true", "false"))
+      withSettings("spark.sql.autoBroadcastJoinThreshold" -> "-1", "spark.sql.adaptive.enabled" -> isAdaptive,
+        "spark.sql.optimizer.runtime.bloomFilter.applicationSideScanSizeThreshold" -> "1") {
+        val Seq(shuffled, hinted) = Seq(load(keys), broadcast(load(keys))).map { side =>
+          load(path).join(side.where("kind = 3"), expr("id = key"))
+        }: @unchecked
+        assertEquals((shuffled.collect().length, hinted.collect().length, metrics(hinted)("numFiles")),
+          (10, 10, 1L))
+        assert(shuffled.queryExecution.optimizedPlan.toString.contains("might_contain"))
+      }
   }
 
   test("a filter skips the partitions that are generated from its column, whatever zone wrote them") {

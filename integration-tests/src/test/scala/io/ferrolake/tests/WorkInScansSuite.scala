@@ -88,20 +88,24 @@ class WorkInScansSuite extends SparkSuite with AdaptiveSparkPlanHelper {
     Try(planOf(byRow(usual, Seq(expression))).contains("PartialAggregates"))
       .getOrElse(false)
 
+  private def needsOtherZone(family: Seq[String]) = family.head.startsWith("date_trunc('hour'") &&
+    !java.time.ZoneId.of(spark.conf.get("spark.sql.session.timeZone")).getRules.isFixedOffset
+
   /** Some members of each family that Rust takes. */
-  private def sample(random: Random, count: Int): Seq[String] = families.flatMap { family =>
-    val pushed = random
-      .shuffle(family)
-      .iterator
-      .filter(isPushed)
-      .take(if (triesAll) family.size else count.max(family.size / 24))
-      .toSeq
-    assert(pushed.nonEmpty, family.head)
-    pushed
-  }
+  private def sample(random: Random, count: Int): Seq[String] =
+    families.filterNot(needsOtherZone).flatMap { family =>
+      val pushed = random
+        .shuffle(family)
+        .iterator
+        .filter(isPushed)
+        .take(if (triesAll) family.size else count.max(family.size / 24))
+        .toSeq
+      assert(pushed.nonEmpty, family.head)
+      pushed
+    }
 
   for ((values, zone, rows) <- Seq(("usual", "UTC", "4096"), ("extreme", "+05:45", "1"),
-      ("extreme", "-08:00", "5")))
+      ("extreme", "America/Sao_Paulo", "5")))
     test(s"without ANSI mode, each expression has Spark's value for $values values in batches of $rows") {
       val from = if (values == "usual") usual else extreme
       withSettings(ansi -> "false", "spark.sql.session.timeZone" -> zone, batchRows -> rows) {
@@ -113,6 +117,28 @@ class WorkInScansSuite extends SparkSuite with AdaptiveSparkPlanHelper {
         } assertAsSpark(byRow(from, Seq(expression)), "PartialAggregates")
       }
     }
+
+  test("times around the changes of a zone's clocks are Spark's, in any year") {
+    for (zone <- Seq("America/Sao_Paulo", "Pacific/Apia", "America/Havana", "Australia/Lord_Howe")) {
+      val rules = java.time.ZoneId.of(zone).getRules
+      val changes = Seq(1800, 1985, 2011, 2017, 2499, 2500, 9998).flatMap { year =>
+        val start = java.time.Instant.parse(s"$year-01-01T00:00:00Z")
+        Iterator
+          .unfold(start)(at => Option(rules.nextTransition(at)).map(it => (it.toEpochSecond, it.getInstant)))
+          .take(3)
+      }
+      val seconds =
+        for (change <- changes; near <- Seq(-86400, -3600, -1, 0, 1800, 3600, 86400)) yield change + near
+      val path = saved(spark.sql(
+          s"SELECT pos AS id, timestamp_seconds(col) AS ts FROM posexplode(array(${seconds.mkString(",")}))"))
+      val parts = Seq("hour(ts)", "minute(ts)", "date(ts)")
+      val starts = Seq("date_trunc('day', ts)", "date_trunc('week', ts)", "timestamp(date(ts))")
+      withSettings("spark.sql.session.timeZone" -> zone, batchRows -> "1") {
+        for (expressions <- Seq(parts, starts))
+          assert(assertAsSpark(byRow(s"delta.`$path`", expressions), "PartialAggregates").isRight)
+      }
+    }
+  }
 
   test("in ANSI mode, an expression fails just where Spark's does, and with its error") {
     val risky = Seq("i32 + i32_", "i64 * i64_", "i8 - i8_", "-i64", "abs(i16)", "i64 DIV i64_", "i32 % i32_",
@@ -229,7 +255,7 @@ class WorkInScansSuite extends SparkSuite with AdaptiveSparkPlanHelper {
 
   test("what is not on the allow-list stays in Spark") {
     val others = Seq("max(collate(text, 'UTF8_LCASE'))", "count(*) FILTER (WHERE text LIKE 'a_')",
-      "max(f32 + f32_)", "max(hour(ts))", "first(i8)", "count(i8, i16)")
+      "max(f32 + f32_)", "max(date_trunc('hour', ts))", "first(i8)", "count(i8, i16)")
     withSettings("spark.sql.session.timeZone" -> "America/New_York") {
       others.foreach(call => assert(!planOf(s"SELECT $call FROM $usual").contains("PartialAggregates"), call))
     }

@@ -1,14 +1,17 @@
 package io.delta.sql
 
 import io.ferrolake.catalog.{ChangeFeedRelations, Interception}
-import io.ferrolake.compat.classic
+import io.ferrolake.compat.{AwaitJoinKeys, SparkSession, classic}
 import io.ferrolake.parser.DeltaParser
-import io.ferrolake.read.{IdleJoinKeys, JoinKeys, LogAggregates, ScannedTable, SharedScans}
+import io.ferrolake.read.{LogAggregates, ScannedTable, SharedScans, SubqueryBounds, VariantPaths}
+import io.ferrolake.read.joins.{IdleJoinKeys, JoinKeys, KeysInScans, PartitionsInPlace}
 import io.ferrolake.read.work.WorkInScans
 import io.ferrolake.startup.ClassPathCheck
 import org.apache.spark.sql.SparkSessionExtensions
 import org.apache.spark.sql.catalyst.FunctionIdentifier
 import org.apache.spark.sql.catalyst.expressions.ExpressionInfo
+import org.apache.spark.sql.catalyst.rules.Rule
+import org.apache.spark.sql.execution.{ColumnarRule, SparkPlan}
 
 /** The value of `spark.sql.extensions`. */
 class DeltaSparkSessionExtension extends (SparkSessionExtensions => Unit) {
@@ -20,9 +23,21 @@ class DeltaSparkSessionExtension extends (SparkSessionExtensions => Unit) {
     extensions.injectPlanNormalizationRule(_ => ScannedTable.Normalization)
     extensions.injectPreCBORule(_ => LogAggregates)
     extensions.injectPreCBORule(_ => SharedScans)
+    extensions.injectPreCBORule(session => new VariantPaths(classic(session)))
     extensions.injectPreCBORule(session => IdleJoinKeys.installer(classic(session)))
     extensions.injectPlannerStrategy(_ => JoinKeys)
     extensions.injectPlannerStrategy(session => new WorkInScans(classic(session)))
+    extensions.injectQueryStagePrepRule(session => new KeysInScans(classic(session)))
+    extensions.injectQueryStagePrepRule(session => new PartitionsInPlace(classic(session)))
+    extensions.injectQueryStageOptimizerRule(_ => AwaitJoinKeys.Removal)
+    // The only hook that sees a physical plan without adaptive execution too.
+    Seq[SparkSession => Rule[SparkPlan]](new PartitionsInPlace(_), new SubqueryBounds.Insertion(_)).foreach {
+      rule =>
+        extensions.injectColumnar(session =>
+          new ColumnarRule {
+            override def preColumnarTransitions: Rule[SparkPlan] = rule(classic(session))
+          })
+    }
     Seq(ChangeFeedRelations.ByName, ChangeFeedRelations.ByPath).foreach { name =>
       extensions.injectTableFunction((FunctionIdentifier(name), new ExpressionInfo(getClass.getName, name),
           ChangeFeedRelations.call(name)))

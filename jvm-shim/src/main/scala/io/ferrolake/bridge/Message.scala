@@ -41,6 +41,7 @@ private final class Encoder(out: JsonGenerator) {
 
   def write(value: Any): Unit = value match {
     case text: String => out.writeString(text)
+    case number: Long => out.writeNumber(number)
     case None | () => out.writeNull()
     case Some(present) => write(present)
     case message: Message => write(message.content)

@@ -5,7 +5,7 @@ import io.ferrolake.bridge.wire.Units
 import io.ferrolake.compat.ScanRelation
 import io.ferrolake.read.{FileQuery, Filters, LakeScan, LakeTable, MetadataColumns, PlannedTable, QuerySnapshots, TransactionReads}
 import io.ferrolake.table.{Definition, Transaction}
-import io.ferrolake.write.{Alignment, Rules, Scope}
+import io.ferrolake.write.{Alignment, OptimizedWrite, Rules, Scope}
 import org.apache.spark.sql.catalyst.analysis.UnresolvedAttribute
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.expressions.objects.StaticInvoke
@@ -13,6 +13,9 @@ import org.apache.spark.sql.catalyst.plans.logical.{Assignment, Filter, LogicalP
 import org.apache.spark.sql.catalyst.types.DataTypeUtils
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation
 import org.apache.spark.sql.types.LongType
+
+/** @param gathers whether a partition is to get few new files, and not one for each that they replace */
+private[commands] final case class RewriteStyle(writesVectors: Boolean, gathers: Boolean)
 
 /** The table that a statement changes, as its transaction sees it.
   *
@@ -50,11 +53,6 @@ private[commands] final class Target(transaction: Transaction, plan: LogicalPlan
   val unit: AttributeReference = AttributeReference("_ferrolake_unit", LongType)()
   val position: AttributeReference = AttributeReference("_ferrolake_position", LongType)()
 
-  /** @param statement delete, update or merge */
-  def writesVectors(statement: String): Boolean =
-    table.isOn("delta.enableDeletionVectors") && table.features.contains(
-      "deletionVectors") && transaction.settings.writesVectors(statement)
-
   /** The files that may hold rows for which all conditions are true, and whether all their rows are such.
     * Spark's optimizer simplifies the conditions, as it would for a query, but never sees the hints.
     */
@@ -74,10 +72,19 @@ private[commands] final class Target(transaction: Transaction, plan: LogicalPlan
     }
   }
 
+  /** @param statement delete, update or merge */
+  def style(statement: String): RewriteStyle = RewriteStyle(
+    table.isOn("delta.enableDeletionVectors") && table.features.contains("deletionVectors") &&
+      transaction.settings.writesVectors(statement),
+    OptimizedWrite.isOn(transaction) ||
+      statement == "merge" && table.partitionSchema.nonEmpty && transaction.settings.shufflesMergedRows)
+
   /** A file that gets a vector is logged again, with its statistics. */
-  def tasks(files: Option[FileQuery], writesVectors: Boolean): Seq[Units] =
-    files.toSeq.flatMap(_.select(transaction.settings, withStatistics = writesVectors)(
-        _.tasks(transaction.settings.packing)))
+  def tasks(files: Option[FileQuery], style: RewriteStyle): Seq[Units] =
+    files.toSeq.flatMap(_.select(transaction.settings, withStatistics = style.writesVectors) { chosen =>
+      val packing = transaction.settings.packing
+      if (style.gathers) chosen.tasksByPartition(packing) else chosen.tasks(packing)
+    })
 
   /** The rows of the tasks with their addresses, partition i being task i. Those that fail a hint may be left out. */
   def rows(tasks: Seq[Units], hints: Seq[Expression] = Nil): LogicalPlan = {

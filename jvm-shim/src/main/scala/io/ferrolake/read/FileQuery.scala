@@ -17,7 +17,7 @@ import org.apache.spark.sql.types.StructType
   */
 final case class FileQuery(snapshot: Snapshot, exact: Seq[Expression], hints: Seq[Expression],
     reader: Option[Transaction] = None) {
-  def filter: wire.Filter = new Filters(snapshot.table.schema).all(exact ++ hints)
+  lazy val filter: wire.Filter = new Filters(snapshot.table.schema).all(exact ++ hints)
 
   def select[T](settings: Settings, bounded: Seq[Seq[String]] = Nil, withStatistics: Boolean = false)(
       use: Selection => T): T =

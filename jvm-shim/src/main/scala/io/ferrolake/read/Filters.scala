@@ -14,6 +14,7 @@ import org.apache.spark.unsafe.types.UTF8String
 /** An IN for a hint. Spark never evaluates it, so a long list need not become a set. */
 final case class Among(child: Expression, values: Iterable[Any])
     extends UnaryExpression with Predicate with Unevaluable {
+  override def toString: String = s"${child.sql} among ${values.size}"
   override protected def withNewChildInternal(newChild: Expression): Among = copy(child = newChild)
 }
 
@@ -63,14 +64,24 @@ final class Filters(schema: StructType) extends PredicateHelper {
   private def in(column: Expression, values: Iterable[Any]): Filter =
     Column.unapply(column).fold[Filter](Unknown) { names =>
       val dataType = column.dataType
-      val literals = values.iterator.filter(_ != null).map(literal(_, dataType).orNull).to(ArraySeq)
-      if (literals.contains(null)) Unknown else Filter.In(names, literals)
+      val present = values.iterator.filter(_ != null)
+      if (Filters.Integers(dataType))
+        Filter.InSteps(names, steps(present.map(_.asInstanceOf[Number].longValue).toArray))
+      else {
+        val literals = present.map(literal(_, dataType).orNull).to(ArraySeq)
+        if (literals.contains(null)) Unknown else Filter.In(names, literals)
+      }
     }
 
+  /** Overwrites `numbers`. */
+  private def steps(numbers: Array[Long]): Seq[Long] = {
+    java.util.Arrays.sort(numbers)
+    for (at <- numbers.length - 1 until 0 by -1) numbers(at) -= numbers(at - 1)
+    ArraySeq.unsafeWrapArray(numbers)
+  }
+
   private def literal(value: Any, dataType: DataType): Option[String] = (dataType, value) match {
-    case (LongType | IntegerType | ShortType | ByteType | DateType | TimestampType | TimestampNTZType,
-          number: Number) =>
-      Some(number.toString)
+    case (_, number: Number) if Filters.Integers(dataType) => Some(number.toString)
     case (BooleanType, flag: Boolean) => Some(if (flag) "1" else "0")
     case (FloatType | DoubleType, number: Number) => Some(number.doubleValue.toString)
     case (column: DecimalType, decimal: Decimal) if decimal.scale == column.scale =>
@@ -97,6 +108,9 @@ object Filters extends PredicateHelper {
 
   /** The core's parser takes 128 levels, and each of these is two. */
   private val MaxDepth = 40
+
+  private[read] val Integers =
+    Set[DataType](LongType, IntegerType, ShortType, ByteType, DateType, TimestampType, TimestampNTZType)
 
   /** As a balanced tree, which is no deeper than the condition that the terms came from. */
   def allOf(terms: Seq[Expression]): Option[Expression] =

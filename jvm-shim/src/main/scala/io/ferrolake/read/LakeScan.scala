@@ -3,74 +3,103 @@ package io.ferrolake.read
 import java.util.OptionalLong
 import java.util.concurrent.atomic.AtomicReference
 
-import io.ferrolake.bridge.wire.{Summary, Units}
+import io.ferrolake.bridge.wire
+import io.ferrolake.bridge.wire.Summary
 import io.ferrolake.table.Definition
 import io.ferrolake.table.settings.{Options, Settings}
-import org.apache.spark.sql.catalyst.expressions.{And, AttributeReference, Expression, ExprId, GreaterThanOrEqual, InSet, LessThanOrEqual, Literal}
+import org.apache.spark.sql.catalyst.expressions.{And, Attribute, AttributeReference, Expression, ExprId, GreaterThanOrEqual, LessThanOrEqual, Literal}
 import org.apache.spark.sql.catalyst.util.TypeUtils
 import org.apache.spark.sql.connector.expressions.{Literal => Key, NamedReference}
 import org.apache.spark.sql.connector.expressions.filter.Predicate
 import org.apache.spark.sql.connector.metric.CustomTaskMetric
 import org.apache.spark.sql.connector.read.{Batch, Statistics, SupportsReportStatistics, SupportsRuntimeV2Filtering}
 import org.apache.spark.sql.connector.read.streaming.MicroBatchStream
+import org.apache.spark.sql.execution.SparkPlan
+import org.apache.spark.sql.execution.datasources.v2.BatchScanExec
 import org.apache.spark.sql.ferrolake.Connectors
-import org.apache.spark.sql.types.StructType
+import org.apache.spark.sql.types.{DataType, StructField, StructType}
 
 /** A scan of one version of a table.
   *
   * @param reading the definition that its files are read with
-  * @param takesKeys whether a join's keys narrow it. They must not narrow a scan that other nodes of the plan read too.
-  * @param origin the scan that it is a copy of, which has the same files
+  * @param takesKeys whether the keys that Spark offers narrow it. They must not narrow a scan that other nodes of the
+  *                  plan read too.
   */
-final class LakeScan(table: LakeTable, reading: Definition, val query: FileQuery, columns: StructType,
-    private val limit: Option[Int], options: Options, val takesKeys: Boolean = false,
-    val work: Option[ScanWork] = None, origin: Option[LakeScan] = None)
-    extends NativeScan(table.spark, reading, columns, options, work) with SupportsReportStatistics
-    with SupportsRuntimeV2Filtering {
+final class LakeScan private[read] (table: LakeTable, reading: Definition, files: ScanFiles,
+    columns: StructType, options: Options, val takesKeys: Boolean = false, val work: Option[ScanWork] = None,
+    narrowing: Narrowing = Narrowing())
+    extends NativeScan(table.spark, reading, columns, options, work, narrowing.isExact)
+    with SupportsReportStatistics with SupportsRuntimeV2Filtering {
   private val spark = table.spark
   private val settings = new Settings(spark)
+
+  val query: FileQuery = files.query
 
   /** A stream plans its own files, so the figures of the whole table are neither true nor worth their cost. */
   @volatile private var isStream = false
 
   /** They apply only to the batch that is asked for next. */
-  private val joinKeys = new AtomicReference[Seq[Expression]](Nil)
-  private lazy val planned: (Summary, Seq[Units]) = origin.fold(plan(query))(_.planned)
+  private val offeredKeys = new AtomicReference[Seq[Expression]](Nil)
+  @volatile private var bounds = Seq.empty[Expression]
   @volatile private var narrowed = Option.empty[Summary]
 
-  def takingKeys: LakeScan = copy(columns, takesKeys = true, work)
+  def takingKeys: LakeScan = copy(takesKeys = true)
   def withColumns(columns: StructType, work: Option[ScanWork] = None): LakeScan =
-    copy(columns, takesKeys, work)
+    copy(columns = columns, work = work)
+  def withKeys(keys: Among, isExact: Boolean): LakeScan =
+    copy(narrowing = narrowing.copy(keys = narrowing.keys :+ keys, isExact = narrowing.isExact || isExact))
+  def withTop(top: wire.Top): LakeScan =
+    copy(narrowing = narrowing.copy(top = Option.when(isCurrent)((LakeScan.namesAt(columns, top.column),
+        top))))
+  def spreadAs(spread: Spread): LakeScan = copy(narrowing = narrowing.copy(spread = Some(spread)))
+
+  private def copy(columns: StructType = columns, takesKeys: Boolean = takesKeys,
+      work: Option[ScanWork] = work, narrowing: Narrowing = narrowing) =
+    new LakeScan(table, reading, files, columns, options, takesKeys, work, narrowing)
+
   def ignoresFiles: Boolean = IgnoredFiles.of(spark, options) != IgnoredFiles.None
+  def aggregates: Boolean = work.exists(_.inSpark.nonEmpty)
+  def isPartitioned: Boolean = reading.partitionSchema.nonEmpty
+  def isPartition(column: String): Boolean = reading.partitionSchema.names.contains(column)
+  def taskCount: Int = files.whole.tasks.size
+  def bytesOfTasks(spread: Spread): Seq[Long] = files.bytesOfTasks(spread)
 
-  private def copy(columns: StructType, takesKeys: Boolean, work: Option[ScanWork]) =
-    new LakeScan(table, reading, query, columns, limit, options, takesKeys, work, Some(this))
+  /** A guess, if the log does not count them. */
+  def rowCount: Double = files.whole.summary.rows.fold(files.whole.summary.bytes / BytesPerRow)(_.toDouble)
 
-  private def plan(query: FileQuery) = query.select(settings) { files =>
-    limit.foreach(rows => files.limit(rows.toLong))
-    (files.summary(), files.tasks(settings.scanPacking(table.root.isLocal)))
+  private def isCurrent = reading eq query.snapshot.table
+
+  /** An expression of one column of the scan's `output`, in terms of the table's column that it is a copy of. */
+  def inTable(expression: Expression, output: Seq[Attribute]): Option[Expression] = for {
+    shown <- Some(output.indexWhere(expression.references.contains)) if shown >= 0 && isCurrent
+    column <- work.fold(Option(shown))(_.copies(shown)).map(columns(_))
+  } yield expression.transformUp { case _: Attribute => LakeScan.named(column) }
+
+  override def toBatch: Batch = {
+    val offered = offeredKeys.getAndSet(Nil)
+    batch((identity, offered)) {
+      val planned = files.planned(narrowing.copy(keys = narrowing.keys ++ offered ++ bounds))
+      if (offered.nonEmpty || bounds.nonEmpty) narrowed = Some(planned.summary)
+      (planned.tasks, planned.taskFilter)
+    }
   }
 
-  override def toBatch: Batch = joinKeys.getAndSet(Nil) match {
-    case Nil => batch(identity, query.filter, planned._2)
-    case keys =>
-      val narrower = query.copy(hints = query.hints ++ keys)
-      val (summary, tasks) = plan(narrower)
-      narrowed = Some(summary)
-      batch(keys, narrower.filter, tasks)
-  }
+  /** Takes conditions that are known only as the scan starts. It must be one that takes keys. */
+  def bound(conditions: Seq[Expression]): Unit = bounds = conditions
 
   override def toMicroBatchStream(checkpoint: String): MicroBatchStream = {
     isStream = true
     table.streams.get.open(table, options, checkpoint)
   }
 
+  /** Where adaptive execution brings the keys of other columns, it does so for more joins and at less cost. */
   override def filterAttributes: Array[NamedReference] =
     columns.names
-      .filter(_ => settings.pushesDown && (reading eq query.snapshot.table))
+      .filter(name =>
+        settings.pushesDown && isCurrent && (isPartition(name) || !settings.adaptsJoins || settings.hasComet))
       .map(Connectors.reference)
 
-  override def filter(predicates: Array[Predicate]): Unit = joinKeys.set(for {
+  override def filter(predicates: Array[Predicate]): Unit = offeredKeys.set(for {
     in <- predicates.toSeq if takesKeys && in.name == "IN"
     Array(name) <- in.children.headOption.collect { case reference: NamedReference => reference.fieldNames }
     column <- columns.find(column => spark.sessionState.conf.resolver(column.name, name))
@@ -78,10 +107,10 @@ final class LakeScan(table: LakeTable, reading: Definition, val query: FileQuery
       case key: Key[_] if key.dataType == column.dataType => key.value: Any
     }
     if values.length == in.children.length - 1
-  } yield LakeScan.oneOf(AttributeReference(column.name, column.dataType)(), values.filter(_ != null)))
+  } yield LakeScan.oneOf(LakeScan.named(column), values.filter(_ != null), settings.memory.joinKeys))
 
   override def estimateStatistics: Statistics = new Statistics {
-    private lazy val summary = planned._1
+    private lazy val summary = files.whole.summary
 
     /** As for Spark's file scans: the share of the files' bytes that the columns would take in a row. */
     override def sizeInBytes: OptionalLong = if (isStream) OptionalLong.empty
@@ -96,14 +125,15 @@ final class LakeScan(table: LakeTable, reading: Definition, val query: FileQuery
   }
 
   override def reportDriverMetrics: Array[CustomTaskMetric] =
-    if (isStream) Array.empty else ScanMetrics.ofPlan(narrowed.getOrElse(planned._1))
+    if (isStream) Array.empty else ScanMetrics.ofPlan(narrowed.getOrElse(files.planned(narrowing).summary))
 
   override def description: String = s"Ferrolake version ${query.snapshot.version}, PartitionFilters: " +
     s"${query.exact.mkString("[", ", ", "]")}, DataFilters: ${query.hints.mkString("[", ", ", "]")}, " +
+    s"${described("JoinKeys" -> narrowing.keys, "VariantPaths" -> VariantPaths.described(columns))}" +
     s"${work.fold("")(_.description)}ReadSchema: ${columns.catalogString}"
 
   /** Equal scans let Spark reuse exchanges and subqueries. */
-  private lazy val identity = (rowsRead, spec, takesKeys)
+  private lazy val identity = (rowsRead, spec, takesKeys, narrowing)
 
   /** Equal for scans that differ only in their columns. */
   lazy val rowsRead: Any = {
@@ -113,7 +143,7 @@ final class LakeScan(table: LakeTable, reading: Definition, val query: FileQuery
       }.canonicalized)
       .toSet
     (query.snapshot.table.location, query.snapshot.table.id, query.snapshot.version, byName(query.exact),
-      byName(query.hints), limit, ignoresFiles)
+      byName(query.hints), files.limit, ignoresFiles)
   }
 
   override def equals(other: Any): Boolean = other match {
@@ -121,19 +151,38 @@ final class LakeScan(table: LakeTable, reading: Definition, val query: FileQuery
     case _ => false
   }
 
-  override def hashCode: Int = identity.hashCode
+  override lazy val hashCode: Int = identity.hashCode
 }
 
 private object LakeScan {
 
-  /** Every task gets the keys, so beyond this many only their range is used. */
-  private val MaxJoinKeys = 20000
+  /** Filters know a column by its name, and scans with equal filters must be equal. */
+  private def named(column: StructField): Attribute =
+    AttributeReference(column.name, column.dataType)(ExprId(0))
 
-  private def oneOf(column: Expression, keys: Array[Any]): Expression =
-    if (keys.length <= MaxJoinKeys) InSet(column, keys.toSet)
+  private def namesAt(in: DataType, positions: Seq[Long]): Seq[String] = (in, positions) match {
+    case (StructType(fields), at +: below) =>
+      fields(at.toInt).name +: namesAt(fields(at.toInt).dataType, below)
+    case _ => Nil
+  }
+
+  private def oneOf(column: Expression, keys: Array[Any], limit: Int): Expression =
+    if (keys.length <= limit) Among(column, keys.toSeq)
     else {
       val order = TypeUtils.getInterpretedOrdering(column.dataType)
       And(GreaterThanOrEqual(column, Literal(keys.min(order), column.dataType)),
         LessThanOrEqual(column, Literal(keys.max(order), column.dataType)))
     }
+}
+
+/** The operator that runs a [[LakeScan]]. */
+private[read] object ScanNode {
+  def unapply(node: SparkPlan): Option[LakeScan] =
+    Some(node).collect { case exec: BatchScanExec => exec.scan }.collect { case scan: LakeScan => scan }
+
+  def replaced(node: SparkPlan, scan: LakeScan): SparkPlan = {
+    val other = node.asInstanceOf[BatchScanExec].copy(scan = scan)
+    other.copyTagsFrom(node)
+    other
+  }
 }

@@ -58,7 +58,8 @@ final class LakeScanBuilder(table: LakeTable, options: Options, reader: Option[T
   }
 
   override def build(): Scan =
-    new LakeScan(table, if (isOutdated) table.definition else snapshot.table, query, columns, limit, options)
+    new LakeScan(table, if (isOutdated) table.definition else snapshot.table,
+      new ScanFiles(query, limit, settings, table.root.isLocal), columns, options)
 
   /** The files whose rows are just those that pass the filters, if the log can tell. */
   private[read] def wholeFiles(filters: Seq[Expression]): Option[FileQuery] =

@@ -1,6 +1,5 @@
 package io.ferrolake.read
 
-import io.ferrolake.bridge.wire
 import io.ferrolake.bridge.wire.Units
 import io.ferrolake.compat.SparkSession
 import io.ferrolake.table.Definition
@@ -11,10 +10,10 @@ import org.apache.spark.sql.types.StructType
 
 /** A scan whose tasks Rust planned and Rust reads. */
 abstract class NativeScan(spark: SparkSession, table: Definition, columns: StructType, options: Options,
-    work: Option[ScanWork] = None)
+    work: Option[ScanWork] = None, testsEveryRow: Boolean = false)
     extends Scan {
   protected val spec: TaskReaders =
-    TaskReaders(spark, table, columns, options, mayIgnoreFiles, work)
+    TaskReaders(spark, table, columns, options, mayIgnoreFiles, work, testsEveryRow)
 
   protected def mayIgnoreFiles: Boolean = true
 
@@ -24,15 +23,15 @@ abstract class NativeScan(spark: SparkSession, table: Definition, columns: Struc
     else Scan.ColumnarSupportMode.SUPPORTED
   override def supportedCustomMetrics: Array[CustomMetric] = ScanMetrics.all
 
-  /** Batches with equal keys must give equal rows. */
-  protected def batch(key: Any, filter: wire.Filter, tasks: Seq[Units]): Batch =
-    NativeScan.Tasks(key, spec)(filter, tasks)
+  /** Batches with equal keys must give equal rows. The tasks are planned when Spark asks for them. */
+  protected def batch(key: Any)(tasks: => (Seq[Units], TaskFilter)): Batch =
+    NativeScan.Tasks(key, spec)(() => tasks)
 }
 
 private object NativeScan {
-  private final case class Tasks(key: Any, createReaderFactory: PartitionReaderFactory)(filter: wire.Filter,
-      tasks: Seq[Units])
+  private final case class Tasks(key: Any, createReaderFactory: PartitionReaderFactory)(plan: () => (
+          Seq[Units], TaskFilter))
       extends Batch {
-    override def planInputPartitions: Array[InputPartition] = ScanTask.all(tasks, filter)
+    override def planInputPartitions: Array[InputPartition] = (ScanTask.all _).tupled(plan())
   }
 }

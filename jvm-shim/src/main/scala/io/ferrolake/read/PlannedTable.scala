@@ -29,12 +29,15 @@ class PlannedTable(spark: SparkSession, table: Definition, override val schema: 
   override def newScanBuilder(options: CaseInsensitiveStringMap): ScanBuilder =
     new HintedScanBuilder(schema) {
       override def build(): Scan = {
-        val filter = new Filters(table.schema).all(hints ++ extraHints)
+        lazy val filter = TaskFilter(new Filters(table.schema).all(hints ++ extraHints))
         lazy val tasks = plan()
         new NativeScan(spark, table, columns, Options(options)) {
           override protected def mayIgnoreFiles: Boolean = !isForRewrite
           override def toMicroBatchStream(checkpoint: String): MicroBatchStream = stream.get(checkpoint)
-          override def toBatch: Batch = batch(this, filter, tasks)
+          override def toBatch: Batch = {
+            val planned = (tasks, filter)
+            batch(this)(planned)
+          }
           override def description: String = s"Ferrolake, ReadSchema: ${readSchema.catalogString}"
         }
       }

@@ -14,10 +14,11 @@ import org.apache.spark.sql.types.DataType
 /** What a scan's tasks do with their rows. Equal work on equal rows has equal results.
   *
   * @param types those of the columns that come out
+  * @param copies for each of those, the position of the scan's column whose values it has
   * @param inSpark given if the work is an aggregation
   * @param description its part of the scan's line in EXPLAIN
   */
-final case class ScanWork(inRust: Encoded[wire.Work], types: Seq[DataType],
+final case class ScanWork(inRust: Encoded[wire.Work], types: Seq[DataType], copies: Seq[Option[Int]],
     inSpark: Option[SparkAggregation])(@transient val description: String)
 
 /** A partial aggregation in Spark's own expressions, for the batches in which Rust met an overflow or the like.

@@ -7,6 +7,8 @@ import io.ferrolake.table.Definition
 import io.ferrolake.table.settings.{Options, Settings}
 import io.ferrolake.table.storage.Store
 import org.apache.hadoop.fs.{FileSystem, LocalFileSystem, Path}
+import org.apache.spark.SparkContext
+import org.apache.spark.broadcast.Broadcast
 import org.apache.spark.paths.SparkPath
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.connector.metric.CustomTaskMetric
@@ -15,13 +17,26 @@ import org.apache.spark.sql.ferrolake.TaskState
 import org.apache.spark.sql.types.{DataType, StructType}
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
-final class ScanTask(val index: Int, val units: Units, val filter: Encoded[wire.Filter])
-    extends InputPartition
+final class ScanTask(val index: Int, val units: Units, val filter: TaskFilter) extends InputPartition
 
 object ScanTask {
-  def all(tasks: Seq[Units], filter: wire.Filter): Array[InputPartition] = {
+  def all(tasks: Seq[Units], filter: TaskFilter): Array[InputPartition] =
+    tasks.zipWithIndex.map { case (units, index) => new ScanTask(index, units, filter) }.toArray
+}
+
+/** A filter on its way to the tasks. One with many keys goes once to each executor. */
+final class TaskFilter private (sent: Either[Broadcast[Encoded[wire.Filter]], Encoded[wire.Filter]])
+    extends Serializable {
+  def encoded: Encoded[wire.Filter] = sent.left.map(_.value).merge
+}
+
+object TaskFilter {
+  private val MaxCopiedChars = 64 << 10
+
+  def apply(filter: wire.Filter): TaskFilter = {
     val encoded = Encoded.of(filter)
-    tasks.zipWithIndex.map { case (units, index) => new ScanTask(index, units, encoded) }.toArray
+    new TaskFilter(Either.cond(encoded.json.length <= MaxCopiedChars, encoded,
+      SparkContext.getOrCreate().broadcast(encoded)))
   }
 }
 
@@ -50,8 +65,9 @@ final case class TaskReaders(columns: StructType, spec: Encoded[ScanSpec], work:
   override def createColumnarReader(partition: InputPartition): TaskReader = {
     val task = partition.asInstanceOf[ScanTask]
     val sender = work match {
-      case Some(work) => Core.on(store).scanWith(spec, task.filter, work.inRust, task.index, task.units)
-      case None => Core.on(store).scan(spec, task.filter, task.index, task.units)
+      case Some(work) =>
+        Core.on(store).scanWith(spec, task.filter.encoded, work.inRust, task.index, task.units)
+      case None => Core.on(store).scan(spec, task.filter.encoded, task.index, task.units)
     }
     new TaskReader(new BatchReader(sender, work.fold(columns.map(_.dataType))(_.types)), store,
       Option.unless(supportColumnarReads(partition))(columns.map(_.dataType)))
@@ -60,12 +76,12 @@ final case class TaskReaders(columns: StructType, spec: Encoded[ScanSpec], work:
 
 object TaskReaders {
   def apply(spark: SparkSession, table: Definition, columns: StructType, options: Options,
-      mayIgnoreFiles: Boolean, work: Option[ScanWork] = None): TaskReaders = {
+      mayIgnoreFiles: Boolean, work: Option[ScanWork] = None, testsEveryRow: Boolean = false): TaskReaders = {
     val settings = new Settings(spark)
     val ignored = if (mayIgnoreFiles) IgnoredFiles.of(spark, options) else IgnoredFiles.None
     val spec =
-      ScanSpec(table.whole, columns.json, settings.zone, settings.read(options), ignored.missing,
-        ignored.corrupt)
+      ScanSpec(table.whole, columns.json, settings.zone,
+        settings.read(options).copy(testsEveryRow = testsEveryRow), ignored.missing, ignored.corrupt)
     TaskReaders(columns, Encoded.of(spec), work)(table.store)
   }
 }
@@ -79,14 +95,17 @@ final class TaskReader private[read] (batches: BatchReader, store: Store, handed
   private var batch = Option.empty[ColumnarBatch]
   private var unit = -1
   private var metrics = ReadMetrics(0, 0, 0, 0)
-  private var isClosed = false
+  private var isClosed, isLastHandedBack = false
 
   override def get: ColumnarBatch = batch.get
 
-  def isHandedBack: Boolean = batches.isHandedBack()
+  def isHandedBack: Boolean = isLastHandedBack
 
   override def next(): Boolean = {
-    batch = batches.nextOf(handedBack.filter(_ => isHandedBack).getOrElse(batches.types))
+    batch = batches.nextOf {
+      isLastHandedBack = handedBack.nonEmpty && batches.isHandedBack()
+      if (isLastHandedBack) handedBack.get else batches.types
+    }
     if (batch.isEmpty) updateMetrics()
     else if (unit != batches.currentUnit) {
       unit = batches.currentUnit
@@ -114,7 +133,8 @@ final class TaskReader private[read] (batches: BatchReader, store: Store, handed
   }
 }
 
-private object TaskReader {
+object TaskReader {
+  def of(batches: BatchReader, store: Store): TaskReader = new TaskReader(batches, store, None)
 
   /** Spark takes a task's input size from Hadoop's counters. */
   @annotation.nowarn("cat=deprecation")

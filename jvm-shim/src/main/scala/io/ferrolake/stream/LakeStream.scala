@@ -3,7 +3,7 @@ package io.ferrolake.stream
 import io.ferrolake.bridge.{Condition, Core, wire}
 import io.ferrolake.bridge.wire.{Limits, StoredOffset, Units}
 import io.ferrolake.compat.NumberedFiles
-import io.ferrolake.read.{ChangeFeed, ScanTask, TaskReaders}
+import io.ferrolake.read.{ChangeFeed, ScanTask, TaskFilter, TaskReaders}
 import io.ferrolake.table.{Selection, Snapshot, TimeTravel}
 import io.ferrolake.table.settings.Settings
 import org.apache.hadoop.fs.Path
@@ -80,7 +80,8 @@ private[stream] final class LakeStream(source: StreamSource, checkpoint: String,
       .collect { case offset: LakeOffset => offset.stored.position }
       .orElse(chosenStart)
       .getOrElse(before(if (until.inSnapshot) until.version else until.version - 1, inSnapshot = true))
-    ScanTask.all(files.plan(from, until, settings.packing).map(withoutExcluded), Selection.AllRows)
+    ScanTask
+      .all(files.plan(from, until, settings.packing).map(withoutExcluded), TaskFilter(Selection.AllRows))
   }
 
   private def withoutExcluded(units: Units): Units = options.excluded.fold(units) { excluded =>

@@ -19,7 +19,8 @@ import org.roaringbitmap.longlong.Roaring64NavigableMap
 
 /** The parts of a `RewriteSpec` that depend on the statement. */
 final case class Rewrite(clauses: Seq[wire.Clause], valueColumns: Seq[Int], writesChanges: Boolean,
-    writesVectors: Boolean = false, allowsRepeats: Boolean = false, keyColumns: Seq[Int] = Nil)
+    writesVectors: Boolean = false, allowsRepeats: Boolean = false, keyColumns: Seq[Int] = Nil,
+    joinsUnits: Boolean = false)
 
 object Rewrite {
   val OfNoRows: Rewrite = Rewrite(Nil, Nil, writesChanges = false)
@@ -63,11 +64,12 @@ final class Jobs(transaction: Transaction, skipsStatistics: Boolean = false) {
     feed(TransactionReads.plan(transaction, rows), width, Core.on(store).writeMoved(spec, _), accept)
   }
 
-  def rewriteSpec(how: Rewrite, neverSplices: Boolean = false): Encoded[RewriteSpec] = Encoded.of(RewriteSpec(
-      if (how.clauses == Seq(wire.Clause.Insert)) writeSpec else movingSpec, settings.read(), settings.zone,
-      how.clauses, valueColumns = how.valueColumns.map(_.toLong), allowsRepeats = how.allowsRepeats,
-      keyColumns = how.keyColumns.map(_.toLong), writesChanges = how.writesChanges,
-      writesVectors = how.writesVectors, neverSplices = neverSplices))
+  def rewriteSpec(how: Rewrite, neverSplices: Boolean = false): Encoded[RewriteSpec] = Encoded.of(
+    RewriteSpec(if (how.clauses == Seq(wire.Clause.Insert)) writeSpec else movingSpec, settings.read(),
+      settings.zone, how.clauses, valueColumns = how.valueColumns.map(_.toLong),
+      allowsRepeats = how.allowsRepeats, keyColumns = how.keyColumns.map(_.toLong),
+      writesChanges = how.writesChanges, writesVectors = how.writesVectors, joinsUnits = how.joinsUnits,
+      neverSplices = neverSplices))
 
   /** @param changes has in partition i the changes to `tasks(i)`, as the core's `Rewriter` takes them
     * @return the numbers that were in one more column after those, if `changes` has one
@@ -99,7 +101,8 @@ final class Jobs(transaction: Transaction, skipsStatistics: Boolean = false) {
     val isNumbered = mayNumber && extra.nonEmpty
     SQLExecution.withNewExecutionId(execution, Some("Ferrolake write")) {
       ColumnarSource.of(execution.executedPlan).filterNot(_ => isNumbered) match {
-        case Some((source, picks)) => run(source.executeColumnar(), accept)(feeder.batches(picks))
+        case Some((source, picks)) =>
+          run(PlainParquet.batches(source).getOrElse(source.executeColumnar()), accept)(feeder.batches(picks))
         case None => run(execution.executedPlan.execute(), accept)(feeder.rows(isNumbered))
       }
     }

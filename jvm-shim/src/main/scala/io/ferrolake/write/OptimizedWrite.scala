@@ -14,20 +14,20 @@ object OptimizedWrite {
     * @param rows has the table's columns, in order, after `leading` others
     */
   def apply(transaction: Transaction, rows: LogicalPlan, leading: Int = 0)
-      : Option[(SparkSession, LogicalPlan)] = {
-    val (table, settings) = (transaction.table, transaction.settings)
-    Option.when(transaction.options
-        .flag("optimizeWrite")
-        .orElse(settings.optimizesWrites)
-        .getOrElse(table.optimizes("optimizeWrite"))) {
+      : Option[(SparkSession, LogicalPlan)] =
+    Option.when(isOn(transaction)) {
       // Adaptive execution splits and joins the shuffle's partitions by their measured size.
       val session = Sessions.copyOf(transaction.spark)
       session.conf.set(SQLConf.ADAPTIVE_EXECUTION_ENABLED.key, true)
       session.conf.set(SQLConf.COALESCE_PARTITIONS_ENABLED.key, true)
       session.conf.set(SQLConf.COALESCE_PARTITIONS_PARALLELISM_FIRST.key, false)
-      (session, byPartition(transaction, rows, leading, Some(settings.optimizedWriteBytes)))
+      (session, byPartition(transaction, rows, leading, Some(transaction.settings.optimizedWriteBytes)))
     }
-  }
+
+  def isOn(transaction: Transaction): Boolean = transaction.options
+    .flag("optimizeWrite")
+    .orElse(transaction.settings.optimizesWrites)
+    .getOrElse(transaction.table.optimizes("optimizeWrite"))
 
   /** Without `bytes`, the session says how much a task gets. */
   def byPartition(transaction: Transaction, rows: LogicalPlan, leading: Int, bytes: Option[Long])

@@ -474,6 +474,17 @@ object FileAction {
   }
 }
 
+/** The row groups whose middle is among these bytes of a file. */
+final case class FilePart(
+    path: String,
+    start: Long,
+    end: Long) extends Message {
+  override def content: Any = Fields("path" -> path, "start" -> start, "end" -> end)
+}
+object FilePart {
+  def read(in: Reply): FilePart = FilePart(in("path").string, in("start").long, in("end").long)
+}
+
 final case class FileRequest(
     path: String,
     action: FileAction) extends Message {
@@ -530,6 +541,12 @@ object Filter {
       second: Seq[String]) extends Filter {
     override def content: Any = Fields("in" -> Seq(first, second))
   }
+  /** The same for integers, in less text: each is the one before plus its step, which may wrap around. */
+  final case class InSteps(
+      first: Seq[String],
+      second: Seq[Long]) extends Filter {
+    override def content: Any = Fields("inSteps" -> Seq(first, second))
+  }
   final case class StartsWith(
       first: Seq[String],
       second: String) extends Filter {
@@ -547,6 +564,7 @@ object Filter {
     case "lessThan" => LessThan(in("lessThan")(0).seq(_.string), in("lessThan")(1).string)
     case "greaterThan" => GreaterThan(in("greaterThan")(0).seq(_.string), in("greaterThan")(1).string)
     case "in" => In(in("in")(0).seq(_.string), in("in")(1).seq(_.string))
+    case "inSteps" => InSteps(in("inSteps")(0).seq(_.string), in("inSteps")(1).seq(_.long))
     case "startsWith" => StartsWith(in("startsWith")(0).seq(_.string), in("startsWith")(1).string)
     case "unknown" => Unknown
   }
@@ -853,6 +871,10 @@ object Operation {
       value: DatePart) extends Operation {
     override def content: Any = Fields("partOfDate" -> value)
   }
+  final case class Stepwise(
+      value: Steps) extends Operation {
+    override def content: Any = Fields("stepwise" -> value)
+  }
   /** The parts of a pattern between its wildcards, of which it has at least one. */
   final case class Like(
       value: Seq[String]) extends Operation {
@@ -886,6 +908,7 @@ object Operation {
     case "wrap" => Wrap(in("wrap").int)
     case "toDouble" => ToDouble(in("toDouble").int)
     case "partOfDate" => PartOfDate(DatePart.read(in("partOfDate")))
+    case "stepwise" => Stepwise(Steps.read(in("stepwise")))
     case "like" => Like(in("like").seq(_.string))
     case "substring" => Substring(in("substring")("start").long, in("substring")("length").long)
   }
@@ -945,6 +968,17 @@ object Partitions {
   def read(in: Reply): Partitions = new Partitions(in.bytes)
 }
 
+final case class PlainScan(
+    /** A schema. */
+    columns: String,
+    zone: String,
+    settings: ReadSettings) extends Message {
+  override def content: Any = Fields("columns" -> columns, "zone" -> zone, "settings" -> settings)
+}
+object PlainScan {
+  def read(in: Reply): PlainScan = PlainScan(in("columns").string, in("zone").string, ReadSettings.read(in("settings")))
+}
+
 final case class ReadMetrics(
     bytesRead: Long,
     rowGroupsSkipped: Long,
@@ -965,11 +999,13 @@ final case class ReadSettings(
     datetimeRebase: Rebase,
     int96Rebase: Rebase,
     /** Set if the rows go back into the table, in files that encrypt only the columns of these paths. A scan then refuses a file that encrypts any other. */
-    copyEncryptsOnly: Option[Seq[String]] = None) extends Message {
-  override def content: Any = Fields("batchRows" -> batchRows, "batchBytes" -> batchBytes, "caseSensitive" -> caseSensitive, "datetimeRebase" -> datetimeRebase, "int96Rebase" -> int96Rebase, "copyEncryptsOnly" -> copyEncryptsOnly)
+    copyEncryptsOnly: Option[Seq[String]] = None,
+    /** Whether each row that fails the predicate must be left out, also where that is not worth its time. */
+    testsEveryRow: Boolean) extends Message {
+  override def content: Any = Fields("batchRows" -> batchRows, "batchBytes" -> batchBytes, "caseSensitive" -> caseSensitive, "datetimeRebase" -> datetimeRebase, "int96Rebase" -> int96Rebase, "copyEncryptsOnly" -> copyEncryptsOnly, "testsEveryRow" -> testsEveryRow)
 }
 object ReadSettings {
-  def read(in: Reply): ReadSettings = ReadSettings(in("batchRows").long, in("batchBytes").long, in("caseSensitive").boolean, Rebase.read(in("datetimeRebase")), Rebase.read(in("int96Rebase")), in("copyEncryptsOnly").option(_.seq(_.string)))
+  def read(in: Reply): ReadSettings = ReadSettings(in("batchRows").long, in("batchBytes").long, in("caseSensitive").boolean, Rebase.read(in("datetimeRebase")), Rebase.read(in("int96Rebase")), in("copyEncryptsOnly").option(_.seq(_.string)), in("testsEveryRow").boolean)
 }
 
 /** What an ancient value means, as Spark's `RebaseMode` settings say it. */
@@ -1101,12 +1137,14 @@ final case class RewriteSpec(
     keyColumns: Seq[Long],
     writesChanges: Boolean,
     writesVectors: Boolean,
+    /** Whether the rows of all of a task's units share their new files. */
+    joinsUnits: Boolean,
     /** Decodes and rewrites every row, which is the reference for the quicker ways. */
     neverSplices: Boolean) extends Message {
-  override def content: Any = Fields("write" -> write, "read" -> read, "zone" -> zone, "clauses" -> clauses, "valueColumns" -> valueColumns, "allowsRepeats" -> allowsRepeats, "keyColumns" -> keyColumns, "writesChanges" -> writesChanges, "writesVectors" -> writesVectors, "neverSplices" -> neverSplices)
+  override def content: Any = Fields("write" -> write, "read" -> read, "zone" -> zone, "clauses" -> clauses, "valueColumns" -> valueColumns, "allowsRepeats" -> allowsRepeats, "keyColumns" -> keyColumns, "writesChanges" -> writesChanges, "writesVectors" -> writesVectors, "joinsUnits" -> joinsUnits, "neverSplices" -> neverSplices)
 }
 object RewriteSpec {
-  def read(in: Reply): RewriteSpec = RewriteSpec(WriteSpec.read(in("write")), ReadSettings.read(in("read")), in("zone").string, in("clauses").seq(Clause.read), in("valueColumns").seq(_.long), in("allowsRepeats").boolean, in("keyColumns").seq(_.long), in("writesChanges").boolean, in("writesVectors").boolean, in("neverSplices").boolean)
+  def read(in: Reply): RewriteSpec = RewriteSpec(WriteSpec.read(in("write")), ReadSettings.read(in("read")), in("zone").string, in("clauses").seq(Clause.read), in("valueColumns").seq(_.long), in("allowsRepeats").boolean, in("keyColumns").seq(_.long), in("writesChanges").boolean, in("writesVectors").boolean, in("joinsUnits").boolean, in("neverSplices").boolean)
 }
 
 sealed trait Rounding extends Message
@@ -1221,6 +1259,19 @@ object Step {
     case "unmap" => Unmap
     case "last" => Last(Report.read(in("last")))
   }
+}
+
+final case class Steps(
+    /** Ascending. Each is where the next of `values` takes over, of which there is one more. */
+    points: Seq[Long],
+    values: Seq[Long],
+    /** From `end` on, the function repeats the `period` before that. */
+    end: Long,
+    period: Long) extends Message {
+  override def content: Any = Fields("points" -> points, "values" -> values, "end" -> end, "period" -> period)
+}
+object Steps {
+  def read(in: Reply): Steps = Steps(in("points").seq(_.long), in("values").seq(_.long), in("end").long, in("period").long)
 }
 
 final case class StoredOffset(

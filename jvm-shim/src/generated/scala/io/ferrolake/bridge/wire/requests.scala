@@ -69,6 +69,9 @@ trait Requests extends Caller {
   /** A scan that also filters or aggregates its rows. */
   def scanWith(spec: Encoded[ScanSpec], filter: Encoded[Filter], work: Encoded[Work], task: Int, units: Units): SenderHandle =
     SenderHandle.read(call("ferrolake::requests::task::scan_with", "spec" -> spec, "filter" -> filter, "work" -> work, "task" -> task, "units" -> units))
+  /** A scan of files that belong to no table. Null if Spark might read them differently. */
+  def scanPlain(spec: Encoded[PlainScan], parts: Seq[FilePart]): Option[SenderHandle] =
+    call("ferrolake::requests::task::scan_plain", "spec" -> spec, "parts" -> parts).option(SenderHandle.read)
   /** Takes new rows, with the table's columns. */
   def write(spec: Encoded[WriteSpec], task: Int): ReceiverHandle =
     ReceiverHandle.read(call("ferrolake::requests::task::write", "spec" -> spec, "task" -> task))
@@ -143,8 +146,20 @@ class SelectionHandle(id: Long, core: Core) extends Handle(id, core) {
   /** One batch with one value, if the log proves it. */
   def extreme(column: Seq[String], isMax: Boolean): Option[SenderHandle] =
     call("ferrolake::requests::selection::extreme", "this" -> this, "column" -> column, "is_max" -> isMax).option(SenderHandle.read)
+  /** For a query without a filter. The column must be among those that were asked to be bounded. */
+  def retainTop(column: Seq[String], top: Top): Unit =
+    call("ferrolake::requests::selection::retain_top", "this" -> this, "column" -> column, "top" -> top).unit
+  /** In the order of `partitions`. */
+  def partitionBytes(): Seq[Long] =
+    call("ferrolake::requests::selection::partition_bytes", "this" -> this).seq(_.long)
   def tasks(packing: Packing): Seq[Units] =
     call("ferrolake::requests::selection::tasks", "this" -> this, "packing" -> packing).seq(Units.read)
+  /** Few tasks share a partition. */
+  def tasksByPartition(packing: Packing): Seq[Units] =
+    call("ferrolake::requests::selection::tasks_by_partition", "this" -> this, "packing" -> packing).seq(Units.read)
+  /** Each task reads these rows of `partitions`, in this order. */
+  def tasksOfPartitions(tasks: Seq[Seq[Long]]): Seq[Units] =
+    call("ferrolake::requests::selection::tasks_of_partitions", "this" -> this, "tasks" -> tasks).seq(Units.read)
   def filePaths(): Seq[String] =
     call("ferrolake::requests::selection::file_paths", "this" -> this).seq(_.string)
 }

@@ -38,10 +38,10 @@ private[commands] object Delete extends PredicateHelper {
         watch.filesFound()
         Some(transaction.totals()).filter(_.uncountedFiles == 0).map(_.removedRows)
       case files =>
-        val writesVectors = target.writesVectors("delete")
-        val tasks = target.tasks(files.map(_._1), writesVectors)
+        val style = target.style("delete")
+        val tasks = target.tasks(files.map(_._1), style)
         watch.filesFound()
-        val changes = new RowChanges(transaction, target, Seq(Effect(Effect.Delete)), writesVectors)
+        val changes = new RowChanges(transaction, target, Seq(Effect(Effect.Delete)), style)
         if (tasks.nonEmpty) changes(changes.of(Filter(condition, target.rows(tasks)), Literal(0)), tasks)
         Some(new Metrics(transaction).rowsOfEffect(0))
     }

@@ -1,6 +1,6 @@
 package io.ferrolake.commands.rows
 
-import io.ferrolake.read.Among
+import io.ferrolake.read.{Among, Distinct}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.util.TypeUtils

@@ -12,7 +12,7 @@ private[commands] final class MergeJoin(transaction: Transaction, target: Target
     extends PredicateHelper {
   import MergeJoin._
 
-  private val writesVectors = target.writesVectors("merge")
+  private val style = target.style("merge")
   private val inserts = clauses.notMatched.nonEmpty
   private val allowsRepeats =
     clauses.matched.isEmpty || clauses.matched == Seq(Clause(None, Effect(Effect.Delete)))
@@ -33,7 +33,7 @@ private[commands] final class MergeJoin(transaction: Transaction, target: Target
       (splitConjunctivePredicates(clauses.on).filter(
           _.references.subsetOf(AttributeSet(target.columns))) ++ source.keyRanges, source.keyLists)
 
-  private lazy val tasks = target.tasks(target.files(mustHold, keyLists).map(_._1), writesVectors)
+  private lazy val tasks = target.tasks(target.files(mustHold, keyLists).map(_._1), style)
   private lazy val targetRows = target.rows(tasks, mustHold ++ keyLists)
 
   def run(watch: Stopwatch): Unit = {
@@ -48,7 +48,7 @@ private[commands] final class MergeJoin(transaction: Transaction, target: Target
 
   private def changesOf(isUsed: Effect => Boolean) =
     new RowChanges(transaction, target,
-      clauses.all.map(_.effect).map(effect => if (isUsed(effect)) effect else Effect.Unused), writesVectors)
+      clauses.all.map(_.effect).map(effect => if (isUsed(effect)) effect else Effect.Unused), style)
 
   private def insert(unmatched: LogicalPlan, areScattered: Boolean): Unit =
     if (inserts)

@@ -2,7 +2,7 @@ package io.ferrolake.commands.rows
 
 import io.ferrolake.bridge.{Condition, wire}
 import io.ferrolake.bridge.wire.Units
-import io.ferrolake.commands.Target
+import io.ferrolake.commands.{RewriteStyle, Target}
 import io.ferrolake.compat.{ErrorCondition, ShuffleToTasks, SparkSession}
 import io.ferrolake.read.TransactionReads
 import io.ferrolake.table.Transaction
@@ -35,7 +35,7 @@ private[commands] object Effect {
 
 /** Turns rows and their effects into the stream of changes that Rust applies to files. */
 private[commands] final class RowChanges(transaction: Transaction, target: Target, effects: Seq[Effect],
-    writesVectors: Boolean) {
+    style: RewriteStyle) {
   private val rules = new Rules(transaction)
 
   private val duties = effects.map {
@@ -112,8 +112,8 @@ private[commands] final class RowChanges(transaction: Transaction, target: Targe
     if (!isRepeatable) None
     else
       OptimizedWrite(transaction, inserts, leading)
-        .orElse(Option.when(target.table.partitionSchema.nonEmpty && transaction.settings.shufflesMergedRows)(
-            (transaction.spark, OptimizedWrite.byPartition(transaction, inserts, leading, None))))
+        .orElse(Option.when(style.gathers)((transaction.spark,
+            OptimizedWrite.byPartition(transaction, inserts, leading, None))))
   }
 
   /** @param insertTasks given if the changes come from a shuffle, and may have inserts among them
@@ -130,10 +130,10 @@ private[commands] final class RowChanges(transaction: Transaction, target: Targe
     }
     // Readers of the feed work out inserts, and deletes by vector, from the files themselves.
     val needsChangeFiles = effects.exists(
-      _.kind == Effect.Update) || tasks.nonEmpty && !writesVectors || transaction.hasChangeFiles
+      _.kind == Effect.Update) || tasks.nonEmpty && !style.writesVectors || transaction.hasChangeFiles
     val how =
-      Rewrite(clauses, valueColumns, target.table.hasChangeFeed && needsChangeFiles, writesVectors,
-        allowsRepeats, keyColumns)
+      Rewrite(clauses, valueColumns, target.table.hasChangeFeed && needsChangeFiles, style.writesVectors,
+        allowsRepeats, keyColumns, joinsUnits = style.gathers)
     val _ +: _ +: chosen +: _ = changes.output: @unchecked
     def planned(rows: LogicalPlan) = {
       val checked =

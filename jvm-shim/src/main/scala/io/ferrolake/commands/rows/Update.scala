@@ -25,10 +25,10 @@ final class Update(table: LogicalPlan, assignments: Seq[Assignment], condition: 
             followsAnsiFlag = transaction.settings.castsByAnsiFlag)))
       val (fixed, _) = Scope.atOneTime(where +: effect.values.values.toSeq)
       transaction.checkRemovable()
-      val writesVectors = target.writesVectors("update")
-      val changes = new RowChanges(transaction, target, Seq(effect.mapValues(fixed)), writesVectors)
+      val style = target.style("update")
+      val changes = new RowChanges(transaction, target, Seq(effect.mapValues(fixed)), style)
       val tasks =
-        target.tasks(target.files(splitConjunctivePredicates(fixed(where))).map(_._1), writesVectors)
+        target.tasks(target.files(splitConjunctivePredicates(fixed(where))).map(_._1), style)
       watch.filesFound()
       if (tasks.nonEmpty) {
         val rows = changes.of(Filter(fixed(where), target.rows(tasks)), Literal(0))

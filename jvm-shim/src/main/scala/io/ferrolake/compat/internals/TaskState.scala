@@ -14,6 +14,8 @@ object TaskState {
     InputFileBlockHolder.set(uri, start, length)
   def unsetInputFile(): Unit = InputFileBlockHolder.unset()
 
+  def countInput(task: TaskContext, rows: Long): Unit = task.taskMetrics().inputMetrics.incRecordsRead(rows)
+
   def recordOutput(task: TaskContext, rows: Long, bytes: Long): Unit = {
     task.taskMetrics().outputMetrics.setRecordsWritten(rows)
     task.taskMetrics().outputMetrics.setBytesWritten(bytes)

@@ -2,7 +2,7 @@ package io.ferrolake.read.work
 
 import io.ferrolake.bridge.{Encoded, wire}
 import io.ferrolake.bridge.wire.{Measure, Operation, Reduction, ValueKind}
-import io.ferrolake.read.{ScanWork, SparkAggregation, allDefined}
+import io.ferrolake.read.{ScanWork, SparkAggregation, allDefined, described}
 import io.ferrolake.read.work.Terms.kindOf
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.expressions.aggregate._
@@ -36,8 +36,10 @@ private final class PartialAggregate(columns: Seq[Attribute], filters: Seq[Expre
     val output = StructType(types.zipWithIndex.map { case (dataType, at) => StructField(s"c$at", dataType) })
     val condition = Option.when(tests.nonEmpty)(terms(Operation.And, tests: _*).index)
     val groupsOf = wire.Aggregation(groups.map(_.index), measures.flatten, output.json, memoryBytes)
-    ScanWork(Encoded.of(wire.Work(terms.all, condition, wire.WorkProduct.Groups(groupsOf))), types,
-      Some(inSpark))(WorkInScans.described("ExactFilters" -> filters, "GroupBy" -> keys,
+    val copies =
+      keys.map(key => Some(columns.indexWhere(_.semanticEquals(key))).filter(_ >= 0)).padTo(types.size, None)
+    ScanWork(Encoded.of(wire.Work(terms.all, condition, wire.WorkProduct.Groups(groupsOf))), types, copies,
+      Some(inSpark))(described("ExactFilters" -> filters, "GroupBy" -> keys,
       "PartialAggregates" -> functions))
   }
 

@@ -1,13 +1,13 @@
 package io.ferrolake.read.work
 
-import java.time.Instant
+import java.time.ZoneOffset
 
 import io.ferrolake.bridge.wire.{DatePart, Operation}
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.util.DateTimeConstants._
 import org.apache.spark.sql.types.{DataType, DateType, StringType, TimestampNTZType, TimestampType}
 
-/** Spark's functions of dates and times, in terms of days and microseconds. A zone must have a fixed offset. */
+/** Spark's functions of dates and times, in terms of days and microseconds. */
 private final class Times(terms: Terms) {
   import Times._
 
@@ -18,7 +18,7 @@ private final class Times(terms: Terms) {
         case (TruncDate(_, Named(unit)), date +: _) => startOf(unit, terms.within(date, FarDay))
         case (zoned: TimeZoneAwareExpression, _ :+ input) =>
           val from = zoned.children.last.dataType
-          offsetOf(zoned, from).flatMap(ofTimes(zoned, input, from, _))
+          zoneOf(zoned, from).flatMap(ofTimes(zoned, input, from, _))
         case _ => None
       })
   }
@@ -37,16 +37,16 @@ private final class Times(terms: Terms) {
       terms.within(terms(Operation.Subtract, date, days), Int.MaxValue)
   }
 
-  private def ofTimes(expression: Expression, input: Term, from: DataType, offset: Long): Option[Term] = {
-    def local = terms.plus(input, offset)
+  private def ofTimes(expression: Expression, input: Term, from: DataType, zone: Zone): Option[Term] = {
+    def local = zone.local(terms, input)
     def instant(units: Term, micros: Long) =
-      terms.within(terms.plus(terms.times(units, micros), -offset), FarMicros)
+      terms.within(zone.instant(terms, terms.times(units, micros)), FarMicros)
     (expression, from, expression.dataType) match {
       case (_: Cast, TimestampType | TimestampNTZType, DateType) => Some(terms.over(local, MICROS_PER_DAY))
       case (_: Cast, DateType, TimestampType | TimestampNTZType) => Some(instant(input, MICROS_PER_DAY))
       case (_: Hour, _, _) => Some(terms.modulo(terms.over(local, MICROS_PER_HOUR), 24))
       case (_: Minute, _, _) => Some(terms.modulo(terms.over(local, MICROS_PER_MINUTE), 60))
-      case (TruncTimestamp(Named("hour"), _, _), TimestampType, _) =>
+      case (TruncTimestamp(Named("hour"), _, _), TimestampType, _) if zone.isFixed =>
         Some(instant(terms.over(local, MICROS_PER_HOUR), MICROS_PER_HOUR))
       case (TruncTimestamp(Named(unit), _, _), TimestampType, _) =>
         val date = terms.over(local, MICROS_PER_DAY)
@@ -75,14 +75,9 @@ private object Times {
   private val FarDay = 2000000000
   private val FarMicros = 9000000000000000000L
 
-  /** The microseconds by which local time is ahead. */
-  private def offsetOf(expression: TimeZoneAwareExpression, from: DataType): Option[Long] =
-    if (from != TimestampType && expression.dataType != TimestampType) Some(0)
-    else
-      expression.timeZoneId
-        .map(_ => expression.zoneId.getRules)
-        .filter(_.isFixedOffset)
-        .map(_.getOffset(Instant.EPOCH).getTotalSeconds * MICROS_PER_SECOND)
+  private def zoneOf(expression: TimeZoneAwareExpression, from: DataType): Option[Zone] =
+    if (from != TimestampType && expression.dataType != TimestampType) Some(Zone.of(ZoneOffset.UTC))
+    else expression.timeZoneId.map(_ => Zone.of(expression.zoneId))
 
   private object Named {
     def unapply(unit: Expression): Option[String] = Some(unit).collect {

@@ -2,7 +2,7 @@ package io.ferrolake.read.work
 
 import io.ferrolake.bridge.{Encoded, wire}
 import io.ferrolake.compat.{RowScan, ScanRelation, SparkSession}
-import io.ferrolake.read.{Filters, LakeScan, ScanWork}
+import io.ferrolake.read.{Filters, LakeScan, ScanWork, described}
 import io.ferrolake.table.settings.Settings
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.expressions.aggregate.{AggregateExpression, Partial}
@@ -51,7 +51,8 @@ final class WorkInScans(spark: SparkSession) extends SparkStrategy with AliasHel
     keys = first.groupingExpressions.map(inScan(_, rows))
     functions = first.aggregateExpressions.map(inScan(_, rows).asInstanceOf[AggregateExpression])
     columns = rows.columnsOf(rows.filters ++ keys ++ functions)
-    work <- new PartialAggregate(columns, rows.filters, keys, functions).work(settings.memory.writerBytes)
+    filters = (exactOf(rows.filters, new Translation(columns)).map(_._1) ++ rows.filters).distinct
+    work <- new PartialAggregate(columns, filters, keys, functions).work(settings.memory.writerBytes)
     if work.types == first.output.map(_.dataType) && work.types.nonEmpty
   } yield planned.transformDown {
     case operator if operator eq first => RowScan(first.output, rows.scanOf(columns, work), rows.relation)
@@ -76,9 +77,8 @@ final class WorkInScans(spark: SparkSession) extends SparkStrategy with AliasHel
   private def filtered(rows: Rows, wanted: Option[(SortOrder, Int)]): Option[LogicalPlan] = {
     val columns = rows.columnsOf(rows.shown ++ rows.filters)
     val translation = new Translation(columns)
-    val (exact, others) = rows.filters.partitionMap { filter =>
-      translation(filter).filter(_.isSure).map(filter -> _).toLeft(filter)
-    }
+    val exact = exactOf(rows.filters, translation)
+    val others = rows.filters.diff(exact.map(_._1))
     val top = for {
       (order, count) <- wanted if others.isEmpty && Terms.kindOf(order.dataType).nonEmpty
       path <- translation.pathOf(order.child)
@@ -90,10 +90,13 @@ final class WorkInScans(spark: SparkSession) extends SparkStrategy with AliasHel
       val condition =
         Option.when(exact.nonEmpty)(translation.terms(wire.Operation.And, exact.map(_._2): _*).index)
       val product = wire.WorkProduct.Rows(output.map(columns.indexOf(_).toLong), top)
-      val work = ScanWork(Encoded.of(wire.Work(translation.terms.all, condition, product)),
-        output.map(_.dataType), None)(described("ExactFilters" -> exact.map(_._1),
-        "TopRows" -> wanted.toSeq.map { case (order, count) => s"$count by $order" }))
-      val scanned = rows.relation.copy(scan = rows.scanOf(columns, work), output = output)
+      val work =
+        ScanWork(Encoded.of(wire.Work(translation.terms.all, condition, product)), output.map(_.dataType),
+          output.map(it => Some(columns.indexOf(it))), None)(described("ExactFilters" -> exact.map(_._1),
+          "TopRows" -> wanted.toSeq.map { case (order, count) => s"$count by $order" }))
+      // The log counts the rows of whole files.
+      val scan = top.filter(_ => rows.filters.isEmpty).foldLeft(rows.scanOf(columns, work))(_.withTop(_))
+      val scanned = rows.relation.copy(scan = scan, output = output)
       Project(rows.shown, Filters.passing(above, scanned))
     }
   }
@@ -107,6 +110,13 @@ private object WorkInScans {
   /** A task holds twice as many values while it looks for the bound. */
   private val MaxTopRows = 10000
 
+  /** The filters that cannot fail, in one order however the query words them, so that equal scans stay equal. */
+  private def exactOf(filters: Seq[Expression], translation: Translation) =
+    filters.sortBy(unqualified).flatMap(filter => translation(filter).filter(_.isSure).map(filter -> _))
+
+  private def unqualified(filter: Expression): String =
+    filter.transform { case column: Attribute => column.withQualifier(Nil).withExprId(ExprId(0)) }.toString
+
   /** A scan with the operators that work on each row by itself. */
   private final case class Rows(shown: Seq[NamedExpression], filters: Seq[Expression],
       relation: DataSourceV2ScanRelation, scan: LakeScan) {
@@ -116,9 +126,4 @@ private object WorkInScans {
     def scanOf(columns: Seq[Attribute], work: ScanWork): LakeScan =
       scan.withColumns(DataTypeUtils.fromAttributes(columns), Some(work))
   }
-
-  def described(parts: (String, Seq[Any])*): String =
-    parts.collect {
-      case (name, items) if items.nonEmpty => items.mkString(s"$name: [", ", ", "], ")
-    }.mkString
 }

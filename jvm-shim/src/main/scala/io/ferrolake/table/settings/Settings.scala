@@ -34,6 +34,11 @@ final class Settings(spark: SparkSession) {
   def prunesGeneratedPartitions: Boolean = flag(delta("generatedColumn.partitionFilterOptimization.enabled"))
   def shufflesMergedRows: Boolean = flag(delta("merge.repartitionBeforeWrite.enabled"))
   def pushesDown: Boolean = flag(own("scan.pushdown.enabled"))
+
+  /** A scan waits for keys by means of a stage that Spark must reuse. */
+  def adaptsJoins: Boolean = pushesDown && conf.adaptiveExecutionEnabled && conf.exchangeReuseEnabled
+  def minRowsForJoinKeys: Long = text(own("scan.joinKeys.minRows")).get.trim.toLong
+  def keepsPartitionsInPlace: Boolean = pushesDown && conf.v2BucketingEnabled && !hasComet
   def hasComet: Boolean =
     Seq("spark.plugins", "spark.sql.extensions").exists(conf.getConfString(_, "").contains("Comet")) &&
       Seq("spark.comet.enabled", "spark.comet.exec.enabled").forall(
@@ -109,7 +114,8 @@ final class Settings(spark: SparkSession) {
     ReadSettings(conf.parquetVectorizedReaderBatchSize.toLong, memory.scanBatchBytes,
       conf.caseSensitiveAnalysis, datetimeRebase = Rebase.read(Reply.named(parquet.datetimeRebaseModeInRead)),
       int96Rebase = Rebase.read(Reply.named(parquet.int96RebaseModeInRead)),
-      copyEncryptsOnly = Option.when(options.flag(Options.CopiedInClear).contains(true))(Nil))
+      copyEncryptsOnly = Option.when(options.flag(Options.CopiedInClear).contains(true))(Nil),
+      testsEveryRow = false)
   }
 
   def checkpoint: CheckpointSettings = new ParquetSettings(spark, Options.empty, Map.empty)

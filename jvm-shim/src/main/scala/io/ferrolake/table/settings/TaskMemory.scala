@@ -12,6 +12,9 @@ final case class TaskMemory(bytes: Long) {
 
   /** Such a batch is held twice, in buffers that double as they grow. */
   def sentBatchBytes: Long = (bytes / 24).max(256 << 10).min(8 << 20)
+
+  /** Rust holds each in 32 bytes. */
+  def joinKeys: Int = (scanBatchBytes / 32).toInt
   def writerBytes: Long = bytes / 8 * 5
 }
 

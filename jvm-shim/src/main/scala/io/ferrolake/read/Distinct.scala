@@ -1,4 +1,4 @@
-package io.ferrolake.commands.rows
+package io.ferrolake.read
 
 import scala.collection.immutable.ArraySeq
 import scala.collection.mutable
@@ -7,7 +7,7 @@ import org.apache.spark.sql.types._
 import org.apache.spark.unsafe.types.UTF8String
 
 /** Gathers the different values of a key, for as long as they are few and short. */
-private sealed trait Distinct extends Serializable {
+private[ferrolake] sealed trait Distinct extends Serializable {
 
   /** False once it gives up. */
   def add(value: Any): Boolean
@@ -18,7 +18,7 @@ private sealed trait Distinct extends Serializable {
   def values: Iterable[Any]
 }
 
-private object Distinct {
+private[ferrolake] object Distinct {
   private val MaxTextBytes = 64
 
   def of(dataType: DataType, limit: Int): Option[Distinct] = dataType match {

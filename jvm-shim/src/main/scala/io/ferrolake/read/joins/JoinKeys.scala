@@ -1,13 +1,14 @@
-package io.ferrolake.read
+package io.ferrolake.read.joins
 
 import io.ferrolake.compat.ScanRelation
+import io.ferrolake.read.{Filters, LakeScan}
 import org.apache.spark.sql.catalyst.expressions.{DynamicPruning, DynamicPruningSubquery, Expression, PredicateHelper}
 import org.apache.spark.sql.catalyst.planning.PhysicalOperation
 import org.apache.spark.sql.catalyst.plans.logical.{Filter, LogicalPlan}
 import org.apache.spark.sql.execution.{SparkPlan, SparkStrategy}
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2ScanRelation
 
-/** Lets a scan skip files by the keys of a join. It is a strategy because no rule of an extension runs after Spark
+/** Lets a scan skip files by the keys that Spark offers it, as for partitions of its own tables. It is a strategy because no rule of an extension runs after Spark
   * has offered the keys.
   *
   * Several nodes of a plan can share a scan, so one that takes keys gets a scan of its own. Keys are declined where the
@@ -35,7 +36,7 @@ object JoinKeys extends SparkStrategy with PredicateHelper {
       : Boolean =
     relation.output
       .filter(keys.pruningKey.references.contains)
-      .exists(column => scan.query.snapshot.table.partitionSchema.names.contains(column.name))
+      .exists(column => scan.isPartition(column.name))
 
   private def isCostly(relation: DataSourceV2ScanRelation)(filter: Expression): Boolean =
     (relation.scan, filter) match {

@@ -1,6 +1,7 @@
-package io.ferrolake.read
+package io.ferrolake.read.joins
 
 import io.ferrolake.compat.{ScanRelation, SparkSession}
+import io.ferrolake.read.{Filters, LakeScan}
 import org.apache.spark.sql.catalyst.expressions.{AttributeSet, DynamicPruningSubquery, Expression, PredicateHelper}
 import org.apache.spark.sql.catalyst.optimizer.{InjectRuntimeFilter, JoinSelectionHelper, PushDownPredicates}
 import org.apache.spark.sql.catalyst.plans.logical.{Filter, Join, LogicalPlan}

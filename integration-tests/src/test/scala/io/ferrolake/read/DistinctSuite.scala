@@ -1,4 +1,4 @@
-package io.ferrolake.commands.rows
+package io.ferrolake.read
 
 import org.apache.spark.sql.types.{LongType, ShortType}
 

@@ -1,0 +1,18 @@
+package io.ferrolake.compat
+
+import org.apache.spark.sql.catalyst.expressions.{Attribute, Expression, Literal}
+import org.apache.spark.sql.catalyst.expressions.variant.{ObjectExtraction, VariantGet, VariantPathParser}
+import org.apache.spark.sql.types.{DataType, VariantType}
+
+/** Matches `variant_get` of a column by a constant path, and gives the keys with which that starts. */
+object VariantLookup {
+  def isVariant(dataType: DataType): Boolean = dataType == VariantType
+
+  def unapply(expression: Expression): Option[(Attribute, Seq[String])] = for {
+    get <- Some(expression).collect { case get: VariantGet => get }
+    column <- Some(get.child).collect { case column: Attribute => column }
+    path <- Some(get.path).collect { case Literal(text, _) if text != null => text.toString }
+    steps <- VariantPathParser.parse(path)
+  } yield (column,
+    steps.toSeq.takeWhile(_.isInstanceOf[ObjectExtraction]).collect { case ObjectExtraction(key) => key })
+}
