@@ -36,6 +36,7 @@ FUNCTIONS: dict[str, list[tuple[str, Type | None]]] = {
         *[(f"{part}({{}})", INT) for part in DATE_PARTS],
         ("trunc({}, 'month')", DATE),
         ("CAST({} AS DATE)", DATE),
+        ("date_trunc('day', {})", TIMESTAMP),
         ("CAST({} AS TIMESTAMP)", TIMESTAMP),
     ],
     "array": [("array_size({})", INT), ("reverse({})", None)],

@@ -49,6 +49,12 @@ class ProgramFolder(CaseFolder):
         writer.start(self.path(sink), checkpointLocation=str(checkpoint)).awaitTermination()
         return self.load(sink)
 
+    def from_parquet(self, rows: DataFrame) -> DataFrame:
+        """The same rows, in files that Spark wrote."""
+        source = self.path(f"plain-{uuid.uuid4()}")
+        rows.write.parquet(source)
+        return self._spark.read.schema(rows.schema).parquet(source)
+
     def pour(self, rows: DataFrame, name: str, **options: str) -> None:
         """Brings the rows to the table through the sink of a stream."""
         source = self.path(f"poured-{uuid.uuid4()}")

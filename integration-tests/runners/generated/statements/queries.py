@@ -84,11 +84,40 @@ def combine(program: Program, table: Table) -> None:
     forms += [
         f"SELECT {start} WHERE {ours} {draw.choice(['IN', 'NOT IN'])} (SELECT {theirs} FROM {few})",
         f"SELECT {start} WHERE EXISTS (SELECT 1 FROM {few} AND {theirs} = {ours})",
-        f"SELECT {start} WHERE {ours} >= (SELECT max({theirs}) FROM {other.name} r{_where(right, 0.3)})",
+        f"SELECT {start} WHERE {ours} {draw.choice(['>=', '=', '<'])}"
+        f" (SELECT max({theirs}) FROM {other.name} r{_where(right, 0.3)})",
         f"SELECT l.id FROM {table.name} l{_where(left)}"
         f" UNION ALL SELECT r.id FROM {other.name} r{_where(right)}",
     ]
     program.query(draw.choice(forms))
+
+
+def _joined(program: Program, table: Table, key: str, depth: int) -> str:
+    """Rows of `k` and `n`. Each `k` is a value of the table's `key`, or null, and stands few times."""
+    draw, scope = program.draw, program.scope(table)
+    if depth == 0 or draw.chance(0.2):
+        rows = f"FROM {table.name}{_where(scope, 0.5)}"
+        few = f"SELECT {key} k, id n FROM (SELECT * {rows}) WHERE id % 5 = {draw.randrange(5)} AND id < 60"
+        return draw.choice([few, few, f"SELECT {key} k, count(*) n {rows} GROUP BY 1"])
+    left, right = (_joined(program, table, key, depth - 1) for _ in range(2))
+    join = draw.choice(["INNER"] * 3 + ["LEFT", "RIGHT", "FULL", "SEMI", "ANTI"])
+    shown = "l" if join in ("SEMI", "ANTI") else draw.choice("lr")
+    more = draw.choice(["", " AND l.n = r.n", " AND l.n < r.n"])
+    on = f"l.k {draw.choice(['=', '=', '=', '<=>'])} r.k{more}"
+    joined = f"SELECT {shown}.k, l.n FROM ({left}) l {join} JOIN ({right}) r ON {on}"
+    ranked = f"SELECT k, CAST(rank() OVER (PARTITION BY k ORDER BY n) AS BIGINT) n FROM ({left})"
+    grouped = f"SELECT k, max(n) n FROM ({joined}) GROUP BY k"
+    return draw.optional(draw.choice([joined] * 4 + [grouped, ranked, f"({left}) UNION ALL ({right})"]), left)
+
+
+@statement(3)
+def join_on_one_key(program: Program, table: Table) -> None:
+    """Keys travel through several operators, and partitions may stay in their tasks."""
+    draw = program.draw
+    usable = [it for it in table.columns if it.type.is_flat and it.type.name not in ("FLOAT", "DOUBLE")]
+    partitions = [column for column in usable if column.name in table.partition_by]
+    key = draw.choice(partitions if partitions and draw.chance(0.6) else usable).sql
+    program.query(f"SELECT * FROM ({_joined(program, table, key, draw.choice([1, 1, 2]))})")
 
 
 @statement(2.5)

@@ -43,6 +43,10 @@ def start(program: Program) -> None:
         _set(program, key)
     if program.draw.chance(0.4):
         _set(program, "parquet.block.row.count.limit")
+    if program.draw.chance(0.3):
+        program.run("SET spark.sql.adaptive.enabled = true")
+        program.run("SET spark.ferrolake.scan.joinKeys.minRows = 0")
+        _set(program, "spark.sql.autoBroadcastJoinThreshold")
 
 
 @statement(2)

@@ -41,6 +41,7 @@ def append(program: Program, table: Table) -> None:
         f"INSERT INTO {table.ref(draw)} ({each(columns)}) {rows}",
         f"INSERT INTO {table.name} BY NAME {rows}",
         f"py: save(sql({rows!r}), {table.name!r}, mode='append')",
+        f"py: save(from_parquet(sql({rows!r})), {table.name!r}, mode='append')",
         f"py: for _ in 'ab': save(sql({rows!r}), {table.name!r}, {once})",
     ]
     if table.takes_whole_rows and columns == table.columns:
