@@ -20,6 +20,7 @@ _WIDE = ", ".join(f"xxhash64(id, {column}) % 1000 c{column}" for column in range
 _REPEATED = "SELECT id, repeat(sha1(string(id DIV 4000)), 5000) text FROM range(0, 32000, 1, 8)"
 _SKEWED = """SELECT id, if(id BETWEEN 100000 AND 101000, repeat(sha1(string(id)), 25000), string(id)) text
     FROM range(0, 2000000, 1, 2)"""
+_MANY = "SELECT id, string(id * 7) text FROM range(0, 30000000, 1, 2)"
 _CREATE = "CREATE TABLE {table} USING delta"
 # What a first JVM writes, and the statement that a second one runs.
 _CASES = {
@@ -32,6 +33,11 @@ _CASES = {
     "write of 1 MB strings among short ones": (None, f"{_CREATE} AS {_SKEWED}"),
     "scan of those": (_SKEWED, "SELECT max(length(text)) FROM {table}"),
     "UPDATE of those": (_SKEWED, "UPDATE {table} SET text = concat(text, '!') WHERE id % 2 = 0"),
+    "30 million groups": (_MANY, "SELECT max(n) FROM (SELECT text, sum(id) n FROM {table} GROUP BY text)"),
+    "a join with 750,000 keys": (
+        _MANY,
+        "SELECT count(*) FROM {table} JOIN (SELECT id FROM {table} WHERE id % 40 = 0) USING (id)",
+    ),
 }
 
 
