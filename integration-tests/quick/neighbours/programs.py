@@ -17,6 +17,12 @@ def append_from_brief_threads(spark: SparkSession, table: str, ids: range) -> No
         time.sleep(0.1)
 
 
+def rows_and_plan(spark: SparkSession, query: str) -> tuple[list[tuple[object, ...]], str]:
+    frame = spark.sql(query)
+    rows = sorted(map(tuple, frame.collect()), key=repr)
+    return rows, frame._jdf.queryExecution().executedPlan().toString().partition("== Initial Plan")[0]
+
+
 def copy_stream(spark: SparkSession, folder: str, batches: int | None) -> None:
     """Streams `source` into `target`, two files in a batch, for some batches or to the end."""
     rows = spark.readStream.format("delta").options(maxFilesPerTrigger=2).load(f"{folder}/source")
