@@ -13,6 +13,9 @@ QUERIES = [
     "SELECT kind, count(*), sum(price * 2), max(day) FROM facts WHERE note LIKE '%7%' GROUP BY kind",
     "SELECT name, sum(price) FROM facts JOIN kinds USING (kind) WHERE name < 'n2' GROUP BY name",
     "SELECT /*+ MERGE(kinds) */ id, note, name FROM facts JOIN kinds USING (kind) WHERE name = 'n4'",
+    "SELECT id FROM facts WHERE note IN (SELECT repeat(string(kind), 5) FROM kinds WHERE name > 'n4')",
+    # One broadcast waits for the keys of another.
+    "SELECT sum(id) FROM facts JOIN kinds a USING (kind) JOIN kinds b USING (name) WHERE b.kind % 7 = 1",
     "SELECT id, note FROM facts ORDER BY price DESC, id LIMIT 5",
 ]
 
@@ -39,7 +42,7 @@ def test_comet_keeps_the_whole_plan_and_sparks_rows(tmp_path: Path) -> None:
         for query, (rows, plan) in zip(QUERIES, with_comet, strict=True):
             assert rows == spark.call(run, query)
             assert not re.search(r"Aggregate|Join|Exchange|Filter|Project", _of_spark(plan)), plan
-        assert "JoinKeys" in with_comet[2][1]
+        assert all("JoinKeys" in plan for _, plan in with_comet[1:-1])
 
 
 def _of_spark(plan: str) -> str:

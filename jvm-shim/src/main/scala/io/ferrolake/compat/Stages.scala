@@ -9,7 +9,7 @@ import org.apache.spark.sql.catalyst.plans.logical.OneRowRelation
 import org.apache.spark.sql.catalyst.plans.physical.{IdentityBroadcastMode, Partitioning}
 import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.execution._
-import org.apache.spark.sql.execution.adaptive.ExchangeQueryStageExec
+import org.apache.spark.sql.execution.adaptive.{BroadcastQueryStageExec, ExchangeQueryStageExec}
 import org.apache.spark.sql.execution.exchange.BroadcastExchangeExec
 
 /** The stages of adaptive execution, which plans the rest of a query again whenever one ends. */
@@ -17,12 +17,23 @@ object Stages {
   def rows(stage: ExchangeQueryStageExec): Option[Double] =
     if (stage.isMaterialized) stage.getRuntimeStatistics.rowCount.map(_.toDouble) else None
 
-  /** The values of one key in a finished broadcast. */
-  def keysOfBroadcast(stage: SparkPlan, keys: Seq[Expression], index: Int): Iterator[Any] =
-    SubqueryBroadcastExec("join keys", Seq(index), keys, stage)
-      .executeCollect()
-      .iterator
-      .map(row => if (row.isNullAt(0)) null else row.get(0, keys(index).dataType))
+  /** Gathers the values of one key in a finished broadcast. None if its form is unknown. */
+  def keysOfBroadcast[T](stage: BroadcastQueryStageExec, keys: Seq[Expression], key: Expression)(
+      gather: Iterator[Any] => Option[T]): Option[T] = stage.broadcast match {
+    case _: BroadcastExchangeExec =>
+      val found = SubqueryBroadcastExec("join keys", Seq(keys.indexOf(key)), keys, stage).executeCollect()
+      gather(found.iterator.map(row => if (row.isNullAt(0)) null else row.get(0, key.dataType)))
+    case other if other.nodeName == "CometBroadcastExchange" && stage.supportsColumnar =>
+      // Each of its partitions has all the rows, which their count confirms.
+      val (bound, all) = (BindReferences.bindReference(key, stage.output), rows(stage))
+      val copies = ColumnarToRowExec(stage).execute()
+      def ofCopy(copy: Iterator[InternalRow]) = {
+        var seen = 0L
+        gather(copy.tapEach(_ => seen += 1).map(bound.eval)).filter(_ => all.contains(seen.toDouble))
+      }
+      copies.sparkContext.runJob(copies, ofCopy _, copies.partitions.indices.take(1)).headOption.flatten
+    case _ => None
+  }
 
   /** Runs a job on the output of a finished shuffle, and gives each task's result.
     *

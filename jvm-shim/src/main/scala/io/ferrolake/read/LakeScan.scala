@@ -95,8 +95,7 @@ final class LakeScan private[read] (table: LakeTable, reading: Definition, files
   /** Where adaptive execution brings the keys of other columns, it does so for more joins and at less cost. */
   override def filterAttributes: Array[NamedReference] =
     columns.names
-      .filter(name =>
-        settings.pushesDown && isCurrent && (isPartition(name) || !settings.adaptsJoins || settings.hasComet))
+      .filter(name => settings.pushesDown && isCurrent && (isPartition(name) || !settings.adaptsJoins))
       .map(Connectors.reference)
 
   override def filter(predicates: Array[Predicate]): Unit = offeredKeys.set(for {

@@ -8,7 +8,7 @@ import io.ferrolake.read.{Distinct, Filters, ScanNode}
 import org.apache.spark.sql.catalyst.expressions.Expression
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag
 import org.apache.spark.sql.execution.{FileSourceScanExec, LocalTableScanExec, RangeExec, SparkPlan}
-import org.apache.spark.sql.execution.adaptive.ExchangeQueryStageExec
+import org.apache.spark.sql.execution.adaptive.{BroadcastQueryStageExec, ExchangeQueryStageExec}
 import org.apache.spark.sql.execution.exchange.ReusedExchangeExec
 import org.apache.spark.sql.types._
 
@@ -37,9 +37,10 @@ private final class KeySource(val node: SparkPlan, key: Expression, broadcastKey
   private def gather(most: Int): Option[Iterable[Any]] = {
     // Other values than integers are objects on the heap, and text on their way.
     val (dataType, limit) = (key.dataType, if (Filters.Integers(key.dataType)) most else most / 8)
-    val parts = broadcastKeys match {
-      case Some(keys) => Seq(distinct(dataType, limit)(Stages.keysOfBroadcast(node, keys, keys.indexOf(key))))
-      case None =>
+    val parts = (node, broadcastKeys) match {
+      case (stage: BroadcastQueryStageExec, Some(keys)) =>
+        Seq(Stages.keysOfBroadcast(stage, keys, key)(distinct(dataType, limit)))
+      case _ =>
         Stages.keysOfShuffle(node, key, (rows.get / RowsPerTask).toInt + 1)(distinct(dataType, limit))
     }
     parts

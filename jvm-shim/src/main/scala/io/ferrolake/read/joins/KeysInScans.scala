@@ -8,8 +8,10 @@ import scala.jdk.CollectionConverters._
 import io.ferrolake.compat.{AwaitJoinKeys, SparkSession, Stages}
 import io.ferrolake.read.{Among, LakeScan, ScanNode}
 import io.ferrolake.table.settings.Settings
+import org.apache.spark.sql.catalyst.plans.physical.SinglePartition
 import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.execution.SparkPlan
+import org.apache.spark.sql.execution.exchange.{BroadcastExchangeLike, ShuffleExchangeExec}
 
 /** Gives a scan the keys of the other side of a join, so that rows without a match never cross.
   *
@@ -51,7 +53,7 @@ private object KeysInScans {
 
     def result: SparkPlan = {
       // Keys that a side is to take make its own keys worth more, so those that were declined get further turns.
-      (1 to Turns).foldLeft(new Offers(plan, readsBroadcasts = !settings.hasComet).all) { (open, _) =>
+      (1 to Turns).foldLeft(new Offers(plan).all) { (open, _) =>
         open
           .map(offer => (offer, estimates.of(offer.source.node).rows))
           .sortBy(_._2)
@@ -62,7 +64,10 @@ private object KeysInScans {
       plan.transformDown {
         case node if narrowed.contains(node) => ScanNode.replaced(node, narrowed(node))
         case exchange if awaited.contains(exchange) =>
-          exchange.withNewChildren(Seq(AwaitJoinKeys(exchange.children.head, gate)))
+          val waiting = AwaitJoinKeys(exchange.children.head, gate)
+          // Comet gives up every join above a broadcast of an operator that it does not know, but not above a shuffle.
+          val hides = settings.hasComet && exchange.isInstanceOf[BroadcastExchangeLike]
+          exchange.withNewChildren(Seq(if (hides) ShuffleExchangeExec(SinglePartition, waiting) else waiting))
       }
     }
 

@@ -20,11 +20,8 @@ private final case class Receiver(node: SparkPlan, scan: LakeScan, column: Expre
 
 private final case class Offer(source: KeySource, receiver: Receiver)
 
-/** Finds which scans of a plan could take the keys of which of its joins.
-  *
-  * @param readsBroadcasts whether a broadcast holds Spark's own table of keys
-  */
-private final class Offers(plan: SparkPlan, readsBroadcasts: Boolean) {
+/** Finds which scans of a plan could take the keys of which of its joins. */
+private final class Offers(plan: SparkPlan) {
   import KeyPaths._
 
   def all: Seq[Offer] = joinsIn(plan).flatMap { join =>
@@ -71,7 +68,7 @@ private final class Offers(plan: SparkPlan, readsBroadcasts: Boolean) {
 
   private def sourceOf(parent: SparkPlan, node: SparkPlan, key: Expression): Option[KeySource] =
     (parent, node) match {
-      case (join: BaseJoinExec, _: BroadcastQueryStageExec | _: BroadcastExchangeLike) if readsBroadcasts =>
+      case (join: BaseJoinExec, _: BroadcastQueryStageExec | _: BroadcastExchangeLike) =>
         val keys = if (join.left eq node) join.leftKeys else join.rightKeys
         val isListed = Some(join).collect { case hashed: BroadcastHashJoinExec =>
           !hashed.isNullAwareAntiJoin
