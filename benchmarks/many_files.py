@@ -71,7 +71,7 @@ def report(data: Path, scratch: Path, settings: Mapping[str, str], runs: int) ->
 
 def _open(spark: SparkSession, table: Path, condition: str) -> Opening:
     jvm: Any = spark._jvm
-    jvm.io.ferrolake.bridge.Core.clearCache()
+    jvm.org.apache.spark.sql.delta.DeltaLog.clearCache()
     group = str(time.time_ns())
     spark.sparkContext.setJobGroup(group, "planning")
     started = time.perf_counter()

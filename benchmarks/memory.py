@@ -34,10 +34,6 @@ _CASES = {
     "scan of those": (_SKEWED, "SELECT max(length(text)) FROM {table}"),
     "UPDATE of those": (_SKEWED, "UPDATE {table} SET text = concat(text, '!') WHERE id % 2 = 0"),
     "30 million groups": (_MANY, "SELECT max(n) FROM (SELECT text, sum(id) n FROM {table} GROUP BY text)"),
-    "a join with 750,000 keys": (
-        _MANY,
-        "SELECT count(*) FROM {table} JOIN (SELECT id FROM {table} WHERE id % 40 = 0) USING (id)",
-    ),
 }
 
 

@@ -7,4 +7,5 @@ from pyspark.sql import SparkSession
 
 def native_bytes(spark: SparkSession, figure: Literal["held", "peak"]) -> int:
     jvm: Any = spark._jvm
-    return int(getattr(jvm.io.ferrolake.bridge.Core.nativeMemory(), figure)())
+    core = getattr(getattr(jvm.io.ferrolake.bridge, "Core$"), "MODULE$")
+    return int(getattr(core.nativeMemory(), figure)())
