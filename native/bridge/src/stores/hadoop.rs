@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use arrow_buffer::Buffer;
 use ferrolake_core::storage::{
     CreateMode, FileInfo, ListedPath, Pending, Ranges, RemoteSource, Sink, Source, Storage, paths,
+    probe_conditions,
 };
 use ferrolake_core::{Condition, Error, Result};
 use jni::JNIEnv;
@@ -102,7 +103,7 @@ impl Storage for Hadoop {
     fn open(&self, path: &str) -> Result<Arc<dyn Source>> {
         let OpenedFile { stream: id, size } = self.ask(path, FileAction::Open)?;
         let stream = Arc::new(Stream { hadoop: self.clone(), path: path.to_owned(), id });
-        Ok(Arc::new(RemoteSource::new(Input(stream), size, Buffer::default())))
+        Ok(Arc::new(RemoteSource::new(Input(stream), size)))
     }
 
     fn create(&self, path: &str, mode: CreateMode) -> Result<Box<dyn Sink>> {
@@ -116,7 +117,7 @@ impl Storage for Hadoop {
         if let Some(server) = self.ask::<Option<String>>(folder, FileAction::ConditionalServer)?
             && !probed().contains(&server)
         {
-            (self as &dyn Storage).probe_commits(folder)?;
+            probe_conditions(self, folder, &|path| self.create(path, CreateMode::IfAbsent))?;
             probed().insert(server);
         }
         Ok(())

@@ -1,7 +1,5 @@
 //! What Rust asks of the shim's `JvmFiles`, and the answers that are more than a flag, a number or bytes.
 
-use std::collections::BTreeMap;
-
 use ferrolake_core::storage::{CreateMode, NewFile, WantedKeys};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -17,6 +15,16 @@ pub struct FileRequest<'a> {
 pub enum FileAction<'a> {
     /// Gives a `Configuration`.
     Configure,
+    /// Gives the `Bucket` of a `Configuration`'s connection.
+    DescribeBucket,
+    /// Gives its `Credentials`.
+    Authenticate,
+    /// Says that the bucket's endpoint does not serve Rust's client.
+    Decline {
+        reason: &'a str,
+    },
+    /// Says that a request takes long. Gives whether the caller's jobs were cancelled meanwhile.
+    Stall,
     /// Gives a `FileStatus`, or null.
     Status,
     /// Gives the `FileStatus` of each child, from this name on.
@@ -65,8 +73,8 @@ pub enum FileAction<'a> {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Configuration {
     pub has_log_store: bool,
-    /// All settings that bear on S3, if the path is there.
-    pub s3: Option<BTreeMap<String, String>>,
+    /// If Rust's own client is to serve the path: the same number for the same bucket, user and settings.
+    pub connection: Option<i64>,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -1,22 +1,26 @@
-//! Sends each path to the storage that serves it: local files, our own S3 client, or Hadoop in the JVM.
+//! Sends each path to the storage that serves it: local files, our own client for the clouds, or Hadoop in the JVM.
 
+mod cloud;
 mod hadoop;
 mod messages;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use ferrolake_core::error::internal;
 use ferrolake_core::storage::{
     CreateMode, FileInfo, FoundKeys, ListedPath, LocalStorage, NewFile, NewKeys, Opening, Sink, Source,
-    Storage, WantedKeys, paths,
+    Storage, WantedKeys, check_not_staged, paths,
 };
 use ferrolake_core::{Host, Result};
-use ferrolake_s3::{S3Storage, Settings};
 use jni::objects::GlobalRef;
 
 use self::hadoop::Hadoop;
 pub use self::messages::*;
+
+/// How long a table is taken to have no writer that stages its commits.
+const UNSTAGED_FOR: Duration = Duration::from_secs(60);
 
 /// Serves one request, and the objects that it opens.
 pub struct Stores {
@@ -29,7 +33,8 @@ pub struct Stores {
 #[derive(Clone)]
 struct Route {
     data: Arc<dyn Storage>,
-    log: Arc<dyn Storage>,
+    /// Where a LogStore of the user's holds the commits.
+    log: Option<Arc<dyn Storage>>,
 }
 
 impl Stores {
@@ -39,51 +44,54 @@ impl Stores {
     }
 
     fn of(&self, path: &str) -> Result<Arc<dyn Storage>> {
-        let (origin, mut routes) =
-            (paths::origin(path), self.routes.lock().unwrap_or_else(PoisonError::into_inner));
-        if !routes.contains_key(origin) {
-            routes.insert(origin.to_owned(), self.route(origin)?);
-        }
-        let Route { data, log } = &routes[origin];
-        let is_log = [path, paths::parent(path)].map(paths::name).contains(&"_delta_log");
-        Ok(if is_log { log } else { data }.clone())
+        let Route { data, log } = self.route(path)?;
+        Ok(log.filter(|_| is_of_log(path)).unwrap_or(data))
     }
 
     fn hadoop(&self) -> Result<&Hadoop> {
         self.hadoop.as_ref().ok_or_else(|| internal("The request came without a store."))
     }
 
-    fn route(&self, origin: &str) -> Result<Route> {
+    fn route(&self, path: &str) -> Result<Route> {
+        let (origin, mut routes) =
+            (paths::origin(path), self.routes.lock().unwrap_or_else(PoisonError::into_inner));
+        if let Some(route) = routes.get(origin) {
+            return Ok(route.clone());
+        }
         let hadoop = self.hadoop()?;
-        let configuration: Configuration = hadoop.ask(&format!("{origin}/"), FileAction::Configure)?;
-        let by_hadoop = |cause: &str| {
-            self.warn_once(format!(
-                "Ferrolake reaches {origin} through Hadoop, not its own S3 client, because of {cause}."
-            ));
-            Arc::new(hadoop.clone())
-        };
-        let data: Arc<dyn Storage> = match configuration.s3.map(|settings| Settings::read(origin, &settings))
-        {
-            Some(Ok(settings)) => match S3Storage::new(settings, &self.host)? {
-                own if own.is_reachable()? => Arc::new(own),
-                _ => by_hadoop("the endpoint's answer"),
-            },
-            Some(Err(setting)) => by_hadoop(&setting),
+        let Configuration { has_log_store, connection } =
+            hadoop.ask(&format!("{origin}/"), FileAction::Configure)?;
+        let own =
+            connection.map_or(Ok(None), |connection| cloud::connect(hadoop, &self.host, connection, path))?;
+        let data: Arc<dyn Storage> = match own {
+            Some(own) => Arc::new(own),
             None if origin == "file:" => Arc::new(LocalStorage),
             None => Arc::new(hadoop.clone()),
         };
-        Ok(Route {
-            log: if configuration.has_log_store { Arc::new(hadoop.clone()) } else { data.clone() },
-            data,
-        })
+        let route = Route { data, log: has_log_store.then(|| Arc::new(hadoop.clone()) as _) };
+        Ok(routes.entry(origin.to_owned()).or_insert(route).clone())
     }
 
-    fn warn_once(&self, message: String) {
-        static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-        if SAID.lock().unwrap_or_else(PoisonError::into_inner).insert(message.clone()) {
-            self.host.warn(&message);
+    /// Gives each storage its adjacent paths together.
+    fn by_runs<T>(
+        &self,
+        paths: &[String],
+        ask: impl Fn(&dyn Storage, &[String]) -> Result<Vec<T>>,
+    ) -> Result<Vec<T>> {
+        let mut answers = Vec::new();
+        for run in paths.chunk_by(|a, b| is_same_way(a, b)) {
+            answers.extend(ask(&*self.of(&run[0])?, run)?);
         }
+        Ok(answers)
     }
+}
+
+fn is_of_log(path: &str) -> bool {
+    [path, paths::parent(path)].map(paths::name).contains(&"_delta_log")
+}
+
+fn is_same_way(one: &str, other: &str) -> bool {
+    paths::origin(one) == paths::origin(other) && is_of_log(one) == is_of_log(other)
 }
 
 macro_rules! by_path {
@@ -102,12 +110,48 @@ impl Storage for Stores {
         exists() -> bool;
         info() -> Option<FileInfo>;
         open() -> Arc<dyn Source>;
-        start_opening() -> Option<Opening>;
         create(mode: CreateMode) -> Box<dyn Sink>;
         sync_folder() -> ();
-        check_commits() -> ();
         delete() -> ();
         delete_empty_folder() -> bool;
+    }
+
+    fn entries_of(&self, folders: &[String]) -> Result<Vec<ListedPath>> {
+        self.by_runs(folders, |storage, run| storage.entries_of(run))
+    }
+
+    fn which_exist(&self, paths: &[String]) -> Result<Vec<bool>> {
+        self.by_runs(paths, |storage, run| storage.which_exist(run))
+    }
+
+    fn infos(&self, paths: &[String]) -> Result<Vec<Option<FileInfo>>> {
+        self.by_runs(paths, |storage, run| storage.infos(run))
+    }
+
+    fn start_opening(&self, file: &FileInfo) -> Result<Option<Opening>> {
+        self.of(&file.path)?.start_opening(file)
+    }
+
+    fn delete_some(&self, paths: &[String]) -> Result<usize> {
+        let storage = self.of(&paths[0])?;
+        // Most storages take one at a time, and a look at all for each would take quadratic time.
+        let few = &paths[..paths.len().min(storage.deleted_at_once())];
+        storage.delete_some(few.chunk_by(|a, b| is_same_way(a, b)).next().unwrap_or(few))
+    }
+
+    fn check_commits(&self, folder: &str) -> Result<()> {
+        static CHECKED: Mutex<BTreeMap<String, Instant>> = Mutex::new(BTreeMap::new());
+        let checked = || CHECKED.lock().unwrap_or_else(PoisonError::into_inner);
+        let route = self.route(folder)?;
+        if let Some(log_store) = route.log {
+            return log_store.check_commits(folder);
+        }
+        checked().retain(|_, when| when.elapsed() < UNSTAGED_FOR);
+        if folder.starts_with("s3") && !checked().contains_key(folder) {
+            check_not_staged(&*route.data, folder)?;
+            checked().insert(folder.to_owned(), Instant::now());
+        }
+        route.data.check_commits(folder)
     }
 
     // The key service is a class in the JVM, wherever the file is.

@@ -13,7 +13,7 @@ use crate::protocol::statistics::{
 };
 use crate::protocol::{Add, Definition, Field};
 use crate::scan::{OpenUnit, Scan, Unit};
-use crate::storage::paths;
+use crate::storage::{BATCH, Opening, paths};
 use crate::write::RewriteSpec;
 use crate::{Condition, Environment, Result, arrays};
 
@@ -33,15 +33,14 @@ pub fn describe_files(environment: &Environment, spec: &RewriteSpec, found: Vec<
     let parser = PartitionParser { host: &*environment.host, zone: &spec.zone };
     let indexed = if spec.write.skips_statistics { Vec::new() } else { indexed_columns(table) };
     let leaves: Vec<_> = indexed.iter().map(|column| column.leaf.clone()).collect();
-    let describe = |found: Found| {
-        environment.check_cancelled()?;
+    let locate = |found: &Found| {
         let relative = found.path.strip_prefix(&paths::join(&table.location, ""));
         // A colon in the first name would make that a scheme.
         let path = relative.map_or_else(
             || paths::encode(&found.path),
             |relative| paths::encode(relative).replace(':', "%3A"),
         );
-        let partition_values = partition_of(table, &parser, &found)?;
+        let partition_values = partition_of(table, &parser, found)?;
         let file = Add {
             path,
             partition_values,
@@ -49,7 +48,12 @@ pub fn describe_files(environment: &Environment, spec: &RewriteSpec, found: Vec<
             modification_time: found.modified_millis,
             ..Add::default()
         };
-        let source = scan.open_file(&Unit::whole(file), 0)?;
+        let unit = Unit::whole(file);
+        Ok((scan.start_opening(&unit), unit))
+    };
+    let describe = |(started, unit): (Option<Opening>, Unit)| -> Result<_> {
+        environment.check_cancelled()?;
+        let source = scan.finish_opening(&unit, 0, started)?;
         let columns =
             indexed.iter().map(|column| measure(spec, &scan, &source, column)).collect::<Result<_>>()?;
         let statistics =
@@ -59,7 +63,13 @@ pub fn describe_files(environment: &Environment, spec: &RewriteSpec, found: Vec<
             .filter(|_| !spec.write.skips_statistics || table.numbers_rows());
         Ok(Add { stats, ..source.unit.file })
     };
-    found.into_iter().map(describe).collect()
+    let mut described = Vec::new();
+    for some in found.chunks(BATCH) {
+        for file in some.iter().map(locate).collect::<Result<Vec<_>>>()? {
+            described.push(describe(file)?);
+        }
+    }
+    Ok(described)
 }
 
 fn partition_of(table: &Definition, parser: &PartitionParser, found: &Found) -> Result<StringMap> {

@@ -213,7 +213,7 @@ impl DropFeature {
         let mut is_used =
             uses(feature, &first.definition.metadata) || !files(environment, &first, has_vector)?.is_empty();
         for commit in timeline.listing.commits.range(first.version + 1..).map(|(_, commit)| commit) {
-            for action in commit_file::actions(environment, &commit.path, Lines::All)? {
+            for action in commit_file::actions(environment, commit, Lines::All)? {
                 let action = action?;
                 is_used |= action.meta_data.is_some_and(|metadata| uses(feature, &metadata))
                     || action.add.as_ref().is_some_and(has_vector);

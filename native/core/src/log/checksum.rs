@@ -15,20 +15,24 @@ pub struct Size {
     pub table_size_bytes: i64,
 }
 
-/// `info` is the commit's `commitInfo`.
+/// `info` is the commit's `commitInfo`, and `base` the version that its writer read.
 pub fn write_checksum(
     environment: &Environment,
     snapshot: &Snapshot,
+    base: Option<&Snapshot>,
     info: &Value,
     growth: Size,
 ) -> Result<()> {
-    let size = match previous_size(environment, snapshot) {
+    let known =
+        base.filter(|base| base.version + 1 == snapshot.version).and_then(|base| base.size.get().copied());
+    let size = match known.or_else(|| previous_size(environment, snapshot)) {
         Some(previous) => Size {
             num_files: previous.num_files + growth.num_files,
             table_size_bytes: previous.table_size_bytes + growth.table_size_bytes,
         },
         None => measure(environment, snapshot)?,
     };
+    snapshot.size.get_or_init(|| size);
     let mut summary = json!({
         "txnId": info["txnId"],
         "tableSizeBytes": size.table_size_bytes,
@@ -50,7 +54,8 @@ fn previous_size(environment: &Environment, snapshot: &Snapshot) -> Option<Size>
     let (root, version) = (snapshot.root(), snapshot.version - 1);
     let file = environment.storage.open(&names::checksum(root, version)).ok()?;
     let summary: Value = serde_json::from_reader(file.into_reader()).ok()?;
-    let commit = environment.storage.info(&names::commit(root, version)).ok()??;
+    let listed = snapshot.commits.iter().rev().nth(1).cloned();
+    let commit = listed.or_else(|| environment.storage.info(&names::commit(root, version)).ok()?)?;
     let info = commit_file::commit_info(environment, &commit).ok()??;
     Size::deserialize(&summary)
         .ok()

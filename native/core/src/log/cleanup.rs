@@ -41,15 +41,18 @@ pub fn clean_up_until(environment: &Environment, latest: &Arc<Snapshot>, cutoff:
     }
     first.replay(environment, &Default::default(), &mut |_, _| Ok(()))?;
 
-    // Oldest first, so that a crash leaves no gap.
-    for file in storage.list_from(&names::folder(root), "")? {
+    let mut expired = storage.list_from(&names::folder(root), "")?;
+    expired.retain(|file| {
         let is_compacted = matches!(LogFile::named(file.name()), Some(LogFile::Compacted { .. }));
-        if names::first_version(file.name())
+        names::first_version(file.name())
             .is_some_and(|version| version < kept.version + i64::from(is_compacted))
-        {
-            storage.delete(&file.path)?;
-        }
-    }
+    });
+    // Oldest first: a writer takes the commit that it read for proof that the next was not deleted. None waits for a
+    // day between its listing and its commit, so older files may go in any order.
+    let old = expired.iter().take_while(|file| file.modified_millis < day_before_listing).count();
+    let expired: Vec<_> = expired.into_iter().map(|file| file.path).collect();
+    storage.delete_all(&expired[..old])?;
+    expired[old..].iter().try_for_each(|path| storage.delete(path))?;
     let mut sidecars = storage.list_from(&names::sidecars(root), "")?;
     // A sidecar may belong to a checkpoint that the listing lacks, because it was still being written. If its name
     // has no version, only its age speaks against that.
@@ -67,5 +70,7 @@ pub fn clean_up_until(environment: &Environment, latest: &Arc<Snapshot>, cutoff:
                 .map(|file| file.path),
         );
     }
-    sidecars.iter().filter(|file| !used.contains(&file.path)).try_for_each(|file| storage.delete(&file.path))
+    storage.delete_all(&Vec::from_iter(
+        sidecars.into_iter().map(|file| file.path).filter(|path| !used.contains(path)),
+    ))
 }

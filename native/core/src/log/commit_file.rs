@@ -27,14 +27,14 @@ pub struct Actions {
     is_empty: bool,
 }
 
-pub fn actions(environment: &Environment, path: &str, lines: Lines) -> Result<Actions> {
+pub fn actions(environment: &Environment, file: &FileInfo, lines: Lines) -> Result<Actions> {
     environment.check_cancelled()?;
-    let reader = Box::new(environment.storage.open(path)?.into_reader());
-    Ok(Actions { reader, path: path.to_owned(), lines, line: Vec::new(), line_number: 0, is_empty: true })
+    let reader = Box::new(environment.storage.open_known(file)?.into_reader());
+    Ok(Actions { reader, path: file.path.clone(), lines, line: Vec::new(), line_number: 0, is_empty: true })
 }
 
 pub fn commit_info(environment: &Environment, commit: &FileInfo) -> Result<Option<Value>> {
-    actions(environment, &commit.path, Lines::TableState)?
+    actions(environment, commit, Lines::TableState)?
         .find_map(|action| action.map(|action| action.commit_info).transpose())
         .transpose()
 }

@@ -42,7 +42,12 @@ impl Snapshot {
         visit: &mut dyn FnMut(&FileBatch, BooleanBuffer) -> Result<()>,
     ) -> Result<()> {
         let mut decided = HashSet::default();
+        let is_unread = |file: &&FileInfo| wanted.text || environment.cache.contents(file).is_none();
+        let unread: Vec<_> = self.commits.iter().rev().filter(is_unread).collect();
+        let (mut fetched, mut unread) =
+            (environment.storage.fetching(unread.iter().copied()), unread.iter().peekable());
         for commit in self.commits.iter().rev() {
+            unread.next_if_eq(&&commit).and_then(|_| fetched.next()).transpose()?;
             let contents = self.visit_file(environment, commit, wanted, &mut |batch| {
                 visit(batch, batch.keys.iter().map(|key| decided.insert(*key)).collect())
             })?;
@@ -108,7 +113,7 @@ impl Snapshot {
         consume: Consumer,
     ) -> Result<Vec<FileKey>> {
         let (mut adds, mut removed) = (Vec::new(), Vec::new());
-        let mut actions = commit_file::actions(environment, &file.path, Lines::All)?.peekable();
+        let mut actions = commit_file::actions(environment, file, Lines::All)?.peekable();
         while let Some(action) = actions.next().transpose()? {
             adds.extend(action.add);
             removed.extend(
@@ -130,7 +135,7 @@ impl Snapshot {
         consume: Consumer,
     ) -> Result<()> {
         let named = |error: crate::Error| error.in_file(&file.path);
-        let parquet = ParquetFile::open(&*environment.storage, &file.path).map_err(named)?;
+        let parquet = ParquetFile::open_known(&*environment.storage, file).map_err(named)?;
         let has_column = |names: &[&str]| parquet.has_column(&[&["add"], names].concat());
         if !has_column(&["path"]) {
             return Ok(());

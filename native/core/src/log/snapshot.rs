@@ -1,9 +1,9 @@
 //! One version of a table.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::listing::{Checkpoint, Listing};
-use super::{TableState, names};
+use super::{Size, TableState, names};
 use crate::protocol::actions::AppTransaction;
 use crate::protocol::{Definition, properties};
 use crate::storage::FileInfo;
@@ -19,6 +19,8 @@ pub struct Snapshot {
     pub(super) checkpoint: Option<Checkpoint>,
     /// Those after the checkpoint.
     pub(super) commits: Vec<FileInfo>,
+    /// Known once this process has written the version's checksum.
+    pub(super) size: OnceLock<Size>,
 }
 
 impl Snapshot {
@@ -73,6 +75,11 @@ impl Snapshot {
         Ok(self.state.transactions.values().filter(move |txn| oldest.is_none() || txn.last_updated > oldest))
     }
 
+    /// Whether it was built from this very commit.
+    pub fn has_commit(&self, commit: &FileInfo) -> bool {
+        self.commits.iter().rev().any(|own| own.path == commit.path && own.is_same_file(commit))
+    }
+
     pub fn checkpoint_version(&self) -> Option<i64> {
         self.checkpoint.as_ref().map(|checkpoint| checkpoint.version)
     }
@@ -122,12 +129,20 @@ impl Snapshot {
                     }
                 }
             };
-            for commit in &commits[(next - first) as usize..] {
-                state.advance(environment, commit)?;
+            for commit in environment.storage.fetching(commits[(next - first) as usize..].iter()) {
+                state.advance(environment, commit?)?;
             }
             let definition = define(root, &state, version)?;
             let checkpoint = checkpoint.cloned();
-            return Ok(Arc::new(Self { version, definition, state, anchor, checkpoint, commits }));
+            return Ok(Arc::new(Self {
+                version,
+                definition,
+                state,
+                anchor,
+                checkpoint,
+                commits,
+                size: OnceLock::new(),
+            }));
         }
         unreachable!("the last round has no checkpoint to fail on")
     }

@@ -31,7 +31,7 @@ impl TableState {
         let mut state = Self { checkpoint_files: parts.to_vec(), ..Self::default() };
         for part in parts {
             let actions = if is_json(part) {
-                commit_file::actions(environment, &part.path, Lines::TableState)?.collect()
+                commit_file::actions(environment, part, Lines::TableState)?.collect()
             } else {
                 parquet_actions(environment, part).map_err(|error| error.in_file(&part.path))
             };
@@ -50,7 +50,7 @@ impl TableState {
     }
 
     pub(super) fn advance(&mut self, environment: &Environment, commit: &FileInfo) -> Result<()> {
-        for action in commit_file::actions(environment, &commit.path, Lines::TableState)? {
+        for action in commit_file::actions(environment, commit, Lines::TableState)? {
             self.apply(action?);
         }
         Ok(())
@@ -95,7 +95,7 @@ fn find_sidecar(environment: &Environment, root: &str, logged: &str) -> Result<F
     let path = paths::resolve(&names::sidecars(root), paths::name(logged));
     let missing = || Condition::FileNotFound.error("The checkpoint's sidecar is missing.").in_file(&path);
     let file = environment.storage.info(&path)?.ok_or_else(missing)?;
-    ParquetFile::open(&*environment.storage, &path)?;
+    ParquetFile::open_known(&*environment.storage, &file)?;
     Ok(file)
 }
 
@@ -117,7 +117,7 @@ pub(super) fn read_actions<'a>(
     let mut request = ReadRequest::new(fields.to_vec());
     request.predicate = Predicate::any_present(fields.iter().filter_map(first_leaf).collect());
     let reader =
-        ParquetFile::open(&*environment.storage, &file.path)?.read(request, environment.host.clone())?;
+        ParquetFile::open_known(&*environment.storage, file)?.read(request, environment.host.clone())?;
     Ok(reader.flat_map(move |batch| {
         let batch = match batch {
             Ok(batch) => batch,

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{Listing, Snapshot, commit_file};
 use crate::error::corrupt;
 use crate::protocol::{properties, text};
+use crate::storage::FileInfo;
 use crate::{Condition, Environment, Result};
 
 pub struct Timeline<'a> {
@@ -118,15 +119,17 @@ impl<'a> Timeline<'a> {
 
     /// Each commit's `commitInfo` with its version and time, from the version `last` back.
     pub fn history(&self, last: i64, limit: usize) -> Result<Vec<Value>> {
-        let entry = |(version, file_time): (&i64, &i64)| {
-            let info = commit_file::commit_info(self.environment, &self.listing.commits[version])?;
+        let entry = |((version, file_time), commit): ((&i64, &i64), Result<&FileInfo>)| {
+            let info = commit_file::commit_info(self.environment, commit?)?;
             let mut info = info.filter(Value::is_object).unwrap_or_else(|| json!({}));
             let is_stated = self.stated_since.is_some_and(|since| *version >= since);
             info["timestamp"] = stated_time(&info).filter(|_| is_stated).unwrap_or(*file_time).into();
             info["version"] = (*version).into();
             Ok(info)
         };
-        self.file_times.range(..=last).rev().take(limit).map(entry).collect()
+        let times = self.file_times.range(..=last).rev().take(limit);
+        let commits = times.clone().map(|(version, _)| &self.listing.commits[version]);
+        times.zip(self.environment.storage.fetching(commits)).map(entry).collect()
     }
 }
 

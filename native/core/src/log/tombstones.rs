@@ -29,7 +29,7 @@ impl Snapshot {
         let commits = self.commits.iter().rev().map(|file| (file, true));
         for (file, is_commit) in commits.chain(self.state.checkpoint_files.iter().map(|file| (file, false))) {
             let actions: Box<dyn Iterator<Item = Result<Action>>> = if is_json(file) {
-                Box::new(commit_file::actions(environment, &file.path, Lines::All)?)
+                Box::new(commit_file::actions(environment, file, Lines::All)?)
             } else {
                 Box::new(read_actions(environment, file, &fields)?)
             };

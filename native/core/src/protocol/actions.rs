@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::Result;
 use crate::error::corrupt;
+use crate::storage::{FileInfo, paths};
 
 pub type StringMap = BTreeMap<String, Option<String>>;
 
@@ -223,4 +224,11 @@ pub struct Sidecar {
 pub fn push_line(lines: &mut Vec<u8>, action: &str, body: &impl Serialize) {
     serde_json::to_writer(&mut *lines, &BTreeMap::from([(action, body)])).expect("actions have text keys");
     lines.push(b'\n');
+}
+
+impl Add {
+    /// The file, if this is an action of the table at `root`.
+    pub fn stored(&self, root: &str) -> FileInfo {
+        FileInfo::logged(paths::resolve(root, &self.path), self.size, self.modification_time)
+    }
 }

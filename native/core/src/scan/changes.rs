@@ -25,9 +25,10 @@ pub fn plan_changes(
     let (first, last) = versions.clone().into_inner();
     let mut table = timeline.snapshot(first)?.definition.clone();
     let mut units = Vec::new();
-    for (version, commit) in versions.zip(timeline.listing.commits_between(first, last)?) {
+    let commits = timeline.listing.commits_between(first, last)?;
+    for (version, commit) in versions.zip(environment.storage.fetching(commits.iter())) {
         let mut changes = CommitChanges::default();
-        for action in commit_file::actions(environment, &commit.path, Lines::All)? {
+        for action in commit_file::actions(environment, commit?, Lines::All)? {
             changes.note(action?);
         }
         if version == first || changes.redefines {

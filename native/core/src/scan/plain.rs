@@ -51,7 +51,8 @@ impl PlainScan {
         };
         let unit = |FilePart { path, start, end }| Unit {
             bytes: Some(start..end),
-            ..Unit::whole(Add { path: paths::encode(&path), ..Add::default() })
+            // Most parts end their file, and the size only says where to look for the footer first.
+            ..Unit::whole(Add { path: paths::encode(&path), size: end as i64, ..Add::default() })
         };
         let units = Vec::from_iter(parts.into_iter().map(unit));
         let scan = Scan::new(environment, spec.table.clone().into(), &[], &spec.zone, spec.settings.clone())?;

@@ -14,7 +14,7 @@ use crate::protocol::actions::DeletionVector;
 use crate::protocol::definition::ColumnMapping;
 use crate::protocol::partition::PartitionParser;
 use crate::protocol::{Definition, Field};
-use crate::storage::{Opening, paths};
+use crate::storage::Opening;
 use crate::{Condition, Environment, Error, Result, deletion_vector};
 
 /// Opens units, all with the same columns.
@@ -65,8 +65,8 @@ impl Scan {
     }
 
     /// An error is left for the opening itself to meet.
-    pub(super) fn start_opening(&self, unit: &Unit) -> Option<Opening> {
-        self.environment.storage.start_opening(&paths::resolve(&self.table.location, &unit.file.path)).ok()?
+    pub(crate) fn start_opening(&self, unit: &Unit) -> Option<Opening> {
+        self.environment.storage.start_opening(&unit.file.stored(&self.table.location)).ok()?
     }
 
     pub(super) fn open(&self, unit: &Unit, id: i64, started: Option<Opening>) -> Result<UnitReader> {
@@ -84,10 +84,11 @@ impl Scan {
         self.finish_opening(unit, id, None)
     }
 
-    pub(super) fn finish_opening(&self, unit: &Unit, id: i64, started: Option<Opening>) -> Result<OpenUnit> {
-        let path = paths::resolve(&self.table.location, &unit.file.path);
+    pub(crate) fn finish_opening(&self, unit: &Unit, id: i64, started: Option<Opening>) -> Result<OpenUnit> {
+        let stored = unit.file.stored(&self.table.location);
+        let path = stored.path.clone();
         let file = started
-            .map_or_else(|| self.environment.storage.open(&path), |opening| opening())
+            .map_or_else(|| self.environment.storage.open_known(&stored), |opening| opening())
             .and_then(|source| ParquetFile::of_source(source, &*self.environment.storage, &path))
             .map_err(|error| in_data_file(error, &path))?;
         Ok(OpenUnit { unit: unit.clone(), id, deleted: self.load(&unit.file.deletion_vector)?, path, file })

@@ -1,5 +1,6 @@
 //! Where tables live. Paths are unescaped text with a scheme, as Hadoop prints them: `file:/a b/t`.
 
+mod commits;
 mod hadoop_checksum;
 mod keys;
 mod local;
@@ -13,23 +14,26 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::ops::Range;
 use std::sync::Arc;
 
+pub use commits::{check_not_staged, probe_conditions};
 pub use keys::*;
 pub use local::LocalStorage;
-pub use remote::{Pending, Ranges, RemoteSource};
+pub use remote::{FIRST_BYTES, Pending, Ranges, RemoteSource};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use self::commits::PROBE;
 use crate::Result;
 use crate::error::unsupported;
 
-const PROBE: &str = ".probe.";
+/// How many paths to give a store at once, where that makes a round between two looks at a cancellation.
+pub const BATCH: usize = 64;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct FileInfo {
     pub path: String,
     pub size: u64,
     pub modified_millis: i64,
-    /// Differs between two files that had the same path, even if size and time agree.
+    /// Differs between two files that had the same path, even if size and time agree. Zero if it is not known.
     pub tag: u128,
     /// Moves when the file is written in place, but also when it only gains or loses a link or an owner.
     pub touched: i64,
@@ -40,6 +44,11 @@ impl FileInfo {
     pub fn remote(path: String, size: u64, modified_millis: i64, identity: &str) -> Self {
         let tag = xxhash_rust::xxh3::xxh3_128(identity.trim_matches('"').as_bytes());
         Self { path, size, modified_millis, tag, touched: 0 }
+    }
+
+    /// As the log describes it.
+    pub fn logged(path: String, size: i64, modified_millis: i64) -> Self {
+        Self { path, size: size.max(0) as u64, modified_millis, tag: 0, touched: 0 }
     }
 
     pub fn name(&self) -> &str {
@@ -67,13 +76,21 @@ pub struct ListedPath {
 /// Waits for a file to open. Dropping it gives the request up.
 pub type Opening = Box<dyn FnOnce() -> Result<Arc<dyn Source>> + Send>;
 
-/// Errors name the file, and a missing one is [`crate::Condition::FileNotFound`].
+/// Waits until a file that is still on its way has arrived. Dropping it gives the file up.
+pub type Arrival = Option<Box<dyn FnOnce() -> Result<()> + Send>>;
+
+/// Errors name the file, and a missing one is [`crate::Condition::FileNotFound`]. The methods that take several paths
+/// let a store work on them side by side.
 pub trait Storage: Send + Sync {
     /// The files in `folder` whose names sort at or after `first`, in order. Empty if it is missing.
     fn list_from(&self, folder: &str, first: &str) -> Result<Vec<FileInfo>>;
 
     /// The files and folders in `folder`, but no links. Empty if it is missing.
     fn entries(&self, folder: &str) -> Result<Vec<ListedPath>>;
+
+    fn entries_of(&self, folders: &[String]) -> Result<Vec<ListedPath>> {
+        Ok(folders.iter().map(|folder| self.entries(folder)).collect::<Result<Vec<_>>>()?.concat())
+    }
 
     /// The one path of a file or folder that has no link in it. `None` if it is found to be missing.
     fn real_path(&self, path: &str) -> Result<Option<String>> {
@@ -83,12 +100,21 @@ pub trait Storage: Send + Sync {
     /// Whether there is a file or a folder.
     fn exists(&self, path: &str) -> Result<bool>;
 
+    fn which_exist(&self, paths: &[String]) -> Result<Vec<bool>> {
+        paths.iter().map(|path| self.exists(path)).collect()
+    }
+
     fn info(&self, path: &str) -> Result<Option<FileInfo>>;
+
+    fn infos(&self, paths: &[String]) -> Result<Vec<Option<FileInfo>>> {
+        paths.iter().map(|path| self.info(path)).collect()
+    }
 
     fn open(&self, path: &str) -> Result<Arc<dyn Source>>;
 
-    /// `None` if the store cannot work in the background, or has no need to.
-    fn start_opening(&self, _path: &str) -> Result<Option<Opening>> {
+    /// `None` if the store cannot work in the background, or has no need to. A store may remember some of a file that
+    /// is described as before.
+    fn start_opening(&self, _file: &FileInfo) -> Result<Option<Opening>> {
         Ok(None)
     }
 
@@ -107,6 +133,16 @@ pub trait Storage: Send + Sync {
 
     /// Succeeds if the file is gone already.
     fn delete(&self, path: &str) -> Result<()>;
+
+    /// The most that [`Self::delete_some`] takes.
+    fn deleted_at_once(&self) -> usize {
+        1
+    }
+
+    /// Deletes the first of the paths, and as many more as take no longer, in any order. Returns how many.
+    fn delete_some(&self, paths: &[String]) -> Result<usize> {
+        self.delete(&paths[0]).map(|()| 1)
+    }
 
     /// False if it is not empty, or is gone already.
     fn delete_empty_folder(&self, folder: &str) -> Result<bool>;
@@ -135,6 +171,11 @@ pub enum CreateMode {
 pub trait Source: Send + Sync {
     fn size(&self) -> u64;
 
+    /// Whether bytes take so long that it is worth some work to read fewer.
+    fn is_remote(&self) -> bool {
+        false
+    }
+
     /// Says what may be read next. Once one range of a batch is read, most of that batch will be.
     fn expect(&self, _batches: &[Vec<Range<u64>>]) {}
 
@@ -151,6 +192,11 @@ pub trait Sink: Send {
     /// Makes the content durable, then visible. `None` means that [`CreateMode::IfAbsent`] found
     /// the name taken. After an error the file may or may not exist.
     fn finish(self: Box<Self>) -> Result<Option<FileInfo>>;
+
+    /// The same, but a file of [`CreateMode::Unique`] may still be on its way.
+    fn finish_behind(self: Box<Self>) -> Result<(Option<FileInfo>, Arrival)> {
+        Ok((self.finish()?, None))
+    }
 }
 
 impl dyn Storage + '_ {
@@ -170,19 +216,43 @@ impl dyn Storage + '_ {
         })
     }
 
-    /// Finds out by trying, because some stores accept a conditional write and ignore its condition.
-    pub fn probe_commits(&self, folder: &str) -> Result<()> {
-        let probe = paths::join(folder, &format!("{PROBE}{}.tmp", uuid::Uuid::new_v4()));
-        let put = || self.put(&probe, CreateMode::IfAbsent, b"probe");
-        let second = put().and_then(|_| put());
-        // A writer may lack the right to delete, and no reader looks at this name.
-        let _ = self.delete(&probe);
-        second?.map_or(Ok(()), |_| {
-            Err(unsupported(format!(
-                "writing to {}: the store ignores the condition If-None-Match, so a commit could replace another",
-                paths::origin(folder)
-            )))
+    pub fn open_known(&self, file: &FileInfo) -> Result<Arc<dyn Source>> {
+        self.start_opening(file)?.map_or_else(|| self.open(&file.path), |opening| opening())
+    }
+
+    /// Gives the files in turn, and has a remote store fetch those to come side by side.
+    pub fn fetching<'a>(
+        &'a self,
+        files: impl Iterator<Item = &'a FileInfo> + 'a,
+    ) -> impl Iterator<Item = Result<&'a FileInfo>> + 'a {
+        let (mut files, mut started) = (files.fuse(), std::collections::VecDeque::new());
+        std::iter::from_fn(move || {
+            let room = BATCH / 2 - started.len();
+            started.extend(files.by_ref().take(room).map(|file| (file, self.start_opening(file))));
+            let (file, opening) = started.pop_front()?;
+            Some(opening.and_then(|opening| opening.map(|open| open()).transpose()).map(|_| file))
         })
+    }
+
+    pub fn delete_all(&self, mut paths: &[String]) -> Result<()> {
+        while !paths.is_empty() {
+            paths = &paths[self.delete_some(paths)?..];
+        }
+        Ok(())
+    }
+
+    /// For files that no version has. What cannot be deleted is left to VACUUM.
+    pub fn discard(&self, mut paths: &[String]) {
+        while !paths.is_empty() {
+            // A store that refuses twice will refuse the rest too, and may take minutes for each.
+            match self.delete_some(paths) {
+                Ok(count) => paths = &paths[count..],
+                Err(_) if self.delete(&paths[paths.len() - 1]).is_ok() => {
+                    paths = paths.get(1..paths.len() - 1).unwrap_or_default();
+                }
+                Err(_) => return,
+            }
+        }
     }
 
     pub fn put(&self, path: &str, mode: CreateMode, bytes: &[u8]) -> Result<Option<FileInfo>> {

@@ -20,6 +20,8 @@ const MAX_BLOCK: u64 = 4 << 20;
 const MIN_BLOCK: u64 = 64 << 10;
 /// Reading this much more costs less than another request.
 const CHEAP_BYTES: u64 = 256 << 10;
+/// What to fetch of a file when opening it: a footer, or the whole of a small file.
+pub const FIRST_BYTES: u64 = CHEAP_BYTES;
 /// A reader of pages looks a little past the last one.
 const OVERSHOOT: u64 = 1 << 10;
 
@@ -83,25 +85,29 @@ enum BlockState {
 }
 
 impl<R: Ranges> RemoteSource<R> {
-    /// What to fetch of the end of a file when opening it: a footer, or the whole of a small file.
-    pub const TAIL_BYTES: u64 = CHEAP_BYTES;
+    pub fn new(ranges: R, size: u64) -> Self {
+        Self { ranges, size, blocks: Mutex::default() }
+    }
 
-    /// `tail` is the end of the file, as far as the store has sent it already.
-    pub fn new(ranges: R, size: u64, tail: Buffer) -> Self {
-        let held = [(size.saturating_sub(tail.len() as u64)..size, BlockState::Received(tail))].into();
-        Self { ranges, size, blocks: Mutex::new(Blocks { held, ..Blocks::default() }) }
+    /// With the bytes that the store has sent already.
+    pub fn holding(self, start: u64, bytes: Buffer) -> Self {
+        self.blocks().held.push_back((start..start + bytes.len() as u64, BlockState::Received(bytes)));
+        self
     }
 
     fn blocks(&self) -> MutexGuard<'_, Blocks> {
         self.blocks.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn request(&self, blocks: &mut Blocks, range: Range<u64>) {
-        if let Some(at) =
-            blocks.held.iter().position(|(held, _)| held.start <= range.start && range.end <= held.end)
-        {
-            let block = blocks.held.remove(at);
-            return blocks.held.extend(block);
+    fn request(&self, blocks: &mut Blocks, mut range: Range<u64>) {
+        // Only the bytes after those that are held. Each block that is used moves to the back.
+        while let Some(at) = blocks.held.iter().rposition(|(held, _)| held.contains(&range.start)) {
+            let block = blocks.held.remove(at).expect("just found");
+            range.start = block.0.end;
+            blocks.held.push_back(block);
+            if range.is_empty() {
+                return;
+            }
         }
         let mut bytes = total(blocks.held.iter().map(|(held, _)| held).chain([&range]));
         while bytes > BUDGET
@@ -153,6 +159,10 @@ impl<R: Ranges> RemoteSource<R> {
 impl<R: Ranges> Source for RemoteSource<R> {
     fn size(&self) -> u64 {
         self.size
+    }
+
+    fn is_remote(&self) -> bool {
+        true
     }
 
     fn expect(&self, batches: &[Vec<Range<u64>>]) {

@@ -152,15 +152,14 @@ impl Stream {
 
     pub(super) fn of_commit(&self, latest: &Arc<Snapshot>, wanted: i64) -> Result<Files> {
         let (storage, root) = (&*self.environment.storage, latest.root());
-        let version = match storage.info(&names::commit(root, wanted))? {
-            Some(_) => Some(wanted),
+        let found = match storage.info(&names::commit(root, wanted))? {
+            Some(commit) => Some((wanted, commit)),
             None => Listing::read(storage, root, wanted)?
                 .commits
-                .into_keys()
-                .next()
+                .pop_first()
                 .filter(|_| !self.spec.fails_on_data_loss),
         };
-        let version = version.ok_or_else(|| {
+        let (version, commit) = found.ok_or_else(|| {
             Condition::MissingVersions.error(format!(
                 "The stream needs version {wanted} of {root}, which is no longer in the log. Start it again with a \
                  new checkpoint, or set the option failOnDataLoss to false."
@@ -168,7 +167,7 @@ impl Stream {
         })?;
         let (mut files, mut whole, mut protocol, mut metadata) =
             (Vec::new(), CommitChanges::default(), None, None);
-        for action in commit_file::actions(&self.environment, &names::commit(root, version), Lines::All)? {
+        for action in commit_file::actions(&self.environment, &commit, Lines::All)? {
             let mut action = action?;
             (protocol, metadata) =
                 (action.protocol.take().or(protocol), action.meta_data.take().or(metadata));

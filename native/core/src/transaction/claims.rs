@@ -7,7 +7,7 @@ use super::Transaction;
 use super::commit::Position;
 use crate::log::notices::{self, Files, Intent, Notice, TERM_MILLIS};
 use crate::log::{Snapshot, clones, names};
-use crate::storage::paths;
+use crate::storage::{BATCH, paths};
 use crate::{Condition, Environment, Result};
 
 /// Stores give times in whole seconds.
@@ -153,21 +153,24 @@ impl Transaction {
     }
 }
 
-fn first_missing<'a>(environment: &Environment, files: &'a BTreeSet<String>) -> Result<Option<&'a String>> {
-    let mut folders = BTreeMap::<_, Vec<_>>::new();
+fn first_missing(environment: &Environment, files: &BTreeSet<String>) -> Result<Option<String>> {
+    let (storage, mut folders) = (&environment.storage, BTreeMap::<_, Vec<_>>::new());
     files.iter().for_each(|path| folders.entry(paths::parent(path)).or_default().push(path));
-    for (folder, wanted) in folders {
-        let listed = match wanted.len() {
-            ..=FILES_PER_LISTING => Vec::new(),
-            _ => environment.storage.list_from(folder, paths::name(wanted[0]))?,
-        };
-        for path in wanted {
-            environment.check_cancelled()?;
-            if listed.binary_search_by(|file| file.path.cmp(path)).is_err()
-                && environment.storage.info(path)?.is_none()
-            {
-                return Ok(Some(path));
-            }
+    let crowded = folders.iter().filter(|(_, wanted)| wanted.len() > FILES_PER_LISTING);
+    let crowded: Vec<_> = crowded.map(|(folder, _)| folder.to_string()).collect();
+    let mut unseen: BTreeSet<_> = files.iter().collect();
+    for folders in crowded.chunks(BATCH) {
+        environment.check_cancelled()?;
+        storage
+            .entries_of(folders)?
+            .iter()
+            .filter(|it| !it.is_folder)
+            .for_each(|it| _ = unseen.remove(&it.path));
+    }
+    for paths in Vec::from_iter(unseen.into_iter().cloned()).chunks(BATCH) {
+        environment.check_cancelled()?;
+        if let Some(missing) = storage.infos(paths)?.iter().position(Option::is_none) {
+            return Ok(Some(paths[missing].clone()));
         }
     }
     Ok(None)

@@ -15,6 +15,8 @@ use crate::storage::{CreateMode, FileInfo, paths};
 use crate::{Condition, Error, Result};
 
 const DEFAULT_CHECKPOINT_INTERVAL: i64 = 10;
+/// Each has all the retries of the store's client.
+const ATTEMPTS_TO_WRITE: usize = 3;
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
@@ -67,14 +69,14 @@ impl Transaction {
             self.catch_up(&mut position)?;
             self.secure_files(&position, &mut claim)?;
             let content = self.content(&position, spec, &id)?;
-            if self.put(position.next_version, &content.lines, &id)? {
+            if self.put(&position, &content.lines, &id)? {
                 break content.info;
             }
         };
         drop(claim);
         let version = position.next_version;
-        self.confirm(version, position.anchor).map_err(|cause| unknown(version, &cause))?;
-        self.follow_up(version, &info, spec);
+        let latest = self.confirm(version, position.anchor).map_err(|cause| unknown(version, &cause))?;
+        self.follow_up(version, latest, &info, spec);
         Ok(Some(version))
     }
 
@@ -92,14 +94,20 @@ impl Transaction {
 
     /// Moves past the commits of others, unless one conflicts.
     fn catch_up(&mut self, position: &mut Position) -> Result<()> {
-        let listing = Listing::read(&*self.environment.storage, &self.root, position.next_version)?;
-        self.check_anchor(position.anchor.as_ref())?;
+        let listing =
+            Listing::read(&*self.environment.storage, &self.root, (position.next_version - 1).max(0))?;
+        let listed = listing.commits.get(&(position.next_version - 1));
+        self.check_anchor(
+            position.anchor.as_ref().filter(|it| !listed.is_some_and(|now| now.is_same_file(it))),
+        )?;
         position.vacuumed_millis = listing.vacuumed_millis;
         let Some(latest) = listing.latest() else { return Ok(()) };
         // Writing into a gap that log clean-up left would succeed, and no reader would ever see it.
-        for winner in listing.commits_between(position.next_version, latest).map_err(|_| self.lost_base())? {
-            self.check_against(position, &winner)?;
-            (position.next_version, position.anchor) = (position.next_version + 1, Some(winner));
+        let winners = listing.commits_between(position.next_version, latest).map_err(|_| self.lost_base())?;
+        for winner in self.environment.storage.clone().fetching(winners.iter()) {
+            let winner = winner?;
+            self.check_against(position, winner)?;
+            (position.next_version, position.anchor) = (position.next_version + 1, Some(winner.clone()));
         }
         Ok(())
     }
@@ -128,34 +136,47 @@ impl Transaction {
     }
 
     /// False if another writer has the version.
-    fn put(&mut self, version: i64, leading_lines: &[u8], id: &str) -> Result<bool> {
+    fn put(&mut self, position: &Position, leading_lines: &[u8], id: &str) -> Result<bool> {
+        let version = position.next_version;
         let (storage, path) = (self.environment.storage.clone(), names::commit(&self.root, version));
-        let mut sink = storage.create(&path, CreateMode::IfAbsent)?;
-        sink.write(leading_lines)?;
-        sink.write(&self.staged.lines)?;
-        self.may_be_committed = true;
-        let failure = match sink.finish() {
-            Ok(Some(_)) => return Ok(true),
-            outcome => outcome.err(),
-        };
-        // A store may report a failure, or a taken name after its own retry, for a write that it made.
-        let owner = || -> Result<Option<bool>> {
-            let Some(file) = storage.info(&path)? else { return Ok(None) };
-            Ok(Some(
-                commit_file::commit_info(&self.environment, &file)?.is_some_and(|info| info["txnId"] == id),
-            ))
-        };
-        match (owner(), failure) {
-            (Ok(Some(is_ours)), _) => {
-                self.may_be_committed = is_ours;
-                Ok(is_ours)
+        let mut attempts = 0;
+        loop {
+            attempts += 1;
+            let sink = storage.create(&path, CreateMode::IfAbsent).and_then(|mut sink| {
+                sink.write(leading_lines)?;
+                sink.write(&self.staged.lines).map(|()| sink)
+            });
+            let sink = if attempts == 1 { Ok(sink?) } else { sink };
+            self.may_be_committed = true;
+            let failure = match sink.and_then(|sink| sink.finish()) {
+                Ok(Some(_)) => return Ok(true),
+                outcome => outcome.err(),
+            };
+            // A store may report a failure, or a taken name after its own retry, for a write that it made.
+            let cause = match self.is_own(&path, id) {
+                Ok(Some(is_ours)) => {
+                    self.may_be_committed = is_ours;
+                    return Ok(is_ours);
+                }
+                Ok(None) => failure.unwrap_or_else(|| self.lost_base()),
+                Err(cause) => cause,
+            };
+            if attempts == ATTEMPTS_TO_WRITE || cause.condition == Condition::Cancelled {
+                return Err(unknown(version, &cause));
             }
-            (Ok(None), None) => Err(unknown(version, &self.lost_base())),
-            (Ok(None), Some(cause)) | (Err(cause), _) => Err(unknown(version, &cause)),
+            // The same lines go to the same version, so it does not matter if an earlier attempt arrives late.
+            self.check_anchor(position.anchor.as_ref()).map_err(|cause| unknown(version, &cause))?;
         }
     }
 
-    fn confirm(&self, version: i64, anchor: Option<FileInfo>) -> Result<()> {
+    /// `None` if there is no such commit.
+    fn is_own(&self, path: &str, id: &str) -> Result<Option<bool>> {
+        let Some(file) = self.environment.storage.info(path)? else { return Ok(None) };
+        Ok(Some(commit_file::commit_info(&self.environment, &file)?.is_some_and(|info| info["txnId"] == id)))
+    }
+
+    /// Returns the newest version, if it could be read.
+    fn confirm(&self, version: i64, anchor: Option<FileInfo>) -> Result<Option<Arc<Snapshot>>> {
         let storage = &self.environment.storage;
         storage.sync_folder(&names::folder(&self.root))?;
         if version == 0 {
@@ -163,21 +184,27 @@ impl Transaction {
             // The parent may be closed to us, and then it was not we who made the table's folder.
             let _ = storage.sync_folder(paths::parent(&self.root));
         }
-        self.check_anchor(anchor.as_ref())
+        let latest = Snapshot::latest(&self.environment, &self.root).ok().flatten();
+        self.check_anchor(
+            anchor.as_ref().filter(|it| !latest.as_ref().is_some_and(|latest| latest.has_commit(it))),
+        )?;
+        Ok(latest)
     }
 
     /// The commit stands, whatever happens to the work that follows it.
-    fn follow_up(&self, version: i64, info: &Value, spec: &CommitSpec) {
+    fn follow_up(&self, version: i64, latest: Option<Arc<Snapshot>>, info: &Value, spec: &CommitSpec) {
         let environment = &self.environment;
         let warn = |what: &str, error: Error| {
             environment.host.warn(&format!("Version {version} is committed, but {what}. {error}"))
         };
-        let snapshot = match self.snapshot_at(version) {
-            Ok(snapshot) => snapshot,
-            Err(error) => return warn("could not be read back", error),
-        };
+        let snapshot =
+            match latest.filter(|it| it.version == version).map_or_else(|| self.snapshot_at(version), Ok) {
+                Ok(snapshot) => snapshot,
+                Err(error) => return warn("could not be read back", error),
+            };
         if !spec.skips_checksum
-            && let Err(error) = log::write_checksum(environment, &snapshot, info, self.staged.growth())
+            && let Err(error) =
+                log::write_checksum(environment, &snapshot, self.base.as_deref(), info, self.staged.growth())
         {
             warn("has no checksum file", error);
         }
@@ -202,17 +229,14 @@ impl Transaction {
     }
 
     fn snapshot_at(&self, version: i64) -> Result<Arc<Snapshot>> {
-        if let Some(latest) =
-            Snapshot::latest(&self.environment, &self.root)?.filter(|latest| latest.version == version)
-        {
-            return Ok(latest);
+        let from = |first| {
+            let listing = Listing::read(&*self.environment.storage, &self.root, first)?;
+            Snapshot::at(&self.environment, &self.root, &listing, version)
+        };
+        match self.base.as_ref().and_then(|base| base.checkpoint_version()) {
+            Some(checkpoint) => from(checkpoint).or_else(|_| from(0)),
+            None => from(0),
         }
-        Snapshot::at(
-            &self.environment,
-            &self.root,
-            &Listing::read(&*self.environment.storage, &self.root, 0)?,
-            version,
-        )
     }
 }
 

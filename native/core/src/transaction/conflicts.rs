@@ -58,7 +58,7 @@ impl Transaction {
         // Each with the partition of a file that shows it.
         let mut conflicts = std::collections::BTreeMap::<Conflict, Option<StringMap>>::new();
         let (mut adds, mut operation) = (Vec::new(), None);
-        let mut actions = commit_file::actions(&self.environment, &winner.path, lines)?.peekable();
+        let mut actions = commit_file::actions(&self.environment, winner, lines)?.peekable();
         while let Some(mut action) = actions.next().transpose()? {
             let conflict = self.conflict_with(&action, position.state.metadata.as_ref())?;
             conflicts.extend(

@@ -29,7 +29,6 @@ use crate::protocol::actions::AppTransaction;
 use crate::protocol::redefinition::Redefined;
 use crate::protocol::{Add, Definition, Redefinition, properties, statistics};
 use crate::scan::{Selection, SelectionSpec};
-use crate::storage::paths;
 use crate::write::{Leftover, TaskOutput, WriteMark};
 use crate::{Condition, Environment, Result, deletion_vector};
 
@@ -203,8 +202,8 @@ impl Transaction {
     /// Row ids are given out by the count in the statistics.
     fn count_rows(&self, file: &mut Add) -> Result<()> {
         if statistics::num_records(file.stats.as_deref()).is_none() {
-            let path = paths::resolve(&self.root, &file.path);
-            let rows = ParquetFile::open(&*self.environment.storage, &path)?.num_rows();
+            let rows =
+                ParquetFile::open_known(&*self.environment.storage, &file.stored(&self.root))?.num_rows();
             file.stats = Some(statistics::loosened(file.stats.as_deref(), rows));
         }
         Ok(())
@@ -242,10 +241,7 @@ impl Drop for Transaction {
     fn drop(&mut self) {
         let storage = &self.environment.storage;
         let unused = self.staged.written.iter().filter(|_| self.owns_files && !self.may_be_committed);
-        // What cannot be deleted is in no version, and VACUUM finds it.
-        for path in unused.chain(&self.staged.scratch) {
-            let _ = storage.delete(path);
-        }
+        storage.discard(&Vec::from_iter(unused.chain(&self.staged.scratch).cloned()));
         // Spark drops the reports of tasks that end late. VACUUM cannot reach their files where there is no table
         // yet, and they would stand in the way of the next CREATE.
         if self.is_abandoned && self.base.is_none() {

@@ -12,7 +12,7 @@ use crate::protocol::Add;
 use crate::protocol::statistics::{
     ColumnStatistics, FileStatistics, StatisticsColumn, StatisticsJson, has_bounds,
 };
-use crate::storage::{CreateMode, paths};
+use crate::storage::{Arrival, CreateMode, paths};
 use crate::{Result, arrays};
 
 pub struct DataFile {
@@ -115,7 +115,7 @@ impl DataFile {
         stored.collect()
     }
 
-    pub fn finish(self) -> Result<Add> {
+    pub fn finish(self) -> Result<(Add, Arrival)> {
         let (layout, table) = (&self.layout, &self.layout.spec.table);
         let written = self.writer.finish()?;
         let info = written.info.ok_or_else(|| internal("A new data file's name was taken."))?;
@@ -140,7 +140,7 @@ impl DataFile {
             columns: layout.indexed.iter().zip(self.summaries).map(column).collect(),
         };
         let leaves: Vec<_> = layout.indexed.iter().map(|column| column.leaf.clone()).collect();
-        Ok(Add {
+        let file = Add {
             path: paths::encode(&self.relative_path),
             partition_values: table
                 .partition_fields()
@@ -154,6 +154,7 @@ impl DataFile {
                 .format(&statistics, layout.spec.string_prefix_length())
                 .filter(|_| layout.has_statistics()),
             ..Add::default()
-        })
+        };
+        Ok((file, written.arrival))
     }
 }

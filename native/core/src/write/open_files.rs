@@ -3,7 +3,7 @@
 //! Buffered rows are freed by ending a row group. Columns and footers are freed only by finishing a file, and get
 //! at most half of the budget.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use super::data_file::DataFile;
@@ -11,9 +11,11 @@ use super::layout::{Layout, PartitionValues};
 use crate::Result;
 use crate::parquet::ParquetWriter;
 use crate::protocol::Add;
-use crate::storage::paths;
+use crate::storage::{Arrival, paths};
 
 const MAX_OPEN_FILES: usize = 200;
+/// Small files that go to a remote store side by side.
+const MAX_ARRIVING: usize = 16;
 
 /// Deletes the finished files that are not taken from it.
 pub struct OpenFiles {
@@ -24,7 +26,9 @@ pub struct OpenFiles {
     /// The partitions whose file was finished to make room for another.
     evicted: BTreeSet<usize>,
     uses: u64,
+    /// Some may still be on their way.
     pub finished: Vec<Add>,
+    arriving: VecDeque<Arrival>,
 }
 
 struct OpenFile {
@@ -37,8 +41,8 @@ struct OpenFile {
 impl OpenFiles {
     pub fn new(layout: Arc<Layout>, budget: usize) -> Self {
         let idle_bytes = ParquetWriter::idle_bytes(&layout.fields, &layout.spec.settings);
-        let (open, evicted) = Default::default();
-        Self { layout, budget, idle_bytes, open, evicted, uses: 0, finished: Vec::new() }
+        let (open, evicted, arriving) = Default::default();
+        Self { layout, budget, idle_bytes, open, evicted, uses: 0, finished: Vec::new(), arriving }
     }
 
     pub fn capacity(&self) -> usize {
@@ -99,8 +103,16 @@ impl OpenFiles {
     }
 
     pub fn close(&mut self, partition: usize) -> Result<()> {
-        self.finished.extend(self.open.remove(&partition).map(|open| open.file.finish()).transpose()?);
-        Ok(())
+        let Some(open) = self.open.remove(&partition) else { return Ok(()) };
+        let (file, arrival) = open.file.finish()?;
+        self.finished.push(file);
+        self.arriving.push_back(arrival);
+        self.await_arrivals(MAX_ARRIVING)
+    }
+
+    pub fn await_arrivals(&mut self, remaining: usize) -> Result<()> {
+        let due = self.arriving.len().saturating_sub(remaining);
+        self.arriving.drain(..due).flatten().try_for_each(|arrive| arrive())
     }
 
     pub fn close_all(&mut self) -> Result<()> {
@@ -114,9 +126,7 @@ impl OpenFiles {
 impl Drop for OpenFiles {
     fn drop(&mut self) {
         let (storage, root) = (&self.layout.environment.storage, &self.layout.spec.table.location);
-        for file in &self.finished {
-            // What cannot be deleted is in no version, and VACUUM finds it.
-            let _ = storage.delete(&paths::resolve(root, &file.path));
-        }
+        self.arriving.clear();
+        storage.discard(&Vec::from_iter(self.finished.iter().map(|file| paths::resolve(root, &file.path))));
     }
 }

@@ -105,8 +105,8 @@ impl Outputs {
     }
 
     pub fn finish(&mut self) -> Result<TaskOutput> {
-        self.rows.close_files()?;
-        self.changes.iter_mut().try_for_each(DataWriter::close_files)?;
+        self.rows.finish_files()?;
+        self.changes.iter_mut().try_for_each(DataWriter::finish_files)?;
         self.environment.check_cancelled()?;
         self.vectors.iter_mut().filter_map(Option::take).try_for_each(VectorFile::finish)?;
         Ok(TaskOutput {

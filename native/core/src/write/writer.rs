@@ -201,14 +201,20 @@ impl DataWriter {
         self.files.close_all()
     }
 
-    pub fn finish(&mut self) -> Result<TaskOutput> {
+    /// The same, and waits until the store has them all.
+    pub(super) fn finish_files(&mut self) -> Result<()> {
         self.close_files()?;
+        self.files.await_arrivals(0)
+    }
+
+    pub fn finish(&mut self) -> Result<TaskOutput> {
+        self.finish_files()?;
         // Nobody waits for the files of a task whose job has failed.
         self.layout.environment.check_cancelled()?;
         Ok(self.hand_over())
     }
 
-    /// The closed files, which are no longer this writer's to delete.
+    /// The finished files, which are no longer this writer's to delete.
     pub(super) fn hand_over(&mut self) -> TaskOutput {
         TaskOutput {
             files: std::mem::take(&mut self.files.finished),

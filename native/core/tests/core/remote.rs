@@ -1,11 +1,22 @@
 //! Reading through a store that charges for each request.
 
+use std::ops::Bound::Included;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
+use arrow_array::{ArrayRef, BinaryViewArray, Int64Array};
 use arrow_buffer::Buffer;
 use fastrand::Rng;
-use ferrolake_core::storage::{Pending, Ranges, RemoteSource, Source};
+use ferrolake_core::parquet::{ParquetFile, ParquetWriter, ReadRequest};
+use ferrolake_core::predicate::{Node, Predicate, Test};
+use ferrolake_core::protocol::definition::Leaf;
+use ferrolake_core::protocol::{DataType, Field, Scalar};
+use ferrolake_core::storage::{CreateMode, LocalStorage, Pending, Ranges, RemoteSource, Source};
+use serde_json::json;
+
+use crate::host::UtcHost;
+use crate::table::{spec, storage_path};
+use crate::{cells, random};
 
 const MIB: u64 = 1 << 20;
 
@@ -29,7 +40,7 @@ impl Ranges for Counted {
 
 impl Counted {
     fn source(&self, size: u64) -> Arc<dyn Source> {
-        Arc::new(RemoteSource::new(self.clone(), size, Buffer::default()))
+        Arc::new(RemoteSource::new(self.clone(), size))
     }
 
     fn requests_and_bytes(&self) -> (usize, u64) {
@@ -109,5 +120,73 @@ fn columns_larger_than_the_budget_are_read_in_turns_about_once_and_in_few_reques
         let (requests, bytes) = store.requests_and_bytes();
         assert!(bytes <= size + MIB, "{bytes} of {size}");
         assert!(requests <= 11 * columns.len(), "{requests}");
+    }
+}
+
+#[derive(Clone)]
+struct Served(Arc<Vec<u8>>, Counted);
+
+impl Ranges for Served {
+    fn request(&self, range: Range<u64>) -> Pending {
+        self.1.0.lock().unwrap().push(range.clone());
+        let bytes = Buffer::from(&self.0[range.start as usize..range.end as usize]);
+        Box::new(|| Ok(bytes))
+    }
+}
+
+#[test]
+fn a_selective_read_fetches_few_pages_and_gives_the_rows_of_a_local_one() {
+    const ROWS: i64 = 3000;
+    for seed in 0..12 {
+        let (rng, folder) = (&mut Rng::with_seed(seed), tempfile::TempDir::new().unwrap());
+        let (file, mut fields) = (folder.path().join("file.parquet"), random::fields(rng, 2));
+        let mut columns: Vec<_> =
+            fields.iter().map(|it| random::column(rng, &it.data_type, ROWS as usize)).collect();
+        let noise = (0..ROWS).map(|_| (0..256).flat_map(|_| rng.u64(..).to_le_bytes()).collect::<Vec<_>>());
+        let more: [(_, _, ArrayRef); 3] = [
+            ("sorted", DataType::Long, Arc::new(Int64Array::from_iter_values(0..ROWS))),
+            (
+                "mixed",
+                DataType::Long,
+                Arc::new(Int64Array::from_iter_values((0..ROWS).map(|it| it * 601 % ROWS))),
+            ),
+            ("noise", DataType::Binary, Arc::new(BinaryViewArray::from_iter_values(noise))),
+        ];
+        for (name, data_type, column) in more {
+            fields.push(Field::new(name, data_type));
+            columns.push(column);
+        }
+        let settings = spec(json!({"codec": "none", "pageRows": rng.usize(20..60), "pageBytes": 100_000}));
+        let path = storage_path(&file);
+        let mut writer =
+            ParquetWriter::create(&LocalStorage, &path, CreateMode::Unique, fields.clone(), &[], settings)
+                .unwrap();
+        writer.write(&columns).unwrap();
+        writer.finish().unwrap();
+        let bytes = Arc::new(std::fs::read(&file).unwrap());
+
+        for (name, keys) in
+            [("sorted", 1), ("sorted", 3), ("mixed", 1), ("mixed", 2), ("mixed", 5), ("mixed", 90)]
+        {
+            let key = |_| Included(Scalar::Number(rng.i64(0..ROWS).into()));
+            let tests = (0..keys).map(key).map(|key| Node::Test(0, Test::Range(key.clone(), key)));
+            let mut request = ReadRequest::new(fields.clone());
+            request.predicate = Predicate {
+                columns: vec![Leaf::at(&[name], DataType::Long)],
+                root: Node::Any(tests.collect()),
+            };
+            (request.settings.batch_rows, request.settings.batch_bytes) = (100, rng.usize(20_000..2_000_000));
+            let rows = |source: Arc<dyn Source>| {
+                let file = ParquetFile::of_source(source, &LocalStorage, &path).unwrap();
+                let batches = file.read(request.clone(), Arc::new(UtcHost)).unwrap();
+                batches.flat_map(|batch| cells::rows(&batch.unwrap().columns)).collect::<Vec<_>>()
+            };
+            let store = Served(bytes.clone(), Counted::default());
+            let remote = rows(Arc::new(RemoteSource::new(store.clone(), bytes.len() as u64)));
+            assert!(!remote.is_empty() && remote == rows(bytes.clone()), "seed {seed}, {keys} of {name}");
+            let (fetched, size) = (store.1.requests_and_bytes().1, bytes.len() as u64);
+            let most = if keys <= 2 { size * 6 / 10 } else { size * 12 / 10 };
+            assert!(fetched < most, "seed {seed}, {keys} of {name}: {fetched} of {size}");
+        }
     }
 }

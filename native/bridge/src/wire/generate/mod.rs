@@ -7,6 +7,7 @@ mod requests;
 use std::marker::PhantomData;
 use std::path::Path;
 
+use ferrolake_cloud::{Bucket, Credentials};
 use ferrolake_core::Result;
 use ferrolake_core::storage::{FoundKeys, NewKeys};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
@@ -52,7 +53,7 @@ fn the_shim_has_the_requests_and_messages_that_rust_has() {
     let signatures: Vec<_> =
         crate::requests::all().map(|request| (request.name, (request.signature)(&mut types))).collect();
     // What Rust asks of the shim, and its answers.
-    types.subschema_for::<(FileRequest, Configuration, FileStatus, OpenedFile, NewKeys, FoundKeys)>();
+    types.subschema_for::<(FileRequest, Configuration, FileStatus, OpenedFile, NewKeys, FoundKeys, Bucket, Credentials)>();
     let mut types = types.take_definitions(false);
     types.sort_keys();
     let imports = "import com.fasterxml.jackson.databind.JsonNode\nimport io.ferrolake.bridge._\n\n";

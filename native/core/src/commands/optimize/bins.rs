@@ -10,7 +10,6 @@ use crate::log::Snapshot;
 use crate::parquet::ParquetFile;
 use crate::protocol::definition::ColumnMapping;
 use crate::protocol::{Add, Definition, statistics};
-use crate::storage::paths;
 use crate::{Condition, Environment, Result};
 
 pub const CLUSTERING_PROVIDER: &str = "liquid";
@@ -207,8 +206,7 @@ fn has_traces(environment: &Environment, table: &Definition, file: &Add) -> Resu
         return Ok(file.deletion_vector.is_some());
     }
     environment.check_cancelled()?;
-    let path = paths::resolve(&table.location, &file.path);
-    let parquet = ParquetFile::open(&*environment.storage, &path)?;
+    let parquet = ParquetFile::open_known(&*environment.storage, &file.stored(&table.location))?;
     Ok(parquet.has_more_than(&[table.physical.clone(), table.tracking_fields()].concat()))
 }
 

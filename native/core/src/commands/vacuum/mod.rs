@@ -9,7 +9,7 @@ mod needs;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -19,7 +19,7 @@ use super::Report;
 use crate::log::notices::{self, Intent, Notice, TERM_MILLIS};
 use crate::log::{Listing, Snapshot, names};
 use crate::protocol::partition;
-use crate::storage::{CreateMode, FileInfo, ListedPath, paths};
+use crate::storage::{BATCH, CreateMode, FileInfo, ListedPath, paths};
 use crate::{Condition, Environment, Result};
 
 const CLEANED_UNTIL: &str = "latestCommitVersionOutsideOfRetentionWindow";
@@ -57,7 +57,6 @@ pub struct Vacuum {
 /// One task's share of a round, and afterwards what is left of it.
 #[derive(Serialize, Deserialize)]
 pub struct Deletion {
-    /// The next to go is last.
     entries: Vec<ListedPath>,
     deadline_millis: i64,
     deleted: u64,
@@ -146,19 +145,16 @@ impl Vacuum {
             );
         }
         let mut dead = HashSet::default();
-        for commit in listing.commits.values().filter(|commit| !self.is_retained(commit)) {
-            needs::visit_dead(&self.environment, self.table.root(), commit, &mut |path| dead.extend([path]))?;
+        for commit in storage.fetching(listing.commits.values().filter(|commit| !self.is_retained(commit))) {
+            needs::visit_dead(&self.environment, self.table.root(), commit?, &mut |path| {
+                dead.extend([path])
+            })?;
         }
-        for path in dead {
-            if self.is_visible(&path)
-                && let Some(file) = storage.info(&path)?
-            {
-                self.consider(ListedPath {
-                    path,
-                    size: file.size,
-                    modified_millis: file.modified_millis,
-                    is_folder: false,
-                });
+        let dead: Vec<_> = dead.into_iter().filter(|path| self.is_visible(path)).collect();
+        for paths in dead.chunks(BATCH) {
+            self.environment.check_cancelled()?;
+            for FileInfo { path, size, modified_millis, .. } in storage.infos(paths)?.into_iter().flatten() {
+                self.consider(ListedPath { path, size, modified_millis, is_folder: false });
             }
         }
         self.complete_until = self.last_expired(&listing);
@@ -277,11 +273,13 @@ impl Vacuum {
     pub fn doomed(&mut self, is_dry_run: bool) -> Result<Vec<ListedPath>> {
         self.spare_needed(is_dry_run)?;
         let (storage, root) = (&self.environment.storage, self.table.root());
-        let (real_root, mut tables, mut doomed) =
-            (storage.real_path(root)?.unwrap_or_default(), HashMap::default(), Vec::new());
+        let (real_root, tables, mut doomed) =
+            (storage.real_path(root)?.unwrap_or_default(), self.other_tables()?, Vec::new());
         for (path, entry) in &self.candidates {
             let direct = paths::join(&real_root, below(root, path));
-            if storage.real_path(path)? == Some(direct) && !self.is_in_other_table(entry, &mut tables)? {
+            if storage.real_path(path)? == Some(direct)
+                && !self.folders_of(entry).any(|it| tables.contains(it))
+            {
                 doomed.push(entry.clone());
             }
         }
@@ -289,18 +287,26 @@ impl Vacuum {
         Ok(doomed)
     }
 
-    fn is_in_other_table(&self, entry: &ListedPath, known: &mut HashMap<String, bool>) -> Result<bool> {
-        let mut folder = if entry.is_folder { &entry.path } else { paths::parent(&entry.path) };
-        while folder.len() > self.table.root().len() {
-            if !known.contains_key(folder) {
-                known.insert(folder.to_owned(), self.environment.storage.exists(&names::folder(folder))?);
-            }
-            if known[folder] {
-                return Ok(true);
-            }
-            folder = paths::parent(folder);
+    /// The folders below the root that are the entry, or hold it.
+    fn folders_of<'a>(&self, entry: &'a ListedPath) -> impl Iterator<Item = &'a str> + use<'a> {
+        let nearest = if entry.is_folder { &entry.path } else { paths::parent(&entry.path) };
+        let root = self.table.root().len();
+        std::iter::successors(Some(nearest), |folder| Some(paths::parent(folder)))
+            .take_while(move |it| it.len() > root)
+    }
+
+    /// The folders of candidates that have a log of their own.
+    fn other_tables(&self) -> Result<HashSet<String>> {
+        let folders: BTreeSet<_> =
+            self.candidates.values().flat_map(|entry| self.folders_of(entry)).collect();
+        let mut tables = HashSet::default();
+        for folders in Vec::from_iter(folders).chunks(BATCH) {
+            self.environment.check_cancelled()?;
+            let logs: Vec<_> = folders.iter().map(|folder| names::folder(folder)).collect();
+            let found = folders.iter().zip(self.environment.storage.which_exist(&logs)?);
+            tables.extend(found.filter(|(_, has_log)| *has_log).map(|(folder, _)| folder.to_string()));
         }
-        Ok(false)
+        Ok(tables)
     }
 
     fn announce(&mut self) -> Result<()> {
@@ -327,13 +333,7 @@ impl Vacuum {
         let deadline_millis = self.sweep.as_ref().map_or(now, |sweep| sweep.deadline_millis);
         let entries: Vec<_> = std::mem::take(&mut self.candidates).into_values().collect();
         let shares = entries.chunks(entries.len().div_ceil(tasks.max(1)).max(1));
-        Ok(shares
-            .map(|share| Deletion {
-                entries: share.iter().rev().cloned().collect(),
-                deadline_millis,
-                deleted: 0,
-            })
-            .collect())
+        Ok(shares.map(|share| Deletion { entries: share.to_vec(), deadline_millis, deleted: 0 }).collect())
     }
 
     pub fn accept_deletion(&mut self, done: Deletion) {
@@ -382,21 +382,27 @@ impl Vacuum {
 }
 
 pub fn list_folders(environment: &Environment, folders: &[String]) -> Result<Vec<ListedPath>> {
-    let list =
-        |folder: &String| environment.check_cancelled().and_then(|()| environment.storage.entries(folder));
-    Ok(folders.iter().map(list).collect::<Result<Vec<_>>>()?.concat())
+    let list = |folders| environment.check_cancelled().and_then(|()| environment.storage.entries_of(folders));
+    Ok(folders.chunks(BATCH).map(list).collect::<Result<Vec<_>>>()?.concat())
 }
 
 /// Stops at the share's deadline. A folder that is not empty stays.
 pub fn delete_entries(environment: &Environment, mut share: Deletion) -> Result<Deletion> {
-    while let Some(entry) = share.entries.pop_if(|_| environment.host.now_millis() < share.deadline_millis) {
+    let entries = std::mem::take(&mut share.entries);
+    let (folders, files): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| entry.is_folder);
+    let paths: Vec<_> = files.iter().chain(&folders).map(|entry| entry.path.clone()).collect();
+    let mut done = 0;
+    while done < paths.len() && environment.host.now_millis() < share.deadline_millis {
         environment.check_cancelled()?;
-        share.deleted += if entry.is_folder {
-            environment.storage.delete_empty_folder(&entry.path).map(u64::from)?
+        if done < files.len() {
+            let count = environment.storage.delete_some(&paths[done..files.len()])?;
+            (done, share.deleted) = (done + count, share.deleted + count as u64);
         } else {
-            environment.storage.delete(&entry.path).map(|()| 1)?
-        };
+            share.deleted += u64::from(environment.storage.delete_empty_folder(&paths[done])?);
+            done += 1;
+        }
     }
+    share.entries = files.into_iter().chain(folders).skip(done).collect();
     Ok(share)
 }
 

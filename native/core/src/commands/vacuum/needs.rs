@@ -28,7 +28,7 @@ fn visit_file(root: &str, path: &str, vector: Option<&DeletionVector>, visit: Vi
 
 /// The files that a commit removed, and its change files.
 pub fn visit_dead(environment: &Environment, root: &str, commit: &FileInfo, visit: Visit) -> Result<()> {
-    commit_file::actions(environment, &commit.path, Lines::All)?.try_for_each(|action| match action? {
+    commit_file::actions(environment, commit, Lines::All)?.try_for_each(|action| match action? {
         Action { remove: Some(file), .. } => {
             visit_file(root, &file.path, file.deletion_vector.as_ref(), visit)
         }

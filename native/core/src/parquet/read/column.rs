@@ -136,6 +136,7 @@ impl ColumnReader {
 
     /// How far one batch may go into `rows`, which is at least one row. Averages would not do: long values lie together.
     pub fn reach(&mut self, rows: Range<usize>) -> Result<usize> {
+        self.jump_towards(rows.start)?;
         let end = match self.allowance {
             None => rows.end,
             Some(allowance) if self.is_flat() => self.reach_by_pages(&rows, allowance)?,
@@ -216,9 +217,31 @@ impl ColumnReader {
         Ok(self.dictionary.as_ref())
     }
 
+    /// Passes over the pages before that of `row`, if their places are known.
+    fn jump_towards(&mut self, row: usize) -> Result<()> {
+        let unopened = self.row + self.page.as_ref().map_or(0, |page| page.unread.len());
+        let number = self.pages.places.partition_point(|place| place.rows.end <= row);
+        let first = self.pages.places.get(number).map(|place| place.rows.start);
+        let Some(first) = first.filter(|first| *first > unopened) else { return Ok(()) };
+        if unopened == 0
+            && self.dictionary.is_none()
+            && self.dictionary_page.is_none()
+            && self.pages.has_preamble()
+        {
+            self.dictionary_page = Some(self.pages.peek(0)?).filter(|page| page.is_dictionary()).cloned();
+        }
+        self.entries_ahead = self.entries_ahead.saturating_sub(first - unopened);
+        (self.row, self.page) = (first, None);
+        self.pages.jump_to(number);
+        Ok(())
+    }
+
     /// Moves to the start of row `end`, and keeps what it passes if there is an `out`.
     fn advance(&mut self, end: usize, mut out: Option<&mut Entries>) -> Result<()> {
         let is_flat = self.is_flat();
+        if out.is_none() && !self.pages.places.is_empty() {
+            self.jump_towards(end)?;
+        }
         // In a list, a row is over only when the next one starts, which may be on the next page.
         while self.row < end || !is_flat {
             let Some(page) = self.page.as_mut().filter(|page| !page.unread.is_empty()) else {

@@ -4,6 +4,7 @@ mod assemble;
 mod column;
 mod convert;
 mod decryption;
+mod fetching;
 mod footer;
 mod indexes;
 mod pages;
@@ -37,7 +38,7 @@ use super::calendar::{LEGACY_INT96_KEY, LEGACY_KEY, SPARK_VERSION_KEY, ZONE_KEY}
 use crate::error::corrupt;
 use crate::predicate::Predicate;
 use crate::protocol::{DataType, Field};
-use crate::storage::{Source, Storage};
+use crate::storage::{FileInfo, Source, Storage};
 use crate::{Host, Result};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -154,6 +155,10 @@ pub struct ParquetFile {
 impl ParquetFile {
     pub fn open(storage: &dyn Storage, path: &str) -> Result<Self> {
         Self::of_source(storage.open(path)?, storage, path)
+    }
+
+    pub fn open_known(storage: &dyn Storage, file: &FileInfo) -> Result<Self> {
+        Self::of_source(storage.open_known(file)?, storage, &file.path)
     }
 
     /// For a file that is open already. `storage` is asked for keys only if it is encrypted.

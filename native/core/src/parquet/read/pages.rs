@@ -1,6 +1,7 @@
 //! Walks the pages of a column chunk. A page that is passed over is neither read nor unpacked.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_buffer::Buffer;
@@ -37,7 +38,18 @@ impl Page {
     }
 }
 
+/// Where a data page is, by the chunk's offset index.
+#[derive(Clone)]
+pub struct Place {
+    pub bytes: Range<u64>,
+    pub rows: Range<usize>,
+}
+
 pub struct Pages {
+    pub column: usize,
+    pub bytes: Range<u64>,
+    /// Empty unless pages are to be passed over without a look at their headers.
+    pub places: Vec<Place>,
     source: Arc<dyn Source>,
     codec: Codec,
     cipher: Option<Cipher>,
@@ -62,6 +74,9 @@ impl Pages {
         }
         let next = chunk_bytes(chunk).start;
         Ok(Self {
+            column,
+            bytes: chunk_bytes(chunk),
+            places: Vec::new(),
             source: file.source.clone(),
             codec: Codec::of(chunk.compression_codec())?,
             cipher: file.footer.cipher(group, column)?,
@@ -95,10 +110,27 @@ impl Pages {
         Ok(self.ahead.pop_front().expect("just read"))
     }
 
+    /// Goes on at one of the `places`.
+    pub fn jump_to(&mut self, number: usize) {
+        self.ahead.clear();
+        (self.next, self.data_pages) = (self.places[number].bytes.start, number);
+    }
+
+    /// Whether a dictionary may lie before the first of the `places`.
+    pub fn has_preamble(&self) -> bool {
+        self.places.first().is_some_and(|first| first.bytes.start > self.bytes.start)
+    }
+
     /// The page that comes after `skipped` others.
     pub fn peek(&mut self, skipped: usize) -> Result<&Page> {
         while self.ahead.len() <= skipped {
             let page = self.read_header()?;
+            let place =
+                self.places.get(page.number).filter(|_| matches!(page.header.kind, PageKind::Data(_)));
+            if place.is_some_and(|place| place.bytes.start != self.next || place.rows.len() != page.entries())
+            {
+                return Err(corrupt("a page is not as the offset index says"));
+            }
             self.next = page.body_offset + page.header.stored_bytes as u64;
             self.data_pages += usize::from(matches!(page.header.kind, PageKind::Data(_)));
             self.ahead.push_back(page);

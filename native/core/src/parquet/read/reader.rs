@@ -12,6 +12,7 @@ use roaring::RoaringTreemap;
 use super::assemble::Assembler;
 use super::column::{ColumnReader, Descriptor, LIST_ENTRY_BYTES, Rows};
 use super::convert::Calendar;
+use super::fetching::Fetching;
 use super::footer::chunk_bytes;
 use super::pages::Pages;
 use super::plan::{Matching, Plan};
@@ -61,6 +62,7 @@ struct Group {
     unread: VecDeque<Range<usize>>,
     output: Vec<Vec<ColumnReader>>,
     tested: Vec<Vec<ColumnReader>>,
+    fetching: Fetching,
 }
 
 /// Adjacent rows of a row group, after the filter.
@@ -150,32 +152,29 @@ impl Reader {
         let Some(&(group, _)) = self.groups.front() else { return };
         let pruner = Pruner::new(&self.file, group, &self.tested, &self.calendar, &*self.host);
         if pruner.statistics_may_match(&self.request.predicate.root) {
-            self.expect(group);
+            let columns =
+                self.tested.iter().chain(&self.output).flat_map(|plan| &plan.leaves).map(|leaf| leaf.0);
+            let bytes = |column| chunk_bytes(self.file.footer.group(group).column(column));
+            self.file.source.expect(&[BTreeSet::from_iter(columns).into_iter().map(bytes).collect()]);
             self.file.source.prefetch();
         }
-    }
-
-    fn expect(&self, group: usize) {
-        let columns = |plans: &[Plan]| -> BTreeSet<_> {
-            plans.iter().flat_map(|plan| &plan.leaves).map(|leaf| leaf.0).collect()
-        };
-        let (first, rest) = (columns(&self.tested), columns(&self.output));
-        let bytes = |column: &usize| chunk_bytes(self.file.footer.group(group).column(*column));
-        self.file
-            .source
-            .expect(&[first.iter().map(bytes).collect(), rest.difference(&first).map(bytes).collect()]);
     }
 
     fn open_group(&mut self, group: usize, first_row: u64) -> Result<()> {
         self.metrics = self.metrics();
         let (rows, predicate) = (self.file.footer.group(group).num_rows(), &self.request.predicate.root);
-        self.expect(group);
+        self.file.source.expect(&[]);
         let pruner = Pruner::new(&self.file, group, &self.tested, &self.calendar, &*self.host);
-        let mut tested = self.readers(&self.tested, group)?;
+        let (mut tested, mut output) =
+            (self.readers(&self.tested, group)?, self.readers(&self.output, group)?);
         let mut unread =
             if pruner.statistics_may_match(predicate) { pruner.rows(predicate) } else { Vec::new() };
-        if !unread.is_empty() && !pruner.values_may_match(predicate, &mut tested) {
-            unread.clear();
+        let mut fetching = Fetching::default();
+        if !unread.is_empty() {
+            fetching = Fetching::begin(&self.file, group, &unread, &mut tested, &mut output);
+            if !pruner.values_may_match(predicate, &mut tested) {
+                unread.clear();
+            }
         }
         self.metrics.row_groups_skipped += u64::from(unread.is_empty());
         self.metrics.rows_skipped += rows as u64 - unread.iter().map(|rows| rows.len() as u64).sum::<u64>();
@@ -183,9 +182,8 @@ impl Reader {
             .map(|edge| edge.saturating_sub(first_row) as usize);
         unread.iter_mut().for_each(|rows| *rows = rows.start.max(first)..rows.end.min(end));
         unread.retain(|rows| !rows.is_empty());
-        let output = self.readers(&self.output, group)?;
         self.resting = self.resting.min(RESTING_BATCHES);
-        self.group = Group { first_row, unread: unread.into(), output, tested };
+        self.group = Group { first_row, unread: unread.into(), output, tested, fetching };
         Ok(())
     }
 
@@ -193,6 +191,9 @@ impl Reader {
         while let Some(window) = self.next_window()? {
             let Some(passed) = window.wanted.set_indices().next() else { continue };
             let start = window.rows.start + passed;
+            let Group { fetching, tested, output, .. } = &mut self.group;
+            let rows = window.wanted.set_indices().map(|row| window.rows.start + row);
+            fetching.before_reading(&self.file, rows, tested, output);
             let is_read = |shared: &Option<usize>| shared.is_none() || window.tested.is_empty();
             let readers =
                 self.group.output.iter_mut().zip(&self.shared).filter(|(_, shared)| is_read(shared));

@@ -29,7 +29,7 @@ pub use self::values::{Extremes, enclose};
 use super::Rebase;
 use super::calendar::{LEGACY_INT96_KEY, LEGACY_KEY, SPARK_VERSION_KEY, ZONE_KEY};
 use crate::protocol::Field;
-use crate::storage::{CreateMode, FileInfo, Storage};
+use crate::storage::{Arrival, CreateMode, FileInfo, Storage};
 use crate::{Result, arrays};
 
 /// Pages and row groups end between slices of this many rows.
@@ -43,6 +43,7 @@ const CHUNK_BYTES: usize = 2 * size_of::<ColumnChunkMetaData>() + 768;
 pub struct WrittenFile {
     /// `None` if the sink found its name taken.
     pub info: Option<FileInfo>,
+    pub arrival: Arrival,
     pub rows: u64,
     /// The least and greatest value of each column outside lists, by its child positions. Those of an encrypted
     /// column are as secret as its other values, and are left out.
@@ -199,7 +200,8 @@ impl ParquetWriter {
         }
         let public = self.columns.into_iter().filter(|column| !column.spec.is_encrypted);
         let extremes = public.filter_map(|column| Some((column.spec.positions?, column.extremes)));
-        Ok(WrittenFile { info: output.finish()?, rows: self.flushed_rows, extremes: extremes.collect() })
+        let (info, arrival) = output.finish()?;
+        Ok(WrittenFile { info, arrival, rows: self.flushed_rows, extremes: extremes.collect() })
     }
 }
 

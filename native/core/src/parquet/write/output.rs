@@ -6,7 +6,7 @@ use parquet::file::FOOTER_SIZE;
 
 use crate::Result;
 use crate::error::internal;
-use crate::storage::{FileInfo, Sink};
+use crate::storage::{Arrival, FileInfo, Sink};
 
 /// Smaller pieces are gathered before they go to storage.
 const WRITE_BYTES: usize = 256 << 10;
@@ -49,9 +49,9 @@ impl Output {
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<Option<FileInfo>> {
+    pub fn finish(mut self) -> Result<(Option<FileInfo>, Arrival)> {
         self.sink.write(&self.gathered)?;
-        self.sink.finish()
+        self.sink.finish_behind()
     }
 }
 

@@ -100,6 +100,16 @@ class HadoopBridgeSuite extends SparkSuite {
     }
   }
 
+  test("the LogStores of Oracle and IBM stand for a rename and for creating if absent") {
+    for ((scheme, name) <- Seq("oci" -> "OracleCloud", "cos" -> "IBMCOS")) {
+      val local = newPath()
+      withSettings(s"spark.delta.logStore.$scheme.impl" -> s"io.delta.storage.${name}LogStore") {
+        (0 to 2).foreach(append(s"$scheme://host$local", _, files(scheme)))
+      }
+      assertEquals(ids(local), 0L to 2L)
+    }
+  }
+
   test("a LogStore of the user's writes the commits, and Delta's own names stand for ours") {
     val path = newPath()
     def through(logStore: String, id: Int) =

@@ -24,5 +24,6 @@ object Host {
 
   def inform(message: String): Unit = log.info(message)
 
-  def isCancelled(): Boolean = Option(TaskContext.get()).exists(_.isInterrupted())
+  def isCancelled(): Boolean =
+    Option(TaskContext.get()).fold(Thread.currentThread.isInterrupted)(_.isInterrupted())
 }

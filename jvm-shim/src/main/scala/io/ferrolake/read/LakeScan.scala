@@ -7,6 +7,7 @@ import io.ferrolake.bridge.wire
 import io.ferrolake.bridge.wire.Summary
 import io.ferrolake.table.Definition
 import io.ferrolake.table.settings.{Options, Settings}
+import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.catalyst.expressions.{And, Attribute, AttributeReference, DynamicPruning, Expression, ExprId, GreaterThanOrEqual, LessThanOrEqual, Literal}
 import org.apache.spark.sql.catalyst.util.TypeUtils
 import org.apache.spark.sql.connector.expressions.{Literal => Key, NamedReference}
@@ -130,6 +131,9 @@ final class LakeScan private[read] (table: LakeTable, reading: Definition, files
   override def description: String = s"Ferrolake version ${query.snapshot.version}, PartitionFilters: " +
     s"${query.exact.mkString("[", ", ", "]")}, DataFilters: ${query.hints.mkString("[", ", ", "]")}, " +
     s"${described("JoinKeys" -> narrowing.keys, "VariantPaths" -> VariantPaths.described(columns))}" +
+    query.snapshot.table.store
+      .detour(new Path(query.snapshot.table.location))
+      .fold("")(it => s"ThroughHadoop: $it, ") +
     s"${work.fold("")(_.description)}ReadSchema: ${columns.catalogString}"
 
   /** Equal scans let Spark reuse exchanges and subqueries. */

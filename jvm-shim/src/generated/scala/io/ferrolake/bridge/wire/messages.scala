@@ -27,6 +27,16 @@ object Backlog {
   def read(in: Reply): Backlog = Backlog(in("files").long, in("bytes").long, in("versions").long)
 }
 
+final case class Backoff(
+    retries: Int,
+    firstMillis: Long,
+    longestMillis: Long) extends Message {
+  override def content: Any = Fields("retries" -> retries, "firstMillis" -> firstMillis, "longestMillis" -> longestMillis)
+}
+object Backoff {
+  def read(in: Reply): Backoff = Backoff(in("retries").int, in("firstMillis").long, in("longestMillis").long)
+}
+
 final case class BloomSettings(
     /** Counted, unless it is given. */
     distinctValues: Option[Long] = None,
@@ -55,6 +65,17 @@ object Break {
     case "Drop" => Drop
     case "TypeChange" => TypeChange
   }
+}
+
+final case class Bucket(
+    name: String,
+    service: Service,
+    network: Network,
+    patience: Patience) extends Message {
+  override def content: Any = Fields("name" -> name, "service" -> service, "network" -> network, "patience" -> patience)
+}
+object Bucket {
+  def read(in: Reply): Bucket = Bucket(in("name").string, Service.read(in("service")), Network.read(in("network")), Patience.read(in("patience")))
 }
 
 /** Only some of the settings for a table's rows apply: others would cut or hide the values of its log. */
@@ -222,12 +243,12 @@ object CommitSpec {
 
 final case class Configuration(
     hasLogStore: Boolean,
-    /** All settings that bear on S3, if the path is there. */
-    s3: Option[Map[String, String]] = None) extends Message {
-  override def content: Any = Fields("hasLogStore" -> hasLogStore, "s3" -> s3)
+    /** If Rust's own client is to serve the path: the same number for the same bucket, user and settings. */
+    connection: Option[Long] = None) extends Message {
+  override def content: Any = Fields("hasLogStore" -> hasLogStore, "connection" -> connection)
 }
 object Configuration {
-  def read(in: Reply): Configuration = Configuration(in("hasLogStore").boolean, in("s3").option(_.map(_.string)))
+  def read(in: Reply): Configuration = Configuration(in("hasLogStore").boolean, in("connection").option(_.long))
 }
 
 sealed trait CreateMode extends Message
@@ -248,6 +269,38 @@ object CreateMode {
     case "Unique" => Unique
     case "IfAbsent" => IfAbsent
     case "Replace" => Replace
+  }
+}
+
+sealed trait Credentials extends Message
+object Credentials {
+  case object Anonymous extends Credentials {
+    override def content: Any = "anonymous"
+  }
+  final case class AwsKeys(
+      id: String,
+      secret: String,
+      token: Option[String] = None) extends Credentials {
+    override def content: Any = Fields("awsKeys" -> Fields("id" -> id, "secret" -> secret, "token" -> token))
+  }
+  final case class Bearer(
+      value: String) extends Credentials {
+    override def content: Any = Fields("bearer" -> value)
+  }
+  final case class SharedKey(
+      value: String) extends Credentials {
+    override def content: Any = Fields("sharedKey" -> value)
+  }
+  final case class SharedAccess(
+      value: String) extends Credentials {
+    override def content: Any = Fields("sharedAccess" -> value)
+  }
+  def read(in: Reply): Credentials = in.tag match {
+    case "anonymous" => Anonymous
+    case "awsKeys" => AwsKeys(in("awsKeys")("id").string, in("awsKeys")("secret").string, in("awsKeys")("token").option(_.string))
+    case "bearer" => Bearer(in("bearer").string)
+    case "sharedKey" => SharedKey(in("sharedKey").string)
+    case "sharedAccess" => SharedAccess(in("sharedAccess").string)
   }
 }
 
@@ -411,6 +464,23 @@ object FileAction {
   case object Configure extends FileAction {
     override def content: Any = "configure"
   }
+  /** Gives the `Bucket` of a `Configuration`'s connection. */
+  case object DescribeBucket extends FileAction {
+    override def content: Any = "describeBucket"
+  }
+  /** Gives its `Credentials`. */
+  case object Authenticate extends FileAction {
+    override def content: Any = "authenticate"
+  }
+  /** Says that the bucket's endpoint does not serve Rust's client. */
+  final case class Decline(
+      reason: String) extends FileAction {
+    override def content: Any = Fields("decline" -> Fields("reason" -> reason))
+  }
+  /** Says that a request takes long. Gives whether the caller's jobs were cancelled meanwhile. */
+  case object Stall extends FileAction {
+    override def content: Any = "stall"
+  }
   /** Gives a `FileStatus`, or null. */
   case object Status extends FileAction {
     override def content: Any = "status"
@@ -471,6 +541,10 @@ object FileAction {
   def read(in: Reply): FileAction = in.tag match {
     case "delete" => Delete
     case "configure" => Configure
+    case "describeBucket" => DescribeBucket
+    case "authenticate" => Authenticate
+    case "decline" => Decline(in("decline")("reason").string)
+    case "stall" => Stall
     case "status" => Status
     case "list" => List(in("list")("first").string)
     case "open" => Open
@@ -765,6 +839,18 @@ object NeededCast {
   def read(in: Reply): NeededCast = NeededCast(in("column").string, in("from").string, in("to").string)
 }
 
+final case class Network(
+    /** A URL, with any user and password in it. */
+    proxy: Option[String] = None,
+    /** Certificates, as PEM. */
+    trusted: String,
+    trustsSystem: Boolean) extends Message {
+  override def content: Any = Fields("proxy" -> proxy, "trusted" -> trusted, "trustsSystem" -> trustsSystem)
+}
+object Network {
+  def read(in: Reply): Network = Network(in("proxy").option(_.string), in("trusted").string, in("trustsSystem").boolean)
+}
+
 final case class NewFile(
     /** Parquet's settings that say what to encrypt under which master key. */
     settings: Map[String, String],
@@ -1014,6 +1100,19 @@ object Partitions {
   def read(in: Reply): Partitions = new Partitions(in.bytes)
 }
 
+final case class Patience(
+    withErrors: Backoff,
+    withThrottling: Backoff,
+    connectMillis: Long,
+    /** The longest wait for the answer to a request without content, and to one with. */
+    requestMillis: Long,
+    uploadMillis: Long) extends Message {
+  override def content: Any = Fields("withErrors" -> withErrors, "withThrottling" -> withThrottling, "connectMillis" -> connectMillis, "requestMillis" -> requestMillis, "uploadMillis" -> uploadMillis)
+}
+object Patience {
+  def read(in: Reply): Patience = Patience(Backoff.read(in("withErrors")), Backoff.read(in("withThrottling")), in("connectMillis").long, in("requestMillis").long, in("uploadMillis").long)
+}
+
 final case class PlainScan(
     /** A schema. */
     columns: String,
@@ -1223,6 +1322,27 @@ object Rule {
   def read(in: Reply): Rule = Rule(in("name").string, in("sql").string)
 }
 
+sealed trait S3Encryption extends Message
+object S3Encryption {
+  case object Managed extends S3Encryption {
+    override def content: Any = "managed"
+  }
+  final case class Kms(
+      keyId: Option[String] = None,
+      isDouble: Boolean) extends S3Encryption {
+    override def content: Any = Fields("kms" -> Fields("keyId" -> keyId, "isDouble" -> isDouble))
+  }
+  final case class Customer(
+      key: String) extends S3Encryption {
+    override def content: Any = Fields("customer" -> Fields("key" -> key))
+  }
+  def read(in: Reply): S3Encryption = in.tag match {
+    case "managed" => Managed
+    case "kms" => Kms(in("kms")("keyId").option(_.string), in("kms")("isDouble").boolean)
+    case "customer" => Customer(in("customer")("key").string)
+  }
+}
+
 final class Sample(bytes: Array[Byte]) extends Packed(bytes)
 object Sample {
   def read(in: Reply): Sample = new Sample(in.bytes)
@@ -1265,6 +1385,40 @@ final case class SelectionSpec(
 }
 object SelectionSpec {
   def read(in: Reply): SelectionSpec = SelectionSpec(Filter.read(in("filter")), in("zone").string, in("bounded").seq(_.seq(_.string)), in("withStatistics").boolean)
+}
+
+sealed trait Service extends Message
+object Service {
+  final case class S3(
+      /** With the bucket in it. Amazon's for the region if there is none. */
+      url: Option[String] = None,
+      region: String,
+      isPathStyle: Boolean,
+      encryption: Option[S3Encryption] = None,
+      isRequesterPays: Boolean,
+      deletesInBulk: Boolean,
+      /** Whether a lock in this process may stand in for a condition that the store lacks. */
+      hasOneDriver: Boolean) extends Service {
+    override def content: Any = Fields("s3" -> Fields("url" -> url, "region" -> region, "isPathStyle" -> isPathStyle, "encryption" -> encryption, "isRequesterPays" -> isRequesterPays, "deletesInBulk" -> deletesInBulk, "hasOneDriver" -> hasOneDriver))
+  }
+  final case class Azure(
+      url: String,
+      account: String,
+      /** In Base64. */
+      encryptionKey: Option[String] = None,
+      /** Whether the user named the account's other endpoint, so that this one may be closed. */
+      isGuess: Boolean) extends Service {
+    override def content: Any = Fields("azure" -> Fields("url" -> url, "account" -> account, "encryptionKey" -> encryptionKey, "isGuess" -> isGuess))
+  }
+  final case class Gcs(
+      url: String) extends Service {
+    override def content: Any = Fields("gcs" -> Fields("url" -> url))
+  }
+  def read(in: Reply): Service = in.tag match {
+    case "s3" => S3(in("s3")("url").option(_.string), in("s3")("region").string, in("s3")("isPathStyle").boolean, in("s3")("encryption").option(S3Encryption.read), in("s3")("isRequesterPays").boolean, in("s3")("deletesInBulk").boolean, in("s3")("hasOneDriver").boolean)
+    case "azure" => Azure(in("azure")("url").string, in("azure")("account").string, in("azure")("encryptionKey").option(_.string), in("azure")("isGuess").boolean)
+    case "gcs" => Gcs(in("gcs")("url").string)
+  }
 }
 
 final case class StatedTable(

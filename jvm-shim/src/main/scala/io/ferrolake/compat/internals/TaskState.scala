@@ -10,7 +10,8 @@ object TaskState {
   def pageBytes: Long = SparkEnv.get.memoryManager.pageSizeBytes
 
   def killed(): Throwable =
-    new TaskKilledException(Option(TaskContext.get()).flatMap(_.getKillReason()).getOrElse("cancelled"))
+    Option(TaskContext.get()).fold[Throwable](new InterruptedException("The statement was cancelled."))(
+      task => new TaskKilledException(task.getKillReason().getOrElse("cancelled")))
 
   /** Tells whether the task has failed. Spark 3.5.0 has no `isFailed`. */
   def watchFailure(task: TaskContext): () => Boolean = {

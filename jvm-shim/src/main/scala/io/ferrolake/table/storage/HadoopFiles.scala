@@ -7,6 +7,7 @@ import scala.collection.concurrent.TrieMap
 
 import io.ferrolake.bridge.wire
 import io.ferrolake.bridge.wire.{CreateMode, FileAction, FileRequest, OpenedFile}
+import io.ferrolake.table.storage.cloud.Connection
 import org.apache.hadoop.fs._
 import org.apache.hadoop.hdfs.protocol.HdfsFileStatus
 import org.apache.hadoop.util.functional.FutureIO
@@ -14,6 +15,8 @@ import org.apache.hadoop.util.functional.FutureIO
 /** Answers Rust's requests with Hadoop's file systems. Rust knows an open file by a number. */
 private[storage] final class HadoopFiles(store: Store) {
   private val systems = TrieMap.empty[(String, String), FileSystem]
+  private val connections = TrieMap.empty[(String, String), Connection]
+  private val stalls = new StallWatch
   private val streams = TrieMap.empty[Long, Closeable]
   private val lastId = new AtomicLong
 
@@ -23,9 +26,16 @@ private[storage] final class HadoopFiles(store: Store) {
     val path = new Path(request.path)
     request.action match {
       case FileAction.Configure =>
-        val scheme = path.toUri.getScheme
-        wire.Configuration(UserLogStore.className(store, scheme).nonEmpty,
-          Option.when(Publisher.isS3(scheme))(store.s3Settings(scheme)))
+        val chosen = store.connection(path).flatMap(_.toOption)
+        connections ++= chosen.map(origin(path) -> _)
+        wire.Configuration(UserLogStore.className(store, path.toUri.getScheme).nonEmpty, chosen.map(_.id))
+      case FileAction.DescribeBucket => connections(origin(path)).bucket
+      case FileAction.Authenticate => connections(origin(path)).credentials()
+      case FileAction.Decline(reason) =>
+        connections(origin(path)).decline(reason)
+        // Logs why.
+        store.connection(path).foreach(identity)
+      case FileAction.Stall => stalls.wasCancelled()
       case FileAction.Status => unlessMissing(status(path)).map(describe)
       case FileAction.List(first) => list(path, first).map(describe)
       case FileAction.Open =>
@@ -91,7 +101,8 @@ private[storage] final class HadoopFiles(store: Store) {
     case _ => publisher(path).create(path, mode == CreateMode.Replace)
   }
 
-  def checkPublishes(root: Path): Unit = if (logStore(root).isEmpty) publisher(root)
+  def checkPublishes(root: Path): Unit =
+    if (logStore(root).isEmpty && !store.connection(root).exists(_.isRight)) publisher(root)
 
   private def publisher(path: Path) = Publisher(system(path), path, store)
 
@@ -101,8 +112,9 @@ private[storage] final class HadoopFiles(store: Store) {
 
   /** Hadoop's own cache may be switched off. */
   private def system(path: Path): FileSystem =
-    systems.getOrElseUpdate((path.toUri.getScheme, path.toUri.getAuthority),
-      path.getFileSystem(store.configuration))
+    systems.getOrElseUpdate(origin(path), path.getFileSystem(store.configuration))
+
+  private def origin(path: Path) = (path.toUri.getScheme, path.toUri.getAuthority)
 
   private def register(stream: Closeable): Long = {
     val id = lastId.incrementAndGet()

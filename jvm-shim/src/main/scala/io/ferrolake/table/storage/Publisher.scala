@@ -22,23 +22,26 @@ private[storage] object Publisher {
   private val IfAbsent = "fs.option.create.conditional.overwrite"
   private val locks = Array.fill(64)(new Object)
 
-  def isS3(scheme: String): Boolean = Set("s3", "s3a", "s3n")(scheme)
-
   /** Some stores look first and rename then. This makes that safe within one JVM. */
   def exclusively[T](path: Path)(work: => T): T = locks(path.hashCode & locks.length - 1).synchronized(work)
 
   def apply(system: FileSystem, path: Path, store: Store): Publisher = (system, path.toUri.getScheme) match {
     case (hdfs: DistributedFileSystem, _) => byRename(system)(hdfs.rename(_, _, _))
-    case (_, scheme) if isS3(scheme) =>
-      byCondition(system) { file =>
-        if (!system.hasPathCapability(file, IfAbsent))
-          throw Errors.unsupported(
-            s"Writing through ${system.getClass.getName}, which has no conditional PUT,")
-        system.createFile(file).recursive().must(IfAbsent, true).build()
+    case (_, scheme) if UserLogStore.hasOneDriver(store.storageSettings, scheme) =>
+      byCreating(system, trustsStore = false) { file =>
+        if (system.exists(file)) throw new FileAlreadyExistsException(file.toString)
+        createIfAbsent(system, file).getOrElse(system.create(file, false))
       }
-    case (_, "gs") => byCondition(system)(system.create(_, false))
+    case (_, "s3" | "s3a" | "s3n") =>
+      byCreating(system, trustsStore = true) { file =>
+        createIfAbsent(system, file).getOrElse(throw Errors.unsupported(
+            s"Writing through ${system.getClass.getName}, which has no conditional PUT, unless one driver writes and " +
+              "spark.delta.logStore.class is io.delta.storage.S3SingleDriverLogStore,"))
+      }
+    case (_, scheme) if scheme == "gs" || store.logStore(scheme).exists(_.endsWith(".IBMCOSLogStore")) =>
+      byCreating(system, trustsStore = true)(system.create(_, false))
     case (_, scheme)
-        if Azure(scheme) || store.logStore(scheme).exists(_.matches(".*(Azure|Local)LogStore")) =>
+        if Azure(scheme) || store.logStore(scheme).exists(_.matches(".*(Azure|Local|OracleCloud)LogStore")) =>
       byPlainRename(system)
     case (_, scheme) =>
       try {
@@ -72,20 +75,26 @@ private[storage] object Publisher {
       }
     }
 
-  private def byCondition(system: FileSystem)(createIfAbsent: Path => FSDataOutputStream): Publisher =
+  private def createIfAbsent(system: FileSystem, file: Path): Option[FSDataOutputStream] =
+    Option.when(system.hasPathCapability(file, IfAbsent))(
+      system.createFile(file).recursive().must(IfAbsent, true).build())
+
+  /** @param trustsStore whether the store keeps writers apart, and not only the lock in this JVM */
+  private def byCreating(system: FileSystem, trustsStore: Boolean)(
+      createNew: Path => FSDataOutputStream): Publisher =
     new Publisher {
-      override def isConditional: Boolean = true
+      override def isConditional: Boolean = trustsStore
 
       override def create(path: Path, mayReplace: Boolean): Output = new Output.Spooled(content =>
-        uninterrupted {
+        exclusively(path)(uninterrupted {
           try {
-            val stream = if (mayReplace) system.create(path, true) else createIfAbsent(path)
+            val stream = if (mayReplace) system.create(path, true) else createNew(path)
             // After a failure the stream stays open, because closing it would publish a part.
             IOUtils.copyLarge(content, stream)
             stream.close()
             true
           } catch { case _: IOException if !mayReplace && system.exists(path) => false }
-        })
+        }))
     }
 
   /** On GCS, an interrupt of the writing thread can publish a part of the file. */

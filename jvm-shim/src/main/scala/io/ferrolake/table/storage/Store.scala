@@ -5,6 +5,7 @@ import scala.jdk.CollectionConverters._
 import io.ferrolake.bridge.JvmFiles
 import io.ferrolake.bridge.wire.FileRequest
 import io.ferrolake.compat.SparkSession
+import io.ferrolake.table.storage.cloud.{CloudSettings, Connection}
 import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.Path
 
@@ -31,32 +32,27 @@ final class Store private (settings: Map[String, String]) extends JvmFiles with 
   /** Fails as a commit below `root` would for want of a safe way to make it. Writes nothing. */
   def checkPublishes(root: Path): Unit = files.checkPublishes(root)
 
-  private[storage] def logStore(scheme: String): Option[String] =
-    Seq(s"spark.delta.logStore.$scheme.impl", s"delta.logStore.$scheme.impl", "spark.delta.logStore.class",
-      "delta.logStore.class").flatMap(settings.get).headOption.map(_.trim)
+  /** Why Rust's own client does not serve this path, if it is in a cloud. */
+  def detour(path: Path): Option[String] = connection(path).flatMap(_.left.toOption)
+
+  private[storage] def connection(path: Path): Option[Connection.Choice] = Connection.to(path.toUri, cloud)
+
+  private[storage] def logStore(scheme: String): Option[String] = UserLogStore.named(settings, scheme)
 
   /** Without those that change from one statement to the next. */
-  private[storage] def storageSettings: Map[String, String] =
-    settings.filterNot(setting => Seq("spark.sql.", "spark.databricks.").exists(setting._1.startsWith))
-
-  /** All that bears on S3, also what only the JVM's own client would follow. */
-  private[storage] def s3Settings(scheme: String): Map[String, String] = {
-    val others = Set(s"fs.$scheme.impl", "hadoop.security.credential.provider.path")
-    val chosen = settings.collect {
-      case (key, value) if (key.startsWith("fs.s3a.") || others(key)) && value != Store.builtIn.getRaw(key) =>
-        key -> configuration.get(key, "")
-    }
-    chosen ++ Store.NetworkProperties.filter(sys.props.contains).map(_ -> "")
+  @transient private[storage] lazy val storageSettings: Map[String, String] = settings.filter {
+    case (key, value) =>
+      !Seq("spark.sql.", "spark.databricks.", "spark.ferrolake.").exists(key.startsWith) &&
+      value != Store.builtIn.getRaw(key)
   }
+
+  private def cloud = new CloudSettings(configuration, storageSettings)
 
   /** Settings hold credentials. */
   override def toString: String = "store"
 }
 
 object Store {
-  private val NetworkProperties =
-    Seq("javax.net.ssl.trustStore", "javax.net.ssl.keyStore", "http.proxyHost", "https.proxyHost")
-
   private lazy val defaults = {
     val loaded = new Configuration
     // Parses the files once, and not in each copy.

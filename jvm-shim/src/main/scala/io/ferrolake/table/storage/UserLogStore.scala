@@ -65,7 +65,16 @@ private[storage] final class UserLogStore(className: String, store: Store) {
 private[storage] object UserLogStore {
   private val instances = new ConcurrentHashMap[(Class[_], Map[String, String]), AnyRef]
   private val BuiltIn =
-    """(io\.delta|org\.apache\.spark\.sql\.delta)\.storage\.(Azure|Delegating|GCS|HDFS|Local|S3SingleDriver)LogStore"""
+    """(io\.delta|org\.apache\.spark\.sql\.delta)\.storage\.""" +
+      "(Azure|Delegating|GCS|HDFS|IBMCOS|Local|OracleCloud|S3SingleDriver)LogStore"
+
+  def named(settings: Map[String, String], scheme: String): Option[String] =
+    Seq(s"spark.delta.logStore.$scheme.impl", s"delta.logStore.$scheme.impl", "spark.delta.logStore.class",
+      "delta.logStore.class").flatMap(settings.get).headOption.map(_.trim)
+
+  /** Whether the user has said that only this JVM writes. */
+  def hasOneDriver(settings: Map[String, String], scheme: String): Boolean =
+    named(settings, scheme).exists(name => name.matches(BuiltIn) && name.endsWith(".S3SingleDriverLogStore"))
 
   /** None for Delta's own, which stand for ours. */
   def className(store: Store, scheme: String): Option[String] =

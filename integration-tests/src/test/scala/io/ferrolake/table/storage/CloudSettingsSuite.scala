@@ -1,0 +1,53 @@
+package io.ferrolake.table.storage
+
+import io.ferrolake.bridge.wire.{Credentials, Service}
+import io.ferrolake.compat.SparkSession
+import io.ferrolake.tests.SparkSuite
+import org.apache.hadoop.fs.Path
+
+/** How Hadoop's settings are read. No store is asked. */
+class CloudSettingsSuite extends SparkSuite {
+  private val keys = Map("access.key" -> "dummy-id", "secret.key" -> "dummy-secret")
+
+  private def choice(origin: String, settings: (String, String)*) =
+    Store(spark.asInstanceOf[SparkSession],
+      (keys ++ settings).map { case (key, value) =>
+        (if (key.startsWith("fs.")) key else s"fs.s3a.$key") -> value
+      }).connection(new Path(s"$origin/table")).get
+
+  private def address(origin: String, settings: (String, String)*) =
+    choice(origin, settings: _*)
+      .map(_.bucket.service)
+      .toOption
+      .collect { case s3: Service.S3 => (s3.url, s3.region) }
+      .get
+
+  test("the address follows the endpoint, the style and the region") {
+    assertEquals(address("s3a://b", "endpoint.region" -> "eu-west-1"), (None, "eu-west-1"))
+    assertEquals(address("s3a://b", "endpoint" -> "s3.amazonaws.com")._1, None)
+    assertEquals(address("s3a://b", "endpoint" -> "s3.us-gov-west-1.amazonaws.com", "endpoint.region" -> ""),
+      (Some("https://b.s3.us-gov-west-1.amazonaws.com"), "us-gov-west-1"))
+    assertEquals(address("s3a://b.c", "endpoint" -> "store")._1, Some("https://store/b.c"))
+    assertEquals(address("s3a://b", "endpoint" -> "http://127.0.0.1:9/")._1, Some("http://127.0.0.1:9/b"))
+    assertEquals(address("s3a://b", "endpoint" -> "store", "connection.ssl.enabled" -> "false",
+      "path.style.access" -> "TRUE")._1, Some("http://store/b"))
+  }
+
+  test("a bucket has its own settings and no other's") {
+    val own = Seq("bucket.b.secret.key" -> "own", "bucket.c.acl.default" -> "Private")
+    assertEquals(choice("s3a://b", own: _*).map(_.credentials()),
+      Right(Credentials.AwsKeys("dummy-id", "own")))
+    assertEquals(choice("s3a://c", own: _*).left.toOption, Some("fs.s3a.bucket.c.acl.default"))
+  }
+
+  test("a setting that is not understood leaves the path to Hadoop, and is named") {
+    Seq("s3a://b" -> "fs.s3a.acl.default", "s3a://b" -> "fs.s3a.impl",
+      "s3a://b" -> "fs.s3a.encryption.context", "s3a://b" -> "fs.s3a.endpoint.fips", "s3://b" -> "fs.s3.impl",
+      "gs://b" -> "fs.gs.encryption.key",
+      "abfss://b@a.dfs.core.windows.net" -> "fs.azure.encryption.context.provider.type.a.dfs.core.windows.net",
+      "abfss://b@a.dfs.core.windows.net" -> "fs.permissions.umask-mode").foreach { case (origin, key) =>
+      assertEquals(choice(origin, key -> "077").left.toOption, Some(key))
+    }
+    assert(choice("s3a://b", "connection.maximum" -> "9", "fs.gs.encryption.key" -> "other").isRight)
+  }
+}
