@@ -6,20 +6,19 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 
-from benchmarks import chart, clustering, growth, long_stream, many_files, memory
+from benchmarks import chart, clouds, clustering, crowded, growth, long_stream, many_files, memory
 from benchmarks.inputs import Inputs
 from benchmarks.measure import Bench
 from benchmarks.report import HEADER, Comparison
 from benchmarks.workloads import WORKLOADS
+from harness.clouds import plain_s3
 from harness.engines import built, delta_spark, ferrolake
-from harness.s3_proxy import s3_proxy
 from harness.selection import select
-from harness.servers import BUCKET, minio, s3_settings
 from harness.spark_process import CallError, SparkProcess
 
-S3_LATENCY = 0.02
 FLOOR_JAR = built("benchmarks") / "libs/floor.jar"
-NAMES = [*WORKLOADS, clustering.NAME, growth.NAME, memory.NAME, many_files.NAME, long_stream.NAME]
+COMPARED = [*WORKLOADS, clustering.NAME, crowded.NAME]
+NAMES = [*COMPARED, growth.NAME, memory.NAME, many_files.NAME, long_stream.NAME, clouds.NAME]
 
 
 def main() -> int:
@@ -36,7 +35,7 @@ def main() -> int:
         "spark.sql.shuffle.partitions": str(4 * arguments.cores),
         "spark.databricks.delta.snapshotPartitions": str(arguments.cores),
     }
-    workloads = [name for name in chosen if name in (*WORKLOADS, clustering.NAME)]
+    workloads = [name for name in chosen if name in COMPARED]
     agreed = not workloads or _compare(workloads, data, scratch, settings, arguments)
     if growth.NAME in chosen:
         growth.report(data, scratch, settings, arguments.runs)
@@ -46,6 +45,8 @@ def main() -> int:
         agreed &= many_files.report(data, scratch, settings, arguments.runs)
     if long_stream.NAME in chosen:
         agreed &= long_stream.report(scratch, settings)
+    if clouds.NAME in chosen:
+        agreed &= clouds.report(data, scratch, settings, arguments.scale, arguments.runs)
     return 0 if agreed else 1
 
 
@@ -57,16 +58,16 @@ def _compare(
     arguments: argparse.Namespace,
 ) -> bool:
     with ExitStack() as stack:
-        tables = str(scratch)
+        tables, proxy = str(scratch), None
         if arguments.s3:
-            proxy = stack.enter_context(s3_proxy(stack.enter_context(minio(scratch / "s3")), S3_LATENCY))
-            tables, settings = f"s3a://{BUCKET}", settings | s3_settings(proxy.server_port)
+            cloud = stack.enter_context(plain_s3(scratch / "plain"))
+            tables, proxy, settings = cloud.origin, cloud.proxy, settings | cloud.settings
         ours, peer = (
             stack.enter_context(closing(SparkProcess(engine, scratch, settings)))
             for engine in (replace(ferrolake(), jars=(*ferrolake().jars, FLOOR_JAR)), delta_spark())
         )
         inputs = Inputs(data, arguments.scale, peer)
-        bench = Bench(ours, peer, inputs, tables, arguments.warmups, arguments.runs)
+        bench = Bench(ours, peer, inputs, tables, arguments.warmups, arguments.runs, proxy)
         print(f"Scale {inputs.scale:g}, {settings['spark.master']}, median (range) of {bench.runs} runs")
         print(HEADER, flush=True)
         comparisons = [_report(bench, name) for name in workloads if name in WORKLOADS]
@@ -75,6 +76,8 @@ def _compare(
         agreed = [each is not None for each in comparisons]
         if clustering.NAME in workloads:
             agreed.append(clustering.report(ours, peer, inputs, scratch))
+        if crowded.NAME in workloads:
+            agreed.append(crowded.report(bench))
     return all(agreed)
 
 
@@ -102,7 +105,7 @@ def _parse_arguments() -> argparse.Namespace:
     parser.add_argument("--warmups", type=int, default=1, help="untimed runs before those")
     parser.add_argument("--cores", type=int, default=2, help="Spark's task threads")
     parser.add_argument(
-        "--s3", action="store_true", help="keep the tables on an S3 server that is 20 ms away"
+        "--s3", action="store_true", help="keep the tables on an S3 server that is 30 ms away"
     )
     parser.add_argument("--chart", type=Path, help="draw the ratios in this SVG file")
     parser.add_argument("--memory", default="4g", help="each JVM's heap")

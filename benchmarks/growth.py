@@ -8,8 +8,8 @@ from contextlib import closing
 from pathlib import Path
 from statistics import median
 
+from benchmarks.distance import timed_rows
 from benchmarks.inputs import Inputs
-from benchmarks.measure import timed_rows
 from benchmarks.native_memory import native_bytes
 from benchmarks.workloads import WORKLOADS, Workload
 from harness.engines import delta_spark, ferrolake

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -12,10 +12,12 @@ from uuid import uuid4
 
 from pyspark.sql import SparkSession
 
+from benchmarks.distance import timed
 from benchmarks.inputs import Inputs
 from benchmarks.report import Comparison, Files, Run
 from benchmarks.workloads import Workload
 from harness.spark_process import SparkProcess
+from harness.store_proxy import StoreProxy
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Bench:
     scratch: str
     warmups: int
     runs: int
+    # Stands before the bucket.
+    proxy: StoreProxy | None = None
 
     def compare(self, name: str, workload: Workload) -> Comparison:
         run = partial(self._change, workload) if workload.kind == "change" else self._prepare_query(workload)
@@ -45,11 +49,11 @@ class Bench:
             engine.call(_open, table)
         # Otherwise an engine that syncs its files would also wait for the copy and for the other's writes.
         os.sync()
-        seconds, result = engine.call(timed_rows, sql)
+        run = timed(engine, sql, self.proxy)
         fingerprint = self.peer.call(_fingerprint, table)
         files = None if workload.start else self.peer.call(_files, table)
         self.peer.call(_delete, table)
-        return Run(seconds, result, fingerprint, files)
+        return replace(run, table=fingerprint, files=files)
 
     def _prepare_query(self, workload: Workload) -> Callable[[SparkProcess], Run]:
         table = workload.start and self._shared(workload.start)
@@ -63,7 +67,7 @@ class Bench:
         def run(engine: SparkProcess) -> Run:
             if workload.kind == "cold query":
                 engine.close()
-            return Run(*engine.call(timed_rows, sql))
+            return timed(engine, sql, self.proxy)
 
         return run
 
@@ -126,12 +130,6 @@ def _drain(spark: SparkSession, sql: str) -> float:
 def _files(spark: SparkSession, table: str) -> Files:
     size = spark.sql(f"DESCRIBE DETAIL delta.`{table}`").collect()[0].sizeInBytes
     return Files(size, _drain(spark, f"SELECT * FROM delta.`{table}`"))
-
-
-def timed_rows(spark: SparkSession, sql: str) -> tuple[float, tuple[str, ...]]:
-    started = time.perf_counter()
-    rows = spark.sql(sql).collect()
-    return time.perf_counter() - started, tuple(sorted(map(repr, rows)))
 
 
 def _fingerprint(spark: SparkSession, table: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
-from benchmarks.measure import timed_rows
+from benchmarks.distance import timed_rows
 from benchmarks.native_memory import native_bytes
 from harness.engines import ferrolake
 from harness.spark_process import SparkProcess

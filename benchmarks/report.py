@@ -23,6 +23,8 @@ class Run:
     # A fingerprint of the table afterwards, as delta-spark reads it.
     table: str | None = None
     files: Files | None = None
+    # To a remote store.
+    requests: int | None = None
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ class Comparison:
         if problem := self.disagreement():
             return f"{times}{'WRONG':>9}\n  {problem}"
         line = f"{times}{self.ratio:>8.2f}x" + (f"{self.floor:>8.2f} s" if self.floor else "")
+        if (requests := self.ours[-1].requests) is not None:
+            line += f"\n  requests: delta-spark's {self.theirs[-1].requests}; ferrolake's {requests}"
         if self.ours[0].files:
             line += f"\n  files: delta-spark's {_files(self.theirs)}; ferrolake's {_files(self.ours)}"
         return line

@@ -68,6 +68,15 @@ use_server() {
   export PATH=$PATH:$home/bin
 }
 
+# Puts the servers that stand in for the clouds on PATH.
+use_clouds() {
+  use_server minio minio-server
+  local home=$tools/azurite
+  [[ -x $home/node_modules/.bin/azurite-blob ]] ||
+    npm install --silent --no-audit --no-fund --ignore-scripts --prefix "$home" azurite@3.35.0 >&2
+  export PATH=$PATH:$home/node_modules/.bin
+}
+
 # Zig links for other systems, and against a glibc older than this machine's.
 use_zig() {
   use_venv zig scripts/requirements-zig.txt

@@ -1,12 +1,36 @@
 """What the tests run beside Spark. A module of its own, so that child processes can import it."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
 from pyspark.sql import SparkSession
 
+from harness.clouds import Cloud
 from harness.programs import run
+from harness.spark_process import SparkProcess
+from harness.store_proxy import StoreProxy
+
+LARGE = "SELECT id, unhex(sha2(string(id), 512)) noise FROM range(0, 300000, 1, 1)"
 
 
-def live_through(spark: SparkSession, folder: str) -> list[object]:
-    """Takes a table through every kind of command, and returns what they showed."""
+@dataclass
+class Lake:
+    spark: SparkProcess
+    # Has a setting that Ferrolake's S3 client does not know, and so reaches S3 through Hadoop.
+    other: SparkProcess
+    peer: SparkProcess
+    clouds: dict[str, Cloud]
+    folder: Path
+
+    @property
+    def proxy(self) -> StoreProxy:
+        return self.clouds["plain"].proxy
+
+
+def live_through(spark: SparkSession, folder: str, beside: str) -> list[object]:
+    """Takes a table through every kind of command, and returns what they showed. Spark writes `beside`."""
     table, copy, seen = f"delta.`{folder}/a table%20+é`", f"delta.`{folder}/copy`", []
 
     def step(*statements: str) -> None:
@@ -16,7 +40,7 @@ def live_through(spark: SparkSession, folder: str) -> list[object]:
         rows = spark.readStream.format("delta").option("readChangeFeed", True).load(f"{folder}/a table%20+é")
         writer = rows.select("id", rows._change_type.alias("kind")).writeStream.format("delta")
         query = writer.trigger(availableNow=True).start(
-            f"{folder}/copy", checkpointLocation=f"{folder}/offsets"
+            f"{folder}/copy", checkpointLocation=f"{beside}/offsets"
         )
         query.awaitTermination()
         seen.append(run(spark, f"SELECT * FROM {copy}"))
@@ -36,11 +60,13 @@ def live_through(spark: SparkSession, folder: str) -> list[object]:
         run(
             spark,
             f"CREATE TABLE delta.`{folder}/clone` SHALLOW CLONE {table}",
-            f"FROM delta.`{folder}/clone`",
+            f"SELECT * FROM delta.`{folder}/clone`",
         )
     )
-    spark.range(3).write.parquet(f"{folder}/plain")
-    seen.append(run(spark, f"CONVERT TO DELTA parquet.`{folder}/plain`", f"FROM delta.`{folder}/plain`"))
+    spark.range(3).write.parquet(f"{beside}/plain")
+    seen.append(
+        run(spark, f"CONVERT TO DELTA parquet.`{beside}/plain`", f"SELECT * FROM delta.`{beside}/plain`")
+    )
     step(
         "SET spark.databricks.delta.retentionDurationCheck.enabled = false", f"VACUUM {table} RETAIN 0 HOURS"
     )
@@ -67,9 +93,27 @@ def save(spark: SparkSession, query: str, path: str, **options: str) -> None:
 def plans(spark: SparkSession, path: str, **options: str) -> list[str]:
     """Of a read with these options, and of all that Spark has run."""
     rows = spark.read.format("delta").options(**options).load(path)
-    rows.collect()
+    rows.limit(9).collect()
     past = spark._jsparkSession.sharedState().statusStore().executionsList()
     return [
         rows._jdf.queryExecution().toString(),
         *(past.apply(at).physicalPlanDescription() for at in range(past.size())),
     ]
+
+
+def load(spark: SparkSession, path: str, **options: str) -> list[tuple[object, ...]]:
+    return sorted(map(tuple, spark.read.format("delta").options(**options).load(path).collect()))
+
+
+def seconds_to_cancel(spark: SparkSession, statement: str) -> float:
+    def work() -> None:
+        spark.sparkContext.setJobGroup("stalled", "")
+        spark.sql(statement).collect()
+
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(work)
+        time.sleep(4)
+        began = time.monotonic()
+        spark.sparkContext.cancelJobGroup("stalled")
+        assert "cancelled" in str(running.exception())
+        return time.monotonic() - began

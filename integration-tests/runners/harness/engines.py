@@ -12,6 +12,8 @@ MAIN_PLATFORM = "4.1_2.13"
 PLATFORM = os.environ.get("FERROLAKE_PLATFORM", MAIN_PLATFORM)
 SPARK_SERIES = PLATFORM.split("_")[0]
 IS_SPARK_4 = SPARK_SERIES >= "4"
+# Hadoop's client for S3 has a conditional PUT since 3.4.2.
+HAS_CONDITIONAL_S3A = SPARK_SERIES >= "4.1"
 
 DELTA_SETTINGS = {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pyspark
 
+from harness.certificates import Certificates
 from harness.engines import built
 
 MYSQL_LOGIN = {"user": "tester", "password": "dummy"}
@@ -76,27 +77,36 @@ def hdfs(folder: Path) -> Iterator[dict[str, str]]:
 
 
 @contextmanager
-def minio(folder: Path) -> Iterator[int]:
+def minio(folder: Path, bucket: str, certificates: Certificates | None = None) -> Iterator[int]:
     """An S3 server with one bucket. Gives its port."""
     port = free_port()
-    (folder / "data" / BUCKET).mkdir(parents=True)
-    command = ["minio", "server", "--quiet", f"--address=127.0.0.1:{port}", f"--certs-dir={folder}/certs"]
-    login = {"MINIO_ROOT_USER": S3_LOGIN["access.key"], "MINIO_ROOT_PASSWORD": S3_LOGIN["secret.key"]}
-    with serving([*command, f"{folder}/data"], port, MINIO_UPDATE="off", MINIO_BROWSER="off", **login):
+    (folder / "data" / bucket).mkdir(parents=True)
+    command = ["minio", "server", "--quiet", f"--address=127.0.0.1:{port}", f"{folder}/data"]
+    command.append(f"--certs-dir={certificates.folder if certificates else folder / 'certs'}")
+    variables = {
+        "MINIO_ROOT_USER": S3_LOGIN["access.key"],
+        "MINIO_ROOT_PASSWORD": S3_LOGIN["secret.key"],
+        "MINIO_KMS_SECRET_KEY": f"dummy-key:{'A' * 43}=",
+    }
+    with serving(command, port, MINIO_UPDATE="off", MINIO_BROWSER="off", **variables):
+        await_truth("the bucket", (folder / "data/.minio.sys/config/iam").exists)
         yield port
 
 
-def s3_settings(port: int) -> dict[str, str]:
-    """Spark's settings for the bucket. They include Hadoop's S3 client, as a cluster would have it."""
-    s3a = {
-        **S3_LOGIN,
-        "aws.credentials.provider": "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider",
-        "endpoint.region": "us-east-1",
-        "endpoint": f"http://127.0.0.1:{port}",
-        "path.style.access": "true",
-    }
-    settings = {f"spark.hadoop.fs.s3a.{key}": value for key, value in s3a.items()}
-    return {**settings, "spark.driver.extraClassPath": f"{GATHERED}/s3a/*"}
+@contextmanager
+def azurite(folder: Path, certificates: Certificates) -> Iterator[int]:
+    """Azure's Blob service, for the account devstoreaccount1. Gives its port."""
+    port = free_port()
+    command = [
+        "azurite-blob",
+        "--silent",
+        "--disableTelemetry",
+        "--skipApiVersionCheck",
+        f"--location={folder}",
+    ]
+    command += ["--blobHost=127.0.0.1", f"--blobPort={port}", "--oauth=basic"]
+    with serving([*command, f"--cert={certificates.chain}", f"--key={certificates.key}"], port):
+        yield port
 
 
 def await_truth(what: str, condition: Callable[[], object]) -> None:
