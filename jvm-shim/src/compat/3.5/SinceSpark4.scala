@@ -8,7 +8,6 @@ import org.apache.spark.sql.execution.{SparkPlan, SubqueryBroadcastExec}
 
 /** The parts of statements and plans that Spark 3 lacks, or has in another form. */
 object SinceSpark4 {
-  val parsesClusterBy: Boolean = false
 
   def clusteringIn(change: TableChange): Option[Seq[Seq[String]]] = None
   def identityOf(column: Column): Option[TableRequest.Identity] = None

@@ -8,9 +8,6 @@ import org.apache.spark.sql.connector.expressions.Transform
 /** A session catalog that is asked for new tables in one form, whichever Spark uses. */
 abstract class StagingCatalog extends DelegatingCatalogExtension with StagingOfVersion {
   protected def create(identifier: Identifier, request: TableRequest): Table
-  protected def stageNew(identifier: Identifier, request: TableRequest): StagedTable
-  protected def stageReplacement(identifier: Identifier, request: TableRequest, orCreate: Boolean)
-      : StagedTable
 
   protected final def createInSpark(identifier: Identifier, request: TableRequest): Table =
     super.createTable(identifier, request.declared, request.partitions.toArray, request.properties.asJava)

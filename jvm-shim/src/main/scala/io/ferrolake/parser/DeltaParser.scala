@@ -1,6 +1,6 @@
 package io.ferrolake.parser
 
-import io.ferrolake.compat.{DelegatingParser, Parameters, SinceSpark4, SparkSession}
+import io.ferrolake.compat.{DelegatingParser, IsSpark3, Parameters, SparkSession}
 import org.apache.spark.sql.catalyst.parser.ParserInterface
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
 import org.apache.spark.sql.internal.VariableSubstitution
@@ -10,7 +10,7 @@ final class DeltaParser(session: SparkSession, delegate: ParserInterface) extend
   override protected def parseOwn(text: String, parameters: Parameters): Option[LogicalPlan] = {
     val statement = new VariableSubstitution().substitute(text)
     new Grammar(new Cursor(statement, parameters, session, spark)).statement().map(_.plan).orElse {
-      if (SinceSpark4.parsesClusterBy) None else ClusterClause.asTransform(statement).map(spark.parsePlan)
+      if (IsSpark3) ClusterClause.asTransform(statement).map(spark.parsePlan) else None
     }
   }
 }

@@ -8,7 +8,7 @@ import io.ferrolake.commands.{DescribeDetail, DescribeHistory, Names, Statement}
 import io.ferrolake.commands.alter.{AddConstraint, ClusterBy, DropConstraint, SyncIdentity, SyncMetadata}
 import io.ferrolake.commands.create.{CreateTable, TableSpec}
 import io.ferrolake.commands.upkeep.{Clone, Convert, DropFeature, Optimize, Restore, Vacuum, _}
-import io.ferrolake.compat.{SinceSpark4, SparkSession}
+import io.ferrolake.compat.{IsSpark3, SparkSession}
 import io.ferrolake.read.LakeTable
 import io.ferrolake.table.TimeTravel
 import org.apache.spark.sql.catalyst.expressions.Literal
@@ -67,7 +67,7 @@ private[parser] final class Grammar(in: Cursor) {
     } else if (accept("ALTER|CHANGE COLUMN") || accept("ALTER|CHANGE")) {
       val column = in.laterName()
       after("SYNC IDENTITY")(new SyncIdentity(table, word(column)))
-    } else if (!SinceSpark4.parsesClusterBy && accept("CLUSTER BY")) {
+    } else if (IsSpark3 && accept("CLUSTER BY")) {
       val columns = if (accept("NONE")) Nil else namesInParentheses()
       Some(new ClusterBy(table, columns))
     } else None

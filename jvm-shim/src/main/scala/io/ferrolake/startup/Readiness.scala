@@ -82,8 +82,10 @@ final class Readiness(session: sql.SparkSession) {
       val (catalog, name) =
         (spark.sessionState.catalog, spark.sessionState.sqlParser.parseMultipartIdentifier(target))
       val table = TableIdentifier(name.last, name.init.lastOption)
-      if (Names.find(spark, table).isEmpty && catalog.databaseExists(name.last)) checkDatabase(name.last)
-      else checkTable(target, Names.required(spark, table).root)
+      Names.find(spark, table) match {
+        case None if catalog.databaseExists(name.last) => checkDatabase(name.last)
+        case found => checkTable(target, found.getOrElse(Names.required(spark, table)).root)
+      }
     }
   }
 
