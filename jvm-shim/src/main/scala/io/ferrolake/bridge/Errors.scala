@@ -2,7 +2,7 @@ package io.ferrolake.bridge
 
 import io.delta.exceptions
 import io.ferrolake.bridge.Json.Node
-import io.ferrolake.compat.NamedError
+import io.ferrolake.compat.{IsSpark3, NamedError}
 import org.apache.commons.lang3.exception.ExceptionUtils
 import org.apache.spark.SparkException
 import org.apache.spark.sql.delta.{DeltaAnalysisException, DeltaArithmeticException, DeltaIllegalArgumentException, DeltaIllegalStateException, DeltaTableFeatureException, DeltaThrowable, DeltaUnsupportedOperationException}
@@ -22,6 +22,14 @@ object Errors {
       case error: Throwable =>
         ExceptionUtils.getThrowables(error).collect { case own: DeltaThrowable => own.setTable(table) }
         throw error
+    }
+
+  /** Spark 3 replaces an IllegalArgumentException of ALTER TABLE by a SparkException without its condition. */
+  def keptByAlterTable[T](work: => T): T =
+    try work
+    catch {
+      case error: DeltaIllegalArgumentException if IsSpark3 =>
+        throw new SparkException(error.getMessage, error, Some(error.getErrorClass), Map.empty[String, String])
     }
 
   private def joined(explanation: String, remedy: String) =

@@ -88,7 +88,7 @@ class DeltaCatalog extends StagingCatalog {
             checkMovable(table, move.value)
             super.alterTable(identifier, move)
             CatalogEntry.followEntry(spark, table.entry.get.identifier, Location.of(spark, move.value))
-          case None => table.root.inErrors(new AlterTable(table)(changes))
+          case None => Errors.keptByAlterTable(table.root.inErrors(new AlterTable(table)(changes)))
         }
         loadTable(identifier)
       case _ => super.alterTable(identifier, changes: _*)
