@@ -3,6 +3,7 @@ set -euo pipefail
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 tools=$PWD/.tools
+main_platform=$(sed -n 's/^main=//p' platforms.properties)
 
 # Puts .tools/$1 first on PATH: a Python environment with just the packages that the file $2 pins.
 use_venv() {
@@ -23,7 +24,7 @@ all_platforms() {
 # The same packages, with the Spark and the `delta` package of the platform $1.
 use_other_spark() {
   local newest oldest delta spark name home
-  read -r newest oldest _ _ delta < <(sed -n "s/^$1=//p" platforms.properties)
+  read -r newest oldest _ _ _ delta < <(sed -n "s/^$1=//p" platforms.properties)
   spark=${FERROLAKE_SPARK:-$newest}
   spark=${spark/oldest/$oldest}
   name=venv-${spark}_${1#*_}
@@ -44,7 +45,7 @@ use_python() {
   if [[ -z ${FERROLAKE_PLATFORM:-}${FERROLAKE_SPARK:-} ]]; then
     use_venv venv scripts/requirements.txt
   else
-    use_other_spark "${FERROLAKE_PLATFORM:-4.1_2.13}"
+    use_other_spark "${FERROLAKE_PLATFORM:-$main_platform}"
   fi
   export PYTHONPATH=$PWD:$PWD/integration-tests:$PWD/integration-tests/runners
   # Another Spark installed on the machine must not take the pinned one's place.

@@ -6,8 +6,9 @@ import subprocess
 from pathlib import Path
 
 import deltalake
+import pytest
 
-from harness.engines import DELTA_SETTINGS, REPOSITORY, ferrolake
+from harness.engines import DELTA_SETTINGS, REPOSITORY, SPARK_SERIES, ferrolake
 from harness.servers import free_port, serving
 from harness.spark_process import QUICK_SETTINGS
 
@@ -66,6 +67,7 @@ def test_jdbc_lists_the_columns_of_every_table_with_the_jar_in_jars(tmp_path, mo
     ]
 
 
+@pytest.mark.skipif(SPARK_SERIES < "4.1", reason="Spark has no pipelines yet.")
 def test_a_declarative_pipeline_runs_with_the_jar_in_spark_defaults(tmp_path, launcher_environment):
     project = shutil.copytree(Path(__file__).with_name("pipeline"), tmp_path / "pipeline")
     spec = f"name: numbers\nstorage: {(tmp_path / 'state').as_uri()}\n"

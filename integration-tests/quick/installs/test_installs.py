@@ -10,7 +10,7 @@ from zipfile import ZipFile
 
 import pytest
 
-from harness.engines import PLATFORM, REPOSITORY, delta_spark, ferrolake
+from harness.engines import MAIN_PLATFORM, PLATFORM, REPOSITORY, delta_spark, ferrolake
 from harness.servers import SPARK_HOME
 from quick.launchers.test_quickstart import DELTA_OPTIONS, EXAMPLES, QUICK_OPTIONS, expected_tables, tables_in
 
@@ -68,7 +68,7 @@ def site(tmp_path_factory: pytest.TempPathFactory) -> Path:
 def snippet(language: str, page: str = "docs/installing.md", showing: str = "") -> str:
     blocks = re.findall(rf"```{language}\n(.*?)```", (REPOSITORY / page).read_text(encoding="utf-8"), re.S)
     [text] = [block for block in blocks if showing in block]
-    return text
+    return text.replace(MAIN_PLATFORM, PLATFORM)
 
 
 def run(*command: str | Path, **variables: str) -> str:

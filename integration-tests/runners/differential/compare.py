@@ -62,8 +62,8 @@ def _compare_table(ours: TableContents, theirs: TableContents) -> str | None:
 
 def _compare_step(step: Step, ours: Outcome, theirs: Outcome) -> str | None:
     if PLATFORM != MAIN_PLATFORM:
-        # A case says what the main platform does. Another Spark may lack its syntax or its errors.
-        if ours == theirs:
+        # A case says what the main platform refuses. Another may have other errors, or none.
+        if step.fails and ours == theirs:
             return None
         if step.peer:
             return unintended(replace(step, condition=None), ours, "ferrolake")

@@ -45,7 +45,9 @@ class Failure:
 
     @property
     def is_unnamed(self) -> bool:
-        return self.is_crash or self.condition.startswith("_LEGACY") or not self.condition.isupper()
+        # Spark gives these to any IllegalArgumentException of an ALTER TABLE.
+        is_wrapped = self.condition.startswith(("_LEGACY", "UNSUPPORTED_TABLE_CHANGE"))
+        return self.is_crash or is_wrapped or not self.condition.isupper()
 
     def __str__(self) -> str:
         return f"error {self.condition}: {self.message}"

@@ -10,7 +10,7 @@ from differential.case import Case
 from differential.compare import check_setup, compare_steps, compare_tables
 from differential.execute import read_tables, run_steps
 from harness.engines import delta_spark, ferrolake
-from harness.spark_process import CallError, SparkProcess
+from harness.spark_process import CALENDAR_SETTINGS, CallError, SparkProcess
 
 Result = TypeVar("Result")
 
@@ -24,6 +24,7 @@ _SETTINGS = {
     "spark.log.level": "WARN",
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.shuffle.partitions": "2",
+    **CALENDAR_SETTINGS,
     "spark.databricks.delta.snapshotPartitions": "1",
 }
 # delta-spark runs many tiny queries for each statement, and would generate code for them all.

@@ -15,7 +15,7 @@ from generated.judges.excuses import excuse
 from generated.judges.plain import judge_program
 from generated.session import Finding, record_program
 from harness.engines import SPARK_SERIES, delta_spark, ferrolake
-from harness.spark_process import QUICK_SETTINGS, CallError, SparkProcess
+from harness.spark_process import CALENDAR_SETTINGS, QUICK_SETTINGS, CallError, SparkProcess
 
 _SECONDS_PER_PROGRAM = 900
 # Generating code for each small query would take most of the time. Programs switch it on now and then.
@@ -23,12 +23,7 @@ _SETTINGS = QUICK_SETTINGS | {
     "spark.driver.memory": "3g",
     "spark.sql.artifact.isolation.enabled": "false",
     "spark.sql.session.timeZone": "UTC",
-    # Spark 4's defaults. By Spark 3's, old dates could not be written.
-    "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
-    "spark.sql.parquet.int96RebaseModeInWrite": "CORRECTED",
-    "spark.sql.parquet.datetimeRebaseModeInRead": "CORRECTED",
-    "spark.sql.parquet.int96RebaseModeInRead": "CORRECTED",
-    "spark.sql.legacy.timeParserPolicy": "CORRECTED",
+    **CALENDAR_SETTINGS,
     "spark.sql.codegen.wholeStage": "false",
     "spark.sql.codegen.factoryMode": "NO_CODEGEN",
     "spark.sql.adaptive.enabled": "false",

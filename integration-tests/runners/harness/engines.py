@@ -1,6 +1,7 @@
 """The two implementations of Delta for Spark, and where their jars are."""
 
 import os
+import re
 import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[3]
 
-MAIN_PLATFORM = "4.1_2.13"
+[MAIN_PLATFORM] = re.findall(r"^main=(.*)", (REPOSITORY / "platforms.properties").read_text(), re.MULTILINE)
 PLATFORM = os.environ.get("FERROLAKE_PLATFORM", MAIN_PLATFORM)
 SPARK_SERIES = PLATFORM.split("_")[0]
 IS_SPARK_4 = SPARK_SERIES >= "4"

@@ -145,7 +145,6 @@ _KNOWN = {
 }
 if not IS_SPARK_4:
     _KNOWN |= {
-        "Ferrolake records the parameters that delta-spark 4 does.": ["^parameters: "],
         "delta-spark 3 stores a default for rows that exist, which no reader uses.": [
             "^schema: .*EXISTS_DEFAULT"
         ],

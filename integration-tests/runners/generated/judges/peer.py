@@ -15,6 +15,7 @@ from differential.observe import observe
 from differential.outcome import Failure, Outcome, Rows, Value
 from generated.log import Action, of_kind
 from generated.session import Finding, Record, Run, changes_no_row, story
+from harness.engines import IS_SPARK_4
 
 _SIDES = ("ferrolake", "delta-spark")
 _HARMLESS = ("condition", "operation", "parameters")
@@ -60,6 +61,9 @@ def _compare(step: Step, ours: Record, theirs: Record) -> Finding | None:
     our_facts, their_facts = _facts(step, ours), _facts(step, theirs)
     if isinstance(theirs.outcome, Failure) and theirs.outcome.is_unnamed:
         our_facts.pop("condition", None)
+    if not IS_SPARK_4 and _parameters(ours) >= _parameters(theirs):
+        # Ferrolake also records those that delta-spark 4 has added.
+        our_facts.pop("parameters", None)
     both_fail = isinstance(ours.outcome, Failure) and isinstance(theirs.outcome, Failure)
     if both_fail and theirs.commits and not ours.commits:
         return Finding(step.line, "delta-spark's half-done statement", str(theirs.outcome))
@@ -80,6 +84,11 @@ def _facts(step: Step, record: Record) -> dict[str, Outcome]:
     facts |= {"rows": record.rows} if record.rows else {}
     facts |= {"condition": record.outcome} if isinstance(record.outcome, Failure) else {}
     return facts | _as_values(_history(record.commits))
+
+
+def _parameters(record: Record) -> set[str]:
+    infos = (info for commit in record.commits for info in of_kind(commit, "commitInfo"))
+    return {name for info in infos for name in info["operationParameters"]}
 
 
 def _as_values(facts: dict[str, object]) -> dict[str, Outcome]:
