@@ -251,3 +251,21 @@ def test_the_store_encrypts_every_file_as_the_bucket_is_set_to(lake, monkeypatch
     assert len(written) >= 6
     assert set(written.values()) == {header}
     assert "ThroughHadoop" not in lake.spark.call(plans, path, versionAsOf="1", **options)[0]
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "said"),
+    [
+        ("access.key", "dummy\u00a0", "beyond ASCII"),
+        ("endpoint.region", "us-\neast-1", "region .* is malformed"),
+        ("endpoint", "http://127.0.0.1:99999", "endpoint .* is malformed"),
+    ],
+)
+def test_a_mistyped_setting_is_named(lake, key, value, said):
+    with pytest.raises(CallError, match=said):
+        lake.spark.call(load, f"{S3}/mistyped", **{f"fs.s3a.{key}": value})
+
+
+def test_a_missing_bucket_is_named(lake):
+    with pytest.raises(CallError, match=r"absent/t\S*: The store answered 404 Not Found. NoSuchBucket"):
+        lake.spark.call(load, "s3a://absent/t")

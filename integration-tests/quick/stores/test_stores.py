@@ -170,3 +170,12 @@ def test_a_store_that_ignores_conditions_is_refused_for_writing(lake, name):
     with pytest.raises(CallError, match="ignores the condition"):
         lake.spark.call(save, "SELECT 1 id", f"{cloud.origin}/careless", **{"fs.test": "careless"})
     assert all("probe" in request for request in cloud.proxy.requests if request.startswith("PUT"))
+
+
+def test_a_malformed_key_for_azure_is_not_shown(lake):
+    origin, key = lake.clouds["azure"].origin, "ZHVtbXk=" * 4
+    host = origin.partition("@")[2]
+    options = {f"fs.azure.account.auth.type.{host}": "SharedKey", f"fs.azure.account.key.{host}": f'"{key}"'}
+    with pytest.raises(CallError, match="not plain Base64") as refusal:
+        lake.spark.call(save, "SELECT 1 id", f"{origin}/malformed", **options)
+    assert key not in str(refusal.value)

@@ -79,12 +79,28 @@ pub struct Network {
 }
 
 impl Bucket {
-    fn is_plain(&self) -> bool {
+    fn url(&self) -> Option<&String> {
         match &self.service {
-            Service::S3 { url: None, .. } => false,
-            Service::S3 { url: Some(url), .. } | Service::Azure { url, .. } | Service::Gcs { url } => {
-                url.starts_with("http:")
-            }
+            Service::S3 { url, .. } => url.as_ref(),
+            Service::Azure { url, .. } | Service::Gcs { url } => Some(url),
+        }
+    }
+
+    fn is_plain(&self) -> bool {
+        self.url().is_some_and(|url| url.starts_with("http:"))
+    }
+
+    /// `object_store` would panic on it.
+    pub(crate) fn malformed_part(&self) -> Option<&'static str> {
+        let is_url = |url: &String| url.parse::<http::Uri>().is_ok() && reqwest::Url::parse(url).is_ok();
+        let is_name = |name: &str| name.chars().all(|it| it.is_ascii_alphanumeric() || "-_.".contains(it));
+        match &self.service {
+            Service::S3 { region, .. } if !is_name(region) => Some("region"),
+            Service::S3 { url: None, .. } if !is_name(&self.name) => Some("name"),
+            Service::Azure { account, .. } if !is_name(account) => Some("account"),
+            _ if !self.url().is_none_or(is_url) => Some("endpoint"),
+            _ if !self.network.proxy.iter().all(is_url) => Some("proxy"),
+            _ => None,
         }
     }
 

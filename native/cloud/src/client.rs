@@ -55,7 +55,10 @@ impl Client {
                 }
                 (Some(Failure::Broken { is_tls: true, .. }), _) => true,
                 (Some(failure), _) if !is_guess && failure.may_pass() => return Err(explained.in_file(path)),
-                (Some(failure), _) => is_guess || matches!(failure.status(), Some(300..400 | 501)),
+                (Some(failure), _) => {
+                    failure.status() != Some(404) && is_guess
+                        || matches!(failure.status(), Some(300..400 | 501))
+                }
                 (None, _) => false,
             };
             return Ok(if declines { Contact::Declined(explained.message) } else { Contact::Made(client) });
@@ -63,6 +66,11 @@ impl Client {
     }
 
     fn new(bucket: Bucket, credentials: Credentials) -> Result<Self> {
+        if let Some(part) = bucket.malformed_part() {
+            return Err(
+                Condition::Storage.error(format!("The {part} that is set for {} is malformed.", bucket.name))
+            );
+        }
         let keyring = Arc::new(Keyring::new(credentials));
         let stores = bucket.transport().and_then(|transport| {
             Ok((bucket.store(&transport, &keyring, false)?, bucket.store(&transport, &keyring, true)?))
@@ -93,6 +101,10 @@ impl Client {
         };
         let (text, credentials) =
             (failure.map_or_else(|| error.to_string(), ToString::to_string), self.keyring.current());
+        let is_by_proxy =
+            self.bucket.network.proxy.is_some() && matches!(failure, Some(Failure::Broken { .. }));
+        let text =
+            if is_by_proxy { format!("{text}. The request went to the proxy that is set.") } else { text };
         condition.error(redact(text, self.bucket.secrets().chain(credentials.secrets())))
     }
 }
@@ -112,12 +124,9 @@ async fn try_reading(
 }
 
 fn checked(credentials: Credentials) -> Result<Credentials> {
-    if !credentials.are_printable() {
-        return Err(
-            Condition::Storage.error("The credentials hold a line break or another control character.")
-        );
-    }
-    Ok(credentials)
+    let message =
+        "The access key or token has a line break, or a character beyond ASCII such as a no-break space.";
+    if credentials.fit_in_headers() { Ok(credentials) } else { Err(Condition::Storage.error(message)) }
 }
 
 pub(crate) fn redact<'a>(text: String, secrets: impl Iterator<Item = &'a String>) -> String {

@@ -64,10 +64,18 @@ impl Credentials {
         }
     }
 
-    /// `object_store` would panic on a line break in a header.
-    pub(crate) fn are_printable(&self) -> bool {
-        self.secrets().iter().all(|secret| !secret.contains(char::is_control))
+    /// `object_store` would panic on another character in a header.
+    pub(crate) fn fit_in_headers(&self) -> bool {
+        match self {
+            Self::AwsKeys { id, token, .. } => [id].into_iter().chain(token).all(|it| is_plain_ascii(it)),
+            Self::Bearer(token) => is_plain_ascii(token),
+            _ => true,
+        }
     }
+}
+
+pub fn is_plain_ascii(text: &str) -> bool {
+    text.chars().all(|it| it.is_ascii() && !it.is_control())
 }
 
 fn unusable(why: &str) -> object_store::Error {

@@ -28,7 +28,8 @@ impl Failure {
     }
 
     pub fn of_network(error: &(dyn Error + 'static)) -> Self {
-        let texts: Vec<_> = causes(error).skip(1).map(ToString::to_string).collect();
+        let mut texts: Vec<_> = causes(error).skip(1).map(ToString::to_string).collect();
+        texts.dedup();
         Self::Broken { causes: texts.join(": "), is_tls: causes(error).any(|it| it.is::<rustls::Error>()) }
     }
 
@@ -61,7 +62,11 @@ impl Failure {
 
     /// Whether it says that the object is missing, or is there. `object_store` has errors for those.
     pub fn is_about_object(&self) -> bool {
-        matches!(self.status(), Some(404 | 412)) || self.code() == "BlobAlreadyExists"
+        match self.code() {
+            "BlobAlreadyExists" => true,
+            "NoSuchBucket" | "ContainerNotFound" => false,
+            _ => matches!(self.status(), Some(404 | 412)),
+        }
     }
 
     /// S3 answers an expired token with 400.

@@ -40,12 +40,10 @@ impl CloudStorage {
             {
                 // A copy, so as not to keep the connection's larger buffer.
                 Ok(found) => (found.meta.clone(), Buffer::from(&found.bytes().await?[..])),
+                Err(missing @ object_store::Error::NotFound { .. }) => return Err(missing),
                 // The object is empty, or shorter than it was said to be.
                 Err(error) if Failure::within(&error).is_none_or(|it| it.status() == Some(416)) => {
-                    match error {
-                        object_store::Error::NotFound { .. } => return Err(error),
-                        _ => (store.head(&key).await?, Buffer::default()),
-                    }
+                    (store.head(&key).await?, Buffer::default())
                 }
                 Err(error) => return Err(error),
             };

@@ -40,6 +40,14 @@ class CloudSettingsSuite extends SparkSuite {
     assertEquals(choice("s3a://c", own: _*).left.toOption, Some("fs.s3a.bucket.c.acl.default"))
   }
 
+  test("a bucket's empty setting switches the common one off") {
+    val common = Seq("session.token", "proxy.host", "endpoint")
+    val own = choice("s3a://b", common.map(_ -> "common") ++ common.map(name => s"bucket.b.$name" -> ""): _*)
+    assertEquals(own.map(it => (it.credentials(), it.bucket.network.proxy)),
+      Right((Credentials.AwsKeys("dummy-id", "dummy-secret"), None)))
+    assertEquals(address("s3a://b", "endpoint" -> "common", "bucket.b.endpoint" -> "")._1, None)
+  }
+
   test("a setting that is not understood leaves the path to Hadoop, and is named") {
     Seq("s3a://b" -> "fs.s3a.acl.default", "s3a://b" -> "fs.s3a.impl",
       "s3a://b" -> "fs.s3a.encryption.context", "s3a://b" -> "fs.s3a.endpoint.fips", "s3://b" -> "fs.s3.impl",

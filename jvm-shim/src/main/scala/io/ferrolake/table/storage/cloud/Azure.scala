@@ -1,7 +1,9 @@
 package io.ferrolake.table.storage.cloud
 
+import java.io.IOException
 import java.net.URI
 
+import io.ferrolake.bridge.Condition
 import io.ferrolake.bridge.wire.{Backoff, Bucket, Credentials, Patience, Service}
 import io.ferrolake.table.storage.cloud.Reflect.call
 import org.apache.hadoop.conf.Configuration
@@ -19,8 +21,7 @@ private final class Azure(uri: URI, container: String, host: String, settings: C
   }
 
   private def named(name: String) = settings.hadoop.getClassByName(Azure.Package + name)
-  private def key(name: String) =
-    Some(s"fs.azure.$name.$host").filter(settings.text(_).nonEmpty).getOrElse(s"fs.azure.$name")
+  private def key(name: String) = settings.firstSet(s"fs.azure.$name.$host", s"fs.azure.$name")
   private def secret(name: String) =
     Option(call[String](abfs, "getPasswordString", s"fs.azure.$name")).map(_.trim)
   private def way = call[Enum[_]](abfs, "getAuthType", host).name
@@ -54,7 +55,14 @@ private final class Azure(uri: URI, container: String, host: String, settings: C
 
   private def provider: Either[String, () => Credentials] = way match {
     case "SharedKey" =>
-      val key = Credentials.SharedKey(call[String](abfs, "getStorageAccountKey"))
+      val key =
+        try Credentials.SharedKey(call[String](abfs, "getStorageAccountKey"))
+        catch {
+          // Hadoop's message quotes a malformed key.
+          case error: IOException =>
+            throw Condition.Storage(s"The setting fs.azure.account.key.$host, or its provider, gives no key or one that " +
+              s"is not plain Base64 (${error.getClass.getSimpleName}).")
+        }
       Right(() => key)
     case "SAS" =>
       secret("sas.fixed.token")

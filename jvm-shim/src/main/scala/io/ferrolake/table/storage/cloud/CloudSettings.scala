@@ -12,6 +12,9 @@ private[storage] final class CloudSettings(all: => Configuration, val chosen: Ma
 
   def text(key: String): Option[String] = Option(hadoop.getTrimmed(key)).filter(_.nonEmpty)
 
+  /** A bucket's or an account's own setting counts even if it is empty. */
+  def firstSet(own: String, common: String): String = if (hadoop.get(own) != null) own else common
+
   /** Zero stands for no limit. */
   def timeout(key: String, default: Long): Long =
     Some(hadoop.getTimeDuration(key, default, MILLISECONDS)).filter(_ > 0).getOrElse(Long.MaxValue)

@@ -12,9 +12,7 @@ import org.apache.hadoop.fs.FileSystem
 private final class S3(uri: URI, settings: CloudSettings) {
   private val bucket = uri.getAuthority
 
-  /** A bucket's own setting comes first. */
-  private def key(name: String) =
-    Some(s"fs.s3a.bucket.$bucket.$name").filter(settings.text(_).nonEmpty).getOrElse(s"fs.s3a.$name")
+  private def key(name: String) = settings.firstSet(s"fs.s3a.bucket.$bucket.$name", s"fs.s3a.$name")
   private def text(name: String) = settings.text(key(name))
   private def flag(name: String, default: Boolean) = settings.hadoop.getBoolean(key(name), default)
 
@@ -81,7 +79,7 @@ private final class S3(uri: URI, settings: CloudSettings) {
 
   private def proxy = text("proxy.host").map { host =>
     JvmNetwork.proxyUrl(if (flag("proxy.ssl.enabled", false)) "https" else "http",
-      host + text("proxy.port").fold("")(":" + _), secret("proxy.username"), secret("proxy.password"))
+      host + text("proxy.port").filterNot(_.startsWith("-")).fold("")(":" + _), secret("proxy.username"), secret("proxy.password"))
   }
 
   private def encryption: Either[String, Option[S3Encryption]] = if (plainKeys.nonEmpty) Right(None)
