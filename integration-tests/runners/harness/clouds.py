@@ -121,6 +121,8 @@ def azure(folder: Path, certificates: Certificates) -> Iterator[Cloud]:
             return tokens.granted(new_token(), providers_margin=300)
         if tokens.refuse(request.headers.get("authorization", "").removeprefix("Bearer ")):
             return refusal(401, "InvalidAuthenticationInfo")
+        # Azurite cannot list from a name on, but takes a name for the marker of a page.
+        request.path = request.path.replace("&startFrom=", "&marker=")
         return send(request)
 
     with azurite(folder, certificates) as port, store_proxy(port, front, certificates) as proxy:

@@ -39,7 +39,7 @@ pub fn probe_conditions(
 /// `S3DynamoDBLogStore` stages each commit in this folder, and then copies it over whatever has its name.
 pub fn check_not_staged(storage: &dyn Storage, log_folder: &str) -> Result<()> {
     let staging = paths::join(log_folder, ".tmp");
-    if storage.exists(&staging)? && storage.has_files(&staging)? {
+    if storage.has_files(&staging)? {
         let mut error =
             unsupported("writing beside S3DynamoDBLogStore without it, as its commits can replace ours");
         error.message +=
