@@ -15,6 +15,8 @@ _FILES_AT_SCALE_1 = 10_000
 
 def report(bench: Bench) -> bool:
     """One run each, after one on a small table. Returns whether the engines agreed."""
+    # By default delta-spark would list the table in 10,000 tasks, which suits only a cluster.
+    bench.peer.call(run, "SET spark.sql.sources.parallelPartitionDiscovery.parallelism = 8")
     files = round(_FILES_AT_SCALE_1 * bench.inputs.scale)
     theirs, ours = (
         [_both(bench, engine, count) for count in (10, files)][1] for engine in (bench.peer, bench.ours)

@@ -29,7 +29,8 @@ object Errors {
     try work
     catch {
       case error: DeltaIllegalArgumentException if IsSpark3 =>
-        throw new SparkException(error.getMessage, error, Some(error.getErrorClass), Map.empty[String, String])
+        throw new SparkException(error.getMessage, error, Some(error.getErrorClass),
+          Map.empty[String, String])
     }
 
   private def joined(explanation: String, remedy: String) =

@@ -60,8 +60,9 @@ private final class Azure(uri: URI, container: String, host: String, settings: C
         catch {
           // Hadoop's message quotes a malformed key.
           case error: IOException =>
-            throw Condition.Storage(s"The setting fs.azure.account.key.$host, or its provider, gives no key or one that " +
-              s"is not plain Base64 (${error.getClass.getSimpleName}).")
+            throw Condition.Storage(
+              s"The setting fs.azure.account.key.$host, or its provider, gives no key or one that " +
+                s"is not plain Base64 (${error.getClass.getSimpleName}).")
         }
       Right(() => key)
     case "SAS" =>

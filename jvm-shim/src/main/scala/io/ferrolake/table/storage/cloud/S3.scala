@@ -79,7 +79,8 @@ private final class S3(uri: URI, settings: CloudSettings) {
 
   private def proxy = text("proxy.host").map { host =>
     JvmNetwork.proxyUrl(if (flag("proxy.ssl.enabled", false)) "https" else "http",
-      host + text("proxy.port").filterNot(_.startsWith("-")).fold("")(":" + _), secret("proxy.username"), secret("proxy.password"))
+      host + text("proxy.port").filterNot(_.startsWith("-")).fold("")(":" + _), secret("proxy.username"),
+      secret("proxy.password"))
   }
 
   private def encryption: Either[String, Option[S3Encryption]] = if (plainKeys.nonEmpty) Right(None)
