@@ -57,8 +57,8 @@ private[storage] final class UserLogStore(className: String, store: Store) {
 
   private def call[T](method: String, arguments: (Class[_], AnyRef)*): T = {
     val (types, values) = (arguments :+ (classOf[Configuration] -> configuration)).unzip
-    try instance.getClass.getMethod(method, types: _*).invoke(instance, values: _*).asInstanceOf[T]
-    catch { case error: InvocationTargetException => throw error.getCause }
+    Reflect.unwrapping(
+      instance.getClass.getMethod(method, types: _*).invoke(instance, values: _*).asInstanceOf[T])
   }
 }
 

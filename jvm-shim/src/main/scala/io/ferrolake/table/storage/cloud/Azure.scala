@@ -5,7 +5,8 @@ import java.net.URI
 
 import io.ferrolake.bridge.Condition
 import io.ferrolake.bridge.wire.{Backoff, Bucket, Credentials, Patience, Service}
-import io.ferrolake.table.storage.cloud.Reflect.call
+import io.ferrolake.table.storage.Reflect
+import io.ferrolake.table.storage.Reflect.call
 import org.apache.hadoop.conf.Configuration
 
 /** Reads the settings of Hadoop's ABFS. Rust uses the account's Blob endpoint. */

@@ -1,9 +1,7 @@
 package io.ferrolake.table.storage.cloud
 
-import java.lang.reflect.InvocationTargetException
 import java.util.concurrent.TimeUnit.MILLISECONDS
 
-import org.apache.commons.lang3.reflect.MethodUtils
 import org.apache.hadoop.conf.Configuration
 
 /** @param chosen those of Hadoop's settings that are not its defaults */
@@ -44,18 +42,4 @@ private[storage] final class CloudSettings(all: => Configuration, val chosen: Ma
 
 private[storage] object CloudSettings {
   def names(text: String): Seq[String] = text.trim.split("\\s+").toSeq
-}
-
-/** The clouds' connectors are the user's jars, in any version, so the calls are reflective. */
-private[cloud] object Reflect {
-  def call[T](target: AnyRef, method: String, arguments: AnyRef*): T = unwrapping(target match {
-    case owner: Class[_] => MethodUtils.invokeStaticMethod(owner, method, arguments: _*)
-    case _ => MethodUtils.invokeMethod(target, method, arguments: _*)
-  }).asInstanceOf[T]
-
-  def has(owner: Class[_], method: String): Boolean = owner.getMethods.exists(_.getName == method)
-
-  def unwrapping[T](work: => T): T =
-    try work
-    catch { case error: InvocationTargetException => throw error.getCause }
 }

@@ -3,7 +3,8 @@ package io.ferrolake.table.storage.cloud
 import java.net.URI
 
 import io.ferrolake.bridge.wire.{Backoff, Bucket, Credentials, Patience, Service}
-import io.ferrolake.table.storage.cloud.Reflect.call
+import io.ferrolake.table.storage.Reflect
+import io.ferrolake.table.storage.Reflect.call
 
 /** Reads the settings of Google's connector for Hadoop. */
 private object Gcs {

@@ -4,8 +4,8 @@ import java.net.URI
 
 import io.ferrolake.bridge.wire.{Backoff, Bucket, Credentials, Patience, S3Encryption, Service}
 import io.ferrolake.compat.Collector
-import io.ferrolake.table.storage.UserLogStore
-import io.ferrolake.table.storage.cloud.Reflect.call
+import io.ferrolake.table.storage.{Reflect, UserLogStore}
+import io.ferrolake.table.storage.Reflect.call
 import org.apache.hadoop.fs.FileSystem
 
 /** Reads the settings of Hadoop's S3A. */
